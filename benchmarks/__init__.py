@@ -1,0 +1,1 @@
+"""confcal timed beside its peers, and its statistical promises measured."""

@@ -1,0 +1,64 @@
+"""Does a detector's confidence predict being right, and what would a gate on it cost and buy?"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `confcal --help` does not wait for pandas.
+_MODULES = {
+    "charts": "charts",
+    "key": "tasks.key",
+    "tempo": "tasks.tempo",
+    "classification": "tasks.classification",
+    "transcription": "tasks.transcription",
+    "diarization": "tasks.diarization",
+    "translation": "tasks.translation",
+    "regression": "tasks.regression",
+}
+_MEMBERS = {
+    "InputError": "core.errors",
+    "calls": "core.calls",
+    "outcomes": "core.calls",
+    "read": "formats",
+    "example": "examples",
+    "tally": "confidence.tables",
+    "distribution": "confidence.bands",
+    "bands": "confidence.bands",
+    "discrimination": "confidence.discrimination",
+    "roc": "confidence.discrimination",
+    "gate_sweep": "confidence.sweep",
+    "price_gate": "confidence.sweep",
+    "choose_gate": "confidence.choice",
+    "gate_menu": "confidence.choice",
+    "cheapest_gate": "confidence.choice",
+    "risk_coverage": "confidence.risk",
+    "risk_areas": "confidence.risk",
+    "calibration": "confidence.calibration",
+    "reliability": "confidence.calibration",
+    "recalibrate": "confidence.recalibration",
+    "Recalibration": "confidence.recalibration",
+    "slices": "confidence.slices",
+    "mistakes": "confidence.mistakes",
+    "RunSettings": "analysis.settings",
+    "analyse": "analysis.run",
+    "compare": "analysis.comparison",
+    "analyse_change": "analysis.change",
+    "history": "analysis.history",
+    "Page": "reporting.page",
+    "report": "reporting.reports",
+    "release": "reporting.releases",
+}
+__all__ = [*_MODULES, *_MEMBERS]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{_MODULES[name]}")
+    if name in _MEMBERS:
+        return getattr(import_module(f"{__name__}.{_MEMBERS[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

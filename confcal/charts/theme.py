@@ -1,0 +1,124 @@
+"""One look for every chart, and the plumbing that lets it draw in Jupyter with no network."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec
+
+import altair as alt
+import pandas as pd
+from altair.utils.schemapi import debug_mode
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, RED, ORANGE, GREEN, PINK, SKY = (
+    "#1f83c4",
+    "#d55e00",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+)
+# Mid grey reads on light and dark pages alike.
+GREY = "#878e99"
+PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]
+OUTCOME_COLOURS = {"correct": BLUE, "wrong": RED, "spurious": PINK, "missed": GREY}
+WIDTH, HEIGHT = 560, 250
+# JupyterLab bundles a renderer for this type, so charts keep to what Vega-Lite 5 and 6 share.
+MIME = "application/vnd.vegalite.v5+json"
+_INK = "#59616d"
+CONFIG: dict[str, Any] = {
+    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif",
+    "view": {"stroke": None},
+    "mark": {"color": BLUE},
+    "text": {"color": _INK, "fontSize": 12},
+    "range": {"category": PALETTE},
+    "axis": {
+        "domain": False,
+        "ticks": False,
+        "gridColor": "#e6e8ec",
+        "labelColor": _INK,
+        "labelFontSize": 12,
+        "labelPadding": 6,
+        "labelLimit": 130,
+        "labelOverlap": True,
+        "labelSeparation": 6,
+        "titleColor": _INK,
+        "titleFontSize": 12,
+        "titleFontWeight": 500,
+        "titlePadding": 10,
+    },
+    "axisQuantitative": {"tickCount": 5},
+    "legend": {
+        "orient": "top",
+        "labelColor": _INK,
+        "labelFontSize": 12,
+        "titleColor": _INK,
+        "titleFontWeight": 500,
+    },
+    "header": {"labelColor": _INK, "labelFontSize": 12, "labelFontWeight": 600},
+}
+
+
+class Figure(NamedTuple):
+    """One exhibit of a task's report: a table by name, its chart if any, and how to read it."""
+
+    title: str
+    table: str
+    chart: Callable[[pd.DataFrame], Any] | None
+    reading: str
+
+
+class _Offline:
+    """Altair's own renderer fetches Vega from a CDN, and lets labels close its script element."""
+
+    def _repr_mimebundle_(self: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        return {MIME: self.to_dict(), "text/plain": "<confcal chart>"}
+
+
+class Layers(_Offline, alt.LayerChart):
+    """Marks drawn over one another."""
+
+
+class Panels(_Offline, alt.FacetChart):
+    """Small multiples."""
+
+
+P = ParamSpec("P")
+
+
+def themed(draw: Callable[P, Any]) -> Callable[P, Layers | Panels]:
+    """Give the theme to a function that returns a single, layered or faceted chart."""
+
+    @wraps(draw)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Layers | Panels:
+        # The whole chart is validated when it is shown; checking each part too is slow.
+        with debug_mode(False):
+            chart = draw(*args, **kwargs)
+            if isinstance(chart, alt.FacetChart):
+                chart.__class__ = Panels
+            else:
+                chart = chart if isinstance(chart, alt.LayerChart) else alt.layer(chart)
+                chart.__class__ = Layers
+                chart.width = WIDTH if chart.width is alt.Undefined else chart.width
+                chart.height = HEIGHT if chart.height is alt.Undefined else chart.height
+            chart.config = CONFIG
+        return chart
+
+    return drawn
+
+
+def colours(field: str, domain: Sequence[str], palette: Sequence[str] = PALETTE) -> alt.Color:
+    """A colour per value of a field, in a fixed order, with a legend and no title."""
+    scale = alt.Scale(domain=list(domain), range=list(palette)[: len(domain)])
+    return alt.Color(f"{field}:N", scale=scale, title=None)
+
+
+def percent_axis() -> alt.Axis:
+    """Shares as percentages, with decimals only where the ticks need them."""
+    return alt.Axis(format=".2~%")
+
+
+def guide(x: Sequence[float], y: Sequence[float]) -> alt.Chart:
+    """A dashed reference line through the given points."""
+    points = alt.InlineData(values=[{"x": a, "y": b} for a, b in zip(x, y, strict=True)])
+    line = alt.Chart(points).mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1, clip=True)
+    return line.encode(x="x:Q", y="y:Q")

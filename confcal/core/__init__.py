@@ -1,0 +1,1 @@
+"""What every other package shares: columns, outcomes, grouping, intervals and wording."""

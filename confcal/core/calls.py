@@ -1,0 +1,172 @@
+"""The calls table: one row per item, each with one of six outcomes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from confcal.core import columns
+from confcal.core.arrays import Ints
+from confcal.core.errors import InputError
+from confcal.core.grouping import By, per_group
+
+OUTCOMES = ("correct", "wrong", "spurious", "missed", "silent", "unjudged")
+CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
+OUTCOME = pd.CategoricalDtype(OUTCOMES)
+# Words and turns name their item in this column, and are clustered by it.
+PART_OF = "part_of"
+_RESERVED = ("id", "confidence", "outcome", "count", PART_OF)
+
+
+def judge(
+    right: ArrayLike,
+    *,
+    answered: ArrayLike = True,
+    has_truth: ArrayLike = True,
+    known: ArrayLike = True,
+) -> pd.Categorical:
+    """The outcome of each item, from boolean arrays."""
+    codes = np.logical_not(right).view(np.int8)
+    unanswered, keyless = np.logical_not(answered), np.logical_not(has_truth)
+    for code, where in (
+        (MISSED, unanswered),
+        (SPURIOUS, keyless),
+        (SILENT, unanswered & keyless),
+        (UNJUDGED, np.logical_not(known)),
+    ):
+        if where.any():
+            np.copyto(codes, code, where=where)
+    return pd.Categorical.from_codes(codes, dtype=OUTCOME, validate=False)
+
+
+def assemble(
+    frame: pd.DataFrame,
+    own: Mapping[str, Any],
+    *,
+    task: str,
+    id: str | None = None,
+    confidence: str | None = None,
+    count: str | None = None,
+) -> pd.DataFrame:
+    """A calls table: a task's own columns (arrays, `outcome` among them), then the user's.
+
+    `id`, `confidence` and `count` name columns of `frame`, and are read here unless `own` has
+    them. A user's column that shares a name with ours is kept as `NAME_input`, except `id`,
+    `confidence`, `count`, `truth` and `prediction` where ours were read from it.
+    """
+    ours: dict[str, Any] = {}
+    spent = set()
+    if "id" not in own and (ids := columns.optional(frame, id, "id")) is not None:
+        ours["id"] = _distinct(ids)
+        spent.add(ids.name)
+    ours |= own
+    if (scores := columns.optional(frame, confidence, "confidence")) is not None:
+        spent.add(scores.name)
+    if "confidence" not in own:
+        absent = scores is None
+        ours["confidence"] = np.full(len(frame), np.nan) if absent else columns.numbers(scores)
+    if count is not None:
+        sizes = columns.find(frame, count)
+        ours["count"] = columns.counts(sizes)
+        spent.add(sizes.name)
+    spent = spent & set(_RESERVED) & set(ours) | {"id", "truth", "prediction"} & set(own)
+    for name, column in frame.items():
+        if name in spent:
+            continue
+        while name in ours or name in _RESERVED:
+            name = f"{name}_input"
+        ours[name] = column
+    table = pd.DataFrame(ours, index=frame.index, copy=False)
+    table.attrs["task"] = task
+    return table
+
+
+def _distinct(ids: pd.Series) -> pd.Series:
+    if not ids.is_unique and (repeated := (ids.duplicated() & ids.notna()).to_numpy()).any():
+        remedy = "remove the repeat, or name the column that identifies items with --id"
+        columns.reject(ids, repeated, f"is the id of an earlier row too; {remedy}")
+    return ids
+
+
+def calls(
+    frame: Any,
+    *,
+    confidence: str | None = None,
+    correct: str = "correct",
+    has_truth: str | None = None,
+    prediction: str | None = None,
+    id: str | None = None,
+    count: str | None = None,
+) -> pd.DataFrame:
+    """Calls from a run that is already judged.
+
+    `correct` holds true or false (blank is unjudged), or the six outcomes by name. Where
+    `has_truth` is false an answer is spurious. A blank `prediction` means no answer was given;
+    without that column, so does a blank confidence on a row that carries no verdict.
+
+    >>> run = pd.DataFrame({"score": [0.9, 0.4], "ok": ["yes", "no"]})
+    >>> calls(run, confidence="score", correct="ok")[["confidence", "outcome"]]
+       confidence  outcome
+    0         0.9  correct
+    1         0.4    wrong
+    """
+    frame = columns.as_frame(frame)
+    verdicts = columns.find(frame, correct)
+    scores = columns.optional(frame, confidence, "confidence")
+    own: dict[str, Any] = {} if scores is None else {"confidence": columns.numbers(scores)}
+    truths = columns.optional(frame, has_truth, "has_truth")
+    answers = columns.optional(frame, prediction, "prediction")
+    if verdicts.dtype == bool and truths is None and answers is None:
+        own["outcome"] = judge(verdicts.to_numpy())
+    elif len(verdicts) and columns.folded(verdicts.iloc[0]) in OUTCOMES:
+        own["outcome"] = pd.Categorical.from_codes(_codes(verdicts), dtype=OUTCOME)
+    else:
+        right = columns.flags(verdicts)
+        keyed = np.ones(len(frame)) if truths is None else columns.flags(truths)
+        if (impossible := (keyed == 0) & (right == 1)).any():
+            columns.reject(verdicts, impossible, "marks an item with no true answer as correct")
+        if answers is not None:
+            answered = (columns.labels(answers).codes >= 0) | (right == 1)
+        elif scores is not None and truths is not None:
+            answered = ~np.isnan(own["confidence"]) | ((keyed == 1) & ~np.isnan(right))
+        else:
+            answered = np.ones(len(frame), dtype=bool)
+        known = (keyed == 0) | (right == 1) | ((keyed == 1) & ((right == 0) | ~answered))
+        own["outcome"] = judge(right == 1, answered=answered, has_truth=keyed != 0, known=known)
+    return assemble(frame, own, task="judged", id=id, confidence=confidence, count=count)
+
+
+def _codes(column: pd.Series) -> Ints:
+    if isinstance(column.dtype, pd.CategoricalDtype) and tuple(column.dtype.categories) == OUTCOMES:
+        codes = column.array.codes
+    else:
+        words = columns.labels(column)
+        codes = np.append(OUTCOME.categories.get_indexer(words.categories.str.lower()), -1)
+        codes = codes.astype(np.int8)[words.codes]
+    if codes.min(initial=0) < 0:
+        columns.reject(column, codes < 0, f"is not an outcome; use one of {', '.join(OUTCOMES)}")
+    return codes
+
+
+def outcome_codes(table: pd.DataFrame) -> Ints:
+    """Each row's place in OUTCOMES."""
+    if "outcome" not in table:
+        raise InputError("this table has no outcomes; make calls with cc.calls or a task's score")
+    return _codes(table["outcome"])
+
+
+def weights(table: pd.DataFrame) -> Ints | None:
+    """How many items each row stands for, or None where each is one."""
+    return columns.counts(table["count"]) if "count" in table else None
+
+
+def outcomes(calls: Any, *, by: By = None) -> pd.DataFrame:
+    """How many items had each of the six outcomes? Columns: `outcome`, `n`."""
+
+    def counted(part: pd.DataFrame) -> dict[str, Any]:
+        n = np.bincount(outcome_codes(part), weights(part), minlength=len(OUTCOMES))
+        return {"outcome": OUTCOMES, "n": n.astype(np.int64)}
+
+    return per_group(columns.as_frame(calls), by, counted)

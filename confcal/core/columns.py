@@ -1,0 +1,175 @@
+"""Find a user's columns and read their cells as numbers, flags, labels or text.
+
+Errors cite a row by its index label, which the file readers set to its row in the file.
+"""
+
+import re
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from confcal.core.arrays import Bools, Floats, Ints
+from confcal.core.errors import InputError, listed, quoted, suggestion
+
+MISSING = ("", "na", "n/a", "nan", "#n/a", "null", "none", "<na>", "\\n")
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0"), 0.0) | dict.fromkeys(MISSING, np.nan)
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+# Beyond this, sums of counts would no longer be exact in floats.
+MOST_ITEMS = 2**53
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas, Polars or Arrow table as pandas."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "__arrow_c_stream__"):
+        return pa.table(table).to_pandas()
+    raise InputError(
+        f"expected a pandas, Polars or Arrow table, not {type(table).__name__}; "
+        "cc.read opens a file"
+    )
+
+
+def folded(name: object) -> str:
+    """A column name without its case and padding."""
+    return str(name).strip().casefold()
+
+
+def find(frame: pd.DataFrame, name: str) -> pd.Series:
+    """The column of that name, whatever its case and padding."""
+    names = list(frame.columns)
+    places = [i for i, each in enumerate(names) if each == name] or [
+        i for i, each in enumerate(names) if folded(each) == folded(name)
+    ]
+    if not places:
+        raise InputError(
+            f"no column {quoted(name)}{suggestion(str(name), names)}; "
+            f"the columns are {listed(names) or 'none'}"
+        )
+    first = frame[names[places[0]]] if len(places) == 1 else frame.iloc[:, places[0]]
+    if not all(first.equals(frame.iloc[:, other]) for other in places[1:]):
+        raise InputError(f"{len(places)} different columns are named {quoted(name)}; rename one")
+    return first
+
+
+def optional(frame: pd.DataFrame, name: str | None, role: str) -> pd.Series | None:
+    """The named column, else the one that has the role's own name, else None."""
+    if name is None and role not in map(folded, frame.columns):
+        return None
+    return find(frame, role if name is None else name)
+
+
+def reject(column: pd.Series, bad: Bools, problem: str) -> NoReturn:
+    """Stop at the first bad cell: `problem` follows its quoted value."""
+    first = int(np.argmax(bad))
+    value = column.iloc[first]
+    blank = pd.api.types.is_scalar(value) and (pd.isna(value) or not str(value).strip())
+    cell = "a blank cell" if blank else quoted(value)
+    raise InputError(f"{cell} {problem}", row=column.index[first], column=column.name)
+
+
+def texts(column: pd.Series) -> pa.Array:
+    """Cells as they were written, in one Arrow `large_string` array; missing cells are null."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype("str")
+    cells = pa.array(column, pa.large_string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def numbers(column: pd.Series) -> Floats:
+    """Finite numbers, correctly rounded, with NaN for missing ones. Do not write to the result."""
+    if column.dtype.kind in "iub":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if column.dtype.kind == "f":
+        values = np.asarray(column.to_numpy(na_value=np.nan))
+        values = values if values.dtype == np.float64 else _widen(values)
+    else:
+        values = _parse(column)
+    if np.isinf(values).any():
+        reject(column, np.isinf(values), "is not finite; give a number or leave the cell blank")
+    return values
+
+
+def _widen(narrow: np.ndarray) -> Floats:
+    """Restore the decimal that was meant, or float32's 0.7 would fall below a gate at 0.7."""
+    wide = narrow.astype(np.float64)
+    with np.errstate(all="ignore"):
+        places = np.finfo(narrow.dtype).precision - 1 - np.floor(np.log10(np.abs(narrow)))
+        scale = np.take(10.0 ** np.arange(23), places.astype(np.int8), mode="clip")
+        short = np.rint(wide * scale) / scale
+        np.copyto(wide, short, where=short.astype(narrow.dtype) == narrow)
+    return wide
+
+
+def _parse(column: pd.Series) -> Floats:
+    cells = texts(column)
+    try:
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        pass  # Some cell is padded, marked missing, written another way, or wrong.
+
+    def matching(pattern: str) -> Bools:
+        found = pc.match_substring_regex(cells, pattern).fill_null(False)
+        return found.to_numpy(zero_copy_only=False)
+
+    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "−", "-"))
+    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)), None, cells)
+    percent = matching("%$")
+    cells = pc.replace_substring_regex(cells, r"[\s\p{Zs}]*%$", "e-2") if percent.any() else cells
+    if (comma := matching(",")).any():
+        grouped = matching(r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?(e-2)?$")
+        if (comma & ~grouped).any() and not matching(r"\.").any():
+            cells = pc.replace_substring(cells, ",", ".")
+        elif (grouped & matching(r",.*[,.]")).any() and not (comma & ~grouped).any():
+            cells = pc.replace_substring(cells, ",", "")
+        else:
+            problem = "has a comma that could mark decimals or thousands; write it as 1234.5"
+            reject(column, comma, problem)
+    bad = ~matching(_NUMBER) & cells.is_valid().to_numpy(zero_copy_only=False)
+    if bad.any():
+        reject(column, bad, "is not a number; correct it or leave the cell blank")
+    values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if percent.any() and (unmarked := ~percent & (np.abs(values) > 1)).any():
+        reject(column, unmarked, "has no % sign but other cells do; use one form throughout")
+    return values
+
+
+def labels(column: pd.Series) -> pd.Categorical:
+    """Trimmed text, in order of appearance. Only an empty cell is missing; `1.0` is `1`."""
+    try:
+        codes, distinct = pd.factorize(column)
+    except (TypeError, pa.ArrowNotImplementedError):
+        raise InputError("holds lists; give one value a row", column=column.name) from None
+    names = pd.Series(distinct).astype("str").str.strip()
+    names = names.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1", regex=True)
+    merged, categories = pd.factorize(names.mask(names == ""))
+    if len(categories) < len(distinct):
+        codes = np.append(merged, -1)[codes]
+    return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(categories), validate=False)
+
+
+def flags(column: pd.Series) -> Floats:
+    """1 for yes, 0 for no and NaN for missing, however they are spelled."""
+    if column.dtype.kind == "b":
+        return numbers(column)
+    words = labels(column)
+    meanings = [_FLAGS.get(re.sub(r",0+$", "", word.lower()), -1.0) for word in words.categories]
+    values = np.array([*meanings, np.nan])[words.codes]
+    if -1.0 in meanings:
+        reject(column, values == -1, "is neither true nor false; use true/false, yes/no or 1/0")
+    return values
+
+
+def counts(column: pd.Series) -> Ints:
+    """How many items each row stands for."""
+    values = numbers(column)
+    bad = ~(values >= 0) | (values != np.floor(values))
+    if bad.any():
+        reject(column, bad, "is not a count; give a whole number from 0 up")
+    if values.sum() >= MOST_ITEMS:
+        raise InputError(f"adds up to over the limit of {MOST_ITEMS:,} items", column=column.name)
+    return values.astype(np.int64)

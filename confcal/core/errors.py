@@ -1,0 +1,61 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input, as one line that says where it is and what to do about it."""
+
+    def __init__(
+        self,
+        problem: str,
+        *,
+        file: object = None,
+        line: int | None = None,
+        row: object = None,
+        column: object = None,
+    ) -> None:
+        super().__init__(problem)
+        self.problem, self.file, self.line, self.row, self.column = problem, file, line, row, column
+
+    def __str__(self) -> str:
+        places = [
+            self.file is not None and str(self.file),
+            self.line is not None and f"line {self.line}",
+            self.row is not None and f"row {self.row}",
+            self.column is not None and f"column {quoted(self.column)}",
+        ]
+        place = ", ".join(filter(None, places))
+        return " ".join((f"{place}: {self.problem}" if place else self.problem).splitlines())
+
+
+@contextmanager
+def in_file(file: object) -> Iterator[None]:
+    """Name the file in errors raised by code that sees only its rows."""
+    try:
+        yield
+    except InputError as error:
+        if error.file is None:
+            error.file = file
+        raise
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """A user's value, safe to print and short enough for one line."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def listed(values: Iterable[object], most: int = 30) -> str:
+    """The first of a user's values, and how many more there are."""
+    names = list(values)
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def suggestion(name: str, known: Iterable[object]) -> str:
+    """' (did you mean …?)' where one known name is near, else nothing."""
+    near = get_close_matches(name, [str(each) for each in known], n=1)
+    return f" (did you mean {quoted(near[0])}?)" if near else ""

@@ -1,0 +1,165 @@
+"""A metric with its evidence: a value, and how far each item moves it.
+
+A task states each metric once, as an `Estimate`. Intervals, clusters and paired comparisons all
+follow from the per-row influences by the delta method, in time linear in the rows.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from confcal.core import columns, intervals
+from confcal.core.arrays import Bools, Floats, Ints, divide, inner
+from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG, outcome_codes, weights
+from confcal.core.grouping import By, cluster_codes, per_group
+
+# share: a proportion of items. bounded: anything else from 0 to `top`. rate: errors per unit of
+# truth, which may pass 1. positive: a size of error. real: anything else. exact: has no interval.
+Scale = Literal["share", "bounded", "rate", "positive", "real", "exact"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One metric over the rows of a calls table."""
+
+    value: float
+    # Per row, the change in value from one more item like it: 0 where the row is not counted.
+    influence: Floats
+    counted: Bools
+    scale: Scale
+    top: float = 1.0
+
+    def through(self, value: float, slope: float) -> "Estimate":
+        """The estimate of a function of this one, given that function's value and slope here."""
+        return replace(self, value=value, influence=self.influence * slope)
+
+
+Estimator = Callable[[pd.DataFrame], Mapping[str, Estimate]]
+
+
+def total(calls: pd.DataFrame, values: ArrayLike) -> float:
+    """Σ values over the items, each row counted as often as it stands for."""
+    sizes = weights(calls)
+    return float(np.sum(values, dtype=np.float64)) if sizes is None else inner(values, sizes)
+
+
+def ratio(
+    calls: pd.DataFrame,
+    top: ArrayLike,
+    bottom: ArrayLike = 1.0,
+    *,
+    scale: Scale,
+    counted: ArrayLike = True,
+) -> Estimate:
+    """Σ top / Σ bottom over the counted rows; a mean where `bottom` is left out."""
+    inside = np.broadcast_to(np.asarray(counted, dtype=bool), len(calls))
+    above, below = np.where(inside, top, 0.0), np.where(inside, bottom, 0.0)
+    size = total(calls, below)
+    value = divide(total(calls, above), size)
+    return Estimate(value, (above - value * below) * divide(1.0, size), inside, scale)
+
+
+def share(calls: pd.DataFrame, hits: ArrayLike, counted: ArrayLike = True) -> Estimate:
+    """The proportion of the counted items that are hits."""
+    return ratio(calls, hits, scale="share", counted=counted)
+
+
+def with_truth(calls: pd.DataFrame) -> Bools:
+    """The rows that have a true answer, whether or not it was given."""
+    codes = outcome_codes(calls)
+    return (codes <= WRONG) | (codes == MISSED)
+
+
+def accuracy(calls: pd.DataFrame) -> Estimate:
+    """The share of items with a true answer that got it; no answer counts against."""
+    return share(calls, outcome_codes(calls) == CORRECT, with_truth(calls))
+
+
+def spurious_rate(calls: pd.DataFrame) -> Estimate:
+    """The share of items with no true answer that were given one."""
+    codes = outcome_codes(calls)
+    return share(calls, codes == SPURIOUS, (codes == SPURIOUS) | (codes == SILENT))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """An estimate reduced to what its interval needs."""
+
+    estimate: Estimate
+    n: int
+    clustered: bool
+    units: int
+    variance: float
+    degrees: float
+
+    def bounds(self, alpha: float = intervals.ALPHA) -> tuple[float, float]:
+        """The interval at level 1 − alpha; null where the run cannot give one."""
+        value, scale, top = self.estimate.value, self.estimate.scale, self.estimate.top
+        if scale == "share" and not self.clustered:
+            return intervals.clopper_pearson(np.rint(value * self.n), self.n, alpha)
+        if scale == "exact" or self.units < 2 or np.isnan(value):
+            return np.nan, np.nan
+        still = self.variance <= (1e-12 * value) ** 2
+        if scale in ("share", "bounded") or (scale == "rate" and still and value <= 1):
+            part = min(1.0, value / top)
+            most = self.n if scale == "share" else np.inf
+            variance = 0.0 if still else self.variance / top**2
+            size = intervals.effective_size(
+                part, most, variance, self.units, self.degrees + 1, alpha / 2
+            )
+            low, high = intervals.clopper_pearson(part * size, size, alpha)
+            return low * top, high * top
+        if still:
+            return np.nan, np.nan
+        reach = intervals.t_quantile(self.degrees, alpha / 2) * np.sqrt(self.variance)
+        if scale == "real":
+            return value - reach, min(value + reach, top)
+        # Errors are skewed: the log scale reaches further up, and never below 0.
+        stretch = np.exp(min(reach / value, 50.0))
+        return value / stretch, value * stretch
+
+
+def spread(estimate: Estimate, sizes: Ints | None, clusters: Ints | None) -> Spread:
+    """Sum the influences by cluster, or take each item alone."""
+    members = estimate.counted if sizes is None else estimate.counted * sizes
+    n = int(members.sum())
+    if clusters is None:
+        squares, units, worth = estimate.influence**2, n, float(n)
+        weighted = squares if sizes is None else squares * sizes
+    else:
+        moves = estimate.influence if sizes is None else estimate.influence * sizes
+        weighted = squares = np.bincount(clusters, moves).astype(float) ** 2
+        members = np.bincount(clusters, members)
+        units, worth = int(np.count_nonzero(members)), intervals.effective_clusters(members)
+    second, degrees = float(weighted.sum()), worth - 1
+    if estimate.scale != "share" and second > 0:
+        # Satterthwaite: a variance that rests on a few large errors has few degrees of freedom.
+        unevenness = inner(weighted / second, squares / second) - 1 / units
+        degrees = min(degrees, 2 / unevenness) if unevenness > 0 else degrees
+    variance = second * divide(units, units - 1)
+    return Spread(estimate, n, clusters is not None, units, variance, degrees)
+
+
+def metrics_table(
+    calls: Any, estimator: Estimator, *, by: By = None, cluster: str | None = None
+) -> pd.DataFrame:
+    """A task's metrics with 95% intervals: `metric`, `value`, `ci_low`, `ci_high`, `n`."""
+
+    def rows(part: pd.DataFrame) -> dict[str, Any]:
+        estimates = estimator(part)
+        sizes, clusters = weights(part), cluster_codes(part, cluster)
+        spreads = [spread(estimate, sizes, clusters) for estimate in estimates.values()]
+        bounds = np.array([each.bounds() for each in spreads], dtype=float).reshape(-1, 2)
+        return {
+            "metric": list(estimates),
+            "value": np.array([each.value for each in estimates.values()], dtype=float),
+            "ci_low": bounds[:, 0],
+            "ci_high": bounds[:, 1],
+            "n": np.array([each.n for each in spreads], dtype=np.int64),
+        }
+
+    return per_group(columns.as_frame(calls), by, rows)

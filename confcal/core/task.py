@@ -1,0 +1,83 @@
+"""What a task tells the rest of confcal about itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from inspect import Parameter, signature
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from confcal.core.estimates import Estimator
+from confcal.core.wording import Finding, Unit, counted, percent, plural, span
+
+
+class Metric(NamedTuple):
+    """How a metric is shown, and which way is better (None where neither is)."""
+
+    label: str
+    unit: Unit
+    better: Literal["higher", "lower"] | None
+    meaning: str
+
+
+SPURIOUS_RATE = Metric(
+    "Spurious rate", "percent", "lower", "Items with no true answer that were given one anyway."
+)
+
+
+class Words(NamedTuple):
+    """Nouns for the report's sentences, in the singular."""
+
+    item: str  # A row of the calls table: "track", "recording".
+    answer: str  # What a confidence belongs to: "key", "tempo".
+    spurious: str = "spurious answer"  # "spurious key", "inserted word".
+    empty: str = "with no true answer"  # Follows the item: "with no key".
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A run as a task sees it."""
+
+    calls: pd.DataFrame
+    words: Words
+    # The task's own tables and findings. A table's size must not grow with the run.
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    # Calls on words or turns, where the confidences belong to those.
+    parts: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """One entry of `TASKS`."""
+
+    name: str
+    score: Callable[..., pd.DataFrame]
+    # Takes the same arguments as `score`, and gives all that a report needs.
+    examine: Callable[..., Scored]
+    estimates: Estimator
+    # Every metric that `estimates` can give. The first is the headline.
+    metrics: Mapping[str, Metric]
+    # The finding on topic "answers", from the rows of the metrics table by name.
+    describe: Callable[[Mapping[str, Any], Scored], Finding]
+
+    @property
+    def options(self) -> list[str]:
+        """The run settings that this task takes: the keywords of its `score`."""
+        parameters = signature(self.score).parameters.values()
+        return [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
+
+
+def share_right(accuracy: Any, words: Words, more: str = "") -> Finding:
+    """The usual finding on the answers, from the metrics table's accuracy row."""
+    if not accuracy.n:
+        detail = f"No {words.item} has a known true answer to compare with."
+        return Finding("answers", "undefined", "There is nothing to score.", detail)
+    right = f"{round(accuracy.value * accuracy.n):,} of {counted(accuracy.n, words.item)}"
+    interval = span(accuracy.ci_low, accuracy.ci_high)
+    return Finding(
+        "answers",
+        "measured",
+        f"{percent(accuracy.value)} of {plural(words.item)} get the right {words.answer}.",
+        f"That is {right} with a true {words.answer} (95% interval: {interval}). {more}".strip(),
+    )

@@ -1,0 +1,81 @@
+"""Numbers and findings as a reader wants them."""
+
+import math
+from typing import Literal, NamedTuple
+
+Unit = Literal["percent", "number"]
+UNDEFINED = "n/a"
+
+
+class Finding(NamedTuple):
+    """A claim in a few words, then the numbers behind it. Both are plain text."""
+
+    topic: str
+    verdict: str
+    headline: str
+    detail: str = ""
+
+
+def percent(share: float, places: int = 0) -> str:
+    """A share as a percentage that is never rounded to 0% or 100% unless it is that.
+
+    >>> percent(0.6076), percent(0.9996), percent(0.004), percent(1)
+    ('61%', '99.96%', '0.4%', '100%')
+    """
+    if math.isnan(share):
+        return UNDEFINED
+    while places < 8 and share not in (0, 1) and round(share * 100, places) in (0, 100):
+        places += 1
+    return f"{share * 100:,.{places}f}%".replace("-", "−")
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A number to a few significant digits, with an exponent only where it is extreme."""
+    if math.isnan(value):
+        return UNDEFINED
+    text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    return text.replace("-", "−", value < 0)
+
+
+def amount(value: float, unit: Unit) -> str:
+    """A metric's value in its own unit."""
+    return percent(value, 1) if unit == "percent" else number(value)
+
+
+def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> str:
+    """An interval, with enough digits to tell its ends apart.
+
+    >>> span(0.631, 0.694), span(0.8121, 0.8139)
+    ('63–69%', '81.2–81.4%')
+    """
+    if math.isnan(low) or math.isnan(high):
+        return "no interval"
+    for more in range(4):
+        ends = [
+            percent(end, places + more) if unit == "percent" else number(end, 4 + more)
+            for end in (low, high)
+        ]
+        if ends[0] != ends[1] or low == high:
+            break
+    return " to ".join(ends) if low < 0 else f"{ends[0].removesuffix('%')}–{ends[1]}"
+
+
+def measured(value: float, low: float, high: float, unit: Unit = "percent") -> str:
+    """A value and its interval, to the digits that the interval supports.
+
+    >>> measured(0.66, 0.631, 0.694), measured(0.813, 0.8121, 0.8139)
+    ('66% (63–69%)', '81.3% (81.2–81.4%)')
+    """
+    places = 0 if not high - low < 0.03 else 1 if high - low >= 0.001 else 2
+    text = percent(value, places) if unit == "percent" else number(value)
+    return text if math.isnan(low) else f"{text} ({span(low, high, unit, places)})"
+
+
+def counted(n: float, noun: str) -> str:
+    """'1 key', '2,000 keys', '3 classes'."""
+    return f"{int(n):,} {noun if n == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    """The plural of one of our own nouns."""
+    return noun + ("es" if noun.endswith("s") else "s")
