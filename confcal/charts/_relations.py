@@ -1,0 +1,38 @@
+"""The bar chart that key and tempo relations share."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, percent_axis
+
+_KINDS = {"same": "Right", "near": "Near miss", "other": "Wrong", "missed": "No answer"}
+READING = "Lines are 95% intervals that take the tracks as independent."
+
+
+def relation_bars(table: pd.DataFrame, labels: Mapping[str, str], title: str) -> alt.LayerChart:
+    """A bar for each relation's share, with its interval and its figure."""
+    data = table[["n", "share", "ci_low", "ci_high"]].assign(
+        relation=table["relation"].map(labels),
+        kind=table["relation"].map(_KINDS).fillna(_KINDS["near"]),
+    )
+    base = alt.Chart(data).encode(
+        y=alt.Y("relation:N", sort=list(labels.values()), title=None),
+        tooltip=[
+            alt.Tooltip("relation:N", title="Relation"),
+            alt.Tooltip("n:Q", title="Tracks", format=","),
+            alt.Tooltip("share:Q", title="Share", format=".1%"),
+            alt.Tooltip("ci_low:Q", title="95% from", format=".1%"),
+            alt.Tooltip("ci_high:Q", title="95% to", format=".1%"),
+        ],
+    )
+    bars = base.mark_bar(size=18, cornerRadiusEnd=2).encode(
+        x=alt.X("share:Q", title=title, axis=percent_axis()),
+        color=colours("kind", list(_KINDS.values()), [BLUE, ORANGE, RED, GREY]).legend(None),
+    )
+    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(x="ci_low:Q", x2="ci_high:Q")
+    figures = base.mark_text(align="left", dx=6).encode(
+        x="ci_high:Q", text=alt.Text("share:Q", format=".1%")
+    )
+    return alt.layer(bars, spans, figures, height=30 * len(labels))

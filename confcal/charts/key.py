@@ -1,0 +1,34 @@
+"""Charts of a key detector's answers."""
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts._relations import READING, relation_bars
+from confcal.charts.theme import Figure, themed
+
+_LABELS = {
+    "same": "Same key",
+    "fifth_above": "A fifth above",
+    "fifth_below": "A fifth below",
+    "relative": "Relative key",
+    "parallel": "Parallel key",
+    "other": "Another key",
+    "missed": "No answer",
+}
+
+
+@themed
+def key_relations(table: pd.DataFrame) -> alt.LayerChart:
+    """Draw `cc.key.relations`: how the answers relate to the true keys."""
+    return relation_bars(table, _LABELS, "Share of tracks with a key")
+
+
+FIGURES = (
+    Figure(
+        "How do the answers relate to the true keys?",
+        "key_relations",
+        key_relations,
+        "Orange bars are near misses. For C major, a fifth above is G major, a fifth below is "
+        f"F major, the relative key is A minor and the parallel key is C minor. {READING}",
+    ),
+)

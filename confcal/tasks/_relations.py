@@ -1,0 +1,29 @@
+"""How answers relate to the truth, for the tasks that name their near misses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.core.arrays import Ints
+from confcal.core.estimates import Estimate, metrics_table, share
+from confcal.core.grouping import By
+
+
+def relation_codes(calls: pd.DataFrame, names: Sequence[str]) -> Ints:
+    """Each row's place in `names`, and -1 where it has no true answer."""
+    return calls["relation"].astype("category").array.set_categories(names).codes
+
+
+def relation_shares(calls: Any, names: Sequence[str], by: By, cluster: str | None) -> pd.DataFrame:
+    """Each relation's `n`, and its `share` of the items with a true answer, with an interval."""
+
+    def shares(part: pd.DataFrame) -> dict[str, Estimate]:
+        codes = relation_codes(part, names)
+        return {name: share(part, codes == code, codes >= 0) for code, name in enumerate(names)}
+
+    table = metrics_table(calls, shares, by=by, cluster=cluster)
+    table.insert(table.columns.get_loc("value"), "n", table.pop("n"))
+    table["n"] = np.rint(table["value"].fillna(0) * table["n"]).astype(np.int64)
+    return table.rename(columns={"metric": "relation", "value": "share"})
