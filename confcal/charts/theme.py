@@ -94,10 +94,10 @@ def themed(draw: Callable[P, Any]) -> Callable[P, Layers | Panels]:
         with debug_mode(False):
             chart = draw(*args, **kwargs)
             if isinstance(chart, alt.FacetChart):
-                chart.__class__ = Panels
+                object.__setattr__(chart, "__class__", Panels)
             else:
                 chart = chart if isinstance(chart, alt.LayerChart) else alt.layer(chart)
-                chart.__class__ = Layers
+                object.__setattr__(chart, "__class__", Layers)
                 chart.width = WIDTH if chart.width is alt.Undefined else chart.width
                 chart.height = HEIGHT if chart.height is alt.Undefined else chart.height
             chart.config = CONFIG
