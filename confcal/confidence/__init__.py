@@ -1,0 +1,1 @@
+"""What the confidences are worth, from sorted counts: ranking, gates and calibration."""

@@ -1,6 +1,7 @@
 """The calls table: one row per item, each with one of six outcomes."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError
-from confcal.core.grouping import By, per_group
+from confcal.core.grouping import By, gathered, is_dask, per_group
 
 OUTCOMES = ("correct", "wrong", "spurious", "missed", "silent", "unjudged")
 CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
@@ -112,6 +113,10 @@ def calls(
     0         0.9  correct
     1         0.4    wrong
     """
+    if is_dask(frame):
+        judged = partial(calls, confidence=confidence, correct=correct, has_truth=has_truth)
+        judged = partial(judged, prediction=prediction, id=id, count=count)
+        return frame.map_partitions(judged, meta=judged(frame._meta))
     frame = columns.as_frame(frame)
     verdicts = columns.find(frame, correct)
     scores = columns.optional(frame, confidence, "confidence")
@@ -169,4 +174,5 @@ def outcomes(calls: Any, *, by: By = None) -> pd.DataFrame:
         n = np.bincount(outcome_codes(part), weights(part), minlength=len(OUTCOMES))
         return {"outcome": OUTCOMES, "n": n.astype(np.int64)}
 
-    return per_group(columns.as_frame(calls), by, counted)
+    rows = gathered(calls, lambda part: outcomes(part, by=by).rename(columns={"n": "count"}))
+    return per_group(rows, by, counted)

@@ -27,7 +27,7 @@ class InputError(ValueError):
             self.row is not None and f"row {self.row}",
             self.column is not None and f"column {quoted(self.column)}",
         ]
-        place = ", ".join(filter(None, places))
+        place = ", ".join(each for each in places if each)
         return " ".join((f"{place}: {self.problem}" if place else self.problem).splitlines())
 
 

@@ -4,7 +4,7 @@ A task states each metric once, as an `Estimate`. Intervals, clusters and paired
 follow from the per-row influences by the delta method, in time linear in the rows.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -89,7 +89,9 @@ def spurious_rate(calls: pd.DataFrame) -> Estimate:
 class Spread:
     """An estimate reduced to what its interval needs."""
 
-    estimate: Estimate
+    value: float
+    scale: Scale
+    top: float
     n: int
     clustered: bool
     units: int
@@ -98,7 +100,7 @@ class Spread:
 
     def bounds(self, alpha: float = intervals.ALPHA) -> tuple[float, float]:
         """The interval at level 1 − alpha; null where the run cannot give one."""
-        value, scale, top = self.estimate.value, self.estimate.scale, self.estimate.top
+        value, scale, top = self.value, self.scale, self.top
         if scale == "share" and not self.clustered:
             return intervals.clopper_pearson(np.rint(value * self.n), self.n, alpha)
         if scale == "exact" or self.units < 2 or np.isnan(value):
@@ -124,24 +126,39 @@ class Spread:
 
 
 def spread(estimate: Estimate, sizes: Ints | None, clusters: Ints | None) -> Spread:
-    """Sum the influences by cluster, or take each item alone."""
+    """The spread of an estimate whose rows stand for `sizes` items in these clusters."""
     members = estimate.counted if sizes is None else estimate.counted * sizes
-    n = int(members.sum())
-    if clusters is None:
-        squares, units, worth = estimate.influence**2, n, float(n)
-        weighted = squares if sizes is None else squares * sizes
-    else:
-        moves = estimate.influence if sizes is None else estimate.influence * sizes
-        weighted = squares = np.bincount(clusters, moves).astype(float) ** 2
-        members = np.bincount(clusters, members)
-        units, worth = int(np.count_nonzero(members)), intervals.effective_clusters(members)
-    second, degrees = float(weighted.sum()), worth - 1
-    if estimate.scale != "share" and second > 0:
+    pieces = [(estimate.influence, members, clusters)]
+    return spread_of(estimate.value, pieces, estimate.scale, estimate.top)
+
+
+def spread_of(
+    value: float, pieces: Iterable[tuple[Floats, Any, Ints | None]], scale: Scale, top: float = 1.0
+) -> Spread:
+    """Sum pieces of (influence, items counted, cluster) by cluster, or take each item alone."""
+    n, second, fourth = 0, 0.0, 0.0
+    sums = np.zeros((2, 0))
+    for influence, members, clusters in pieces:
+        n += int(members.sum())
+        moves = influence * members
+        if clusters is None:
+            moves *= influence
+            second += float(moves.sum())
+            fourth += 0.0 if scale == "share" else inner(moves * influence, influence)
+        else:
+            more = np.array([np.bincount(clusters, x, sums.shape[1]) for x in (moves, members)])
+            sums = more + np.pad(sums, ((0, 0), (0, more.shape[1] - sums.shape[1])))
+    units, degrees = n, n - 1.0
+    if clustered := bool(sums.size):
+        squares = sums[0] ** 2
+        second, fourth = float(squares.sum()), inner(squares, squares)
+        units, degrees = int(np.count_nonzero(sums[1])), intervals.effective_clusters(sums[1]) - 1
+    if scale != "share" and second > 0:
         # Satterthwaite: a variance that rests on a few large errors has few degrees of freedom.
-        unevenness = inner(weighted / second, squares / second) - 1 / units
+        unevenness = fourth / second / second - 1 / units
         degrees = min(degrees, 2 / unevenness) if unevenness > 0 else degrees
     variance = second * divide(units, units - 1)
-    return Spread(estimate, n, clusters is not None, units, variance, degrees)
+    return Spread(value, scale, top, n, clustered, units, variance, degrees)
 
 
 def metrics_table(

@@ -66,7 +66,22 @@ def cluster_codes(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
     if not isinstance(cluster, str):
         raise InputError("cluster takes the name of one column")
     column = columns.find(frame, cluster)
-    codes = pd.factorize(column)[0]
+    # Sorted, so that seeded draws over clusters do not depend on the order of the rows.
+    codes = pd.factorize(column, sort=True)[0]
     if codes.min(initial=0) < 0:
         columns.reject(column, codes < 0, "names no cluster; give a lone item a name of its own")
     return codes
+
+
+def is_dask(table: Any) -> bool:
+    """Whether this is a Dask DataFrame, without importing Dask."""
+    return hasattr(table, "to_delayed")
+
+
+def gathered(table: Any, reduce: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+    """The table as pandas. Dask partitions are reduced where they lie; only that comes back."""
+    if not is_dask(table):
+        return columns.as_frame(table)
+    import dask
+
+    return pd.concat(dask.compute(*map(dask.delayed(reduce), table.to_delayed())))

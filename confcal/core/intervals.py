@@ -47,3 +47,28 @@ def effective_size(
     size = np.where(variance > 1e-24, divide(share * (1 - share), variance), clusters)
     shrink = (special.ndtri(tail) / t_quantile(np.subtract(worth, 1), tail)) ** 2
     return np.where(np.greater(clusters, 1), np.minimum(n, size) * shrink, np.nan)[()]
+
+
+def p_lower(hits: Any, n: Any, other_hits: Any, other_n: Any) -> Any:
+    """The one-sided p-value that the first proportion is the lower; 1 where either has no items.
+
+    This is the likelihood-ratio approximation to Fisher's test, with a continuity correction.
+    Unlike the exact test it takes effective counts that are not whole, and counts of any size.
+    """
+    pooled = divide(hits + other_hits, n + other_n)
+    gap = np.maximum(n * pooled - hits - 0.5, 0.0)
+    deviance = 0.0
+    for size, excess in ((n, -gap), (other_n, gap)):
+        deviance += special.kl_div(size * pooled + excess, size * pooled)
+        deviance += special.kl_div(size * (1 - pooled) - excess, size * (1 - pooled))
+    with np.errstate(invalid="ignore"):
+        return np.where(gap > 0, special.ndtr(-np.sqrt(2 * np.maximum(deviance, 0))), 1.0)[()]
+
+
+def holm(p: Any) -> Any:
+    """P-values corrected for their number. Nulls are tests that were not made."""
+    order = np.argsort(p)
+    made = np.count_nonzero(~np.isnan(p))
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * (made - np.arange(len(p)))))
+    return adjusted

@@ -1,0 +1,170 @@
+"""Accuracy along the confidence scale, and whether it really rises."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from confcal.confidence import evidence
+from confcal.confidence.tables import analysed
+from confcal.confidence.tally import Tally
+from confcal.core import intervals
+from confcal.core.arrays import Floats, Ints, divide
+from confcal.core.calls import OUTCOMES
+from confcal.core.errors import InputError
+from confcal.core.grouping import By
+
+# Bands are flat when every difference in accuracy is shown to be smaller than this.
+FLAT = 0.05
+
+
+def band_limits(tally: Tally, groups: int) -> tuple[Floats, Floats]:
+    """The lowest and highest score of each band of about equal population."""
+    n = tally.n
+    if groups < 0:
+        raise InputError(f"cannot make {groups} bands; give a number from 1 up")
+    if not n or not groups:
+        return np.empty(0), np.empty(0)
+    groups = min(groups, n)
+    cuts = np.array([n * g // groups for g in range(groups)])
+    scores = tally.at(cuts)
+    start, end = (tally.under(scores, side).sum(axis=0) for side in ("left", "right"))
+    # Always moving up would fold a few distinct scores into the saturated block above them.
+    cuts = np.union1d(np.where(cuts - start < end - cuts, start, end), [0, n])
+    ends = tally.at(np.concatenate([cuts[:-1], cuts[1:] - 1]))
+    return ends[: len(cuts) - 1], ends[len(cuts) - 1 :]
+
+
+def between(tally: Tally, lows: Floats) -> Ints:
+    """Each pile's calls from one low up to the next."""
+    return np.diff(tally.under(np.append(lows, np.inf)))
+
+
+def band_rows(tally: Tally, lows: Floats, highs: Floats) -> dict[str, Any]:
+    """The bands table of a two-sided tally, for bands with these limits."""
+    correct, n = evidence.precision(between(tally, lows))
+    [moments] = evidence.moments(tally, lows, [evidence.precision], cumulative=False)
+    ci_low, ci_high = evidence.bounds(correct, n, moments)
+    low, high = (lows, highs) if tally.sign > 0 else (0.0 - highs, 0.0 - lows)
+    return {
+        "band": np.arange(1, len(n) + 1),
+        "low": low,
+        "high": high,
+        "n": n,
+        "correct": correct,
+        "accuracy": divide(correct, n),
+        "ci_low": ci_low,
+        "ci_high": ci_high,
+    }
+
+
+def bands(
+    calls: Any,
+    *,
+    groups: int = 10,
+    by: By = None,
+    cluster: str | None = None,
+    include_spurious: bool = False,
+    lower_is_surer: bool | None = None,
+) -> pd.DataFrame:
+    """How often is the detector right in each band of confidence, from least sure to surest?
+
+    At most `groups` bands hold about equally many calls; equal confidences share a band.
+
+    >>> outcomes = ["wrong", "correct", "correct", "correct"]
+    >>> calls = pd.DataFrame({"confidence": [0.2, 0.4, 0.9, 0.9], "outcome": outcomes})
+    >>> bands(calls, groups=2).round(2)
+       band  low  high  n  correct  accuracy  ci_low  ci_high
+    0     1  0.2   0.4  2        1       0.5    0.01     0.99
+    1     2  0.9   0.9  2        2       1.0    0.16     1.00
+    """
+
+    def rows(tally: Tally) -> dict[str, Any]:
+        tally = tally.two_sided(include_spurious)
+        return band_rows(tally, *band_limits(tally, groups))
+
+    return analysed(rows, calls, by, cluster, lower_is_surer)
+
+
+class Shape(NamedTuple):
+    """The verdict on the bands, with the clearest rise and fall as pairs of 0-based bands."""
+
+    verdict: str
+    rise: tuple[int, int] | None = None
+    fall: tuple[int, int] | None = None
+
+
+def shape(tally: Tally, groups: int) -> Shape:
+    """Test every pair of bands of a two-sided tally both ways, correcting for their number."""
+    lows, _ = band_limits(tally, groups)
+    if len(lows) < 2:
+        return Shape("inconclusive")
+    level = intervals.ALPHA / (len(lows) * (len(lows) - 1))
+    correct, n = evidence.precision(between(tally, lows))
+    [moments] = evidence.moments(tally, lows, [evidence.precision], cumulative=False)
+    hits, size = evidence.effective(correct, n, moments, level)
+    first, second = np.triu_indices(len(lows), 1)
+
+    def clearest(lower: Ints, higher: Ints) -> tuple[int, int] | None:
+        p = intervals.p_lower(hits[lower], size[lower], hits[higher], size[higher])
+        gaps = np.where(p <= level, (correct / n)[higher] - (correct / n)[lower], 0.0)
+        best = int(np.argmax(gaps))
+        return (int(first[best]), int(second[best])) if gaps[best] > 0 else None
+
+    rise, fall = clearest(first, second), clearest(second, first)
+    if rise or fall:
+        return Shape("non-monotone" if rise and fall else "rises" if rise else "falls", rise, fall)
+    accuracy, (low, high) = correct / n, evidence.bounds(correct, n, moments)
+    reach = np.hypot((high - accuracy)[:, None], accuracy - low)
+    widest = accuracy[:, None] - accuracy + reach
+    np.fill_diagonal(widest, 0.0)
+    return Shape("flat" if np.all(widest <= FLAT) else "inconclusive")
+
+
+def distribution(
+    calls: Any, *, bins: int = 30, by: By = None, lower_is_surer: bool | None = None
+) -> pd.DataFrame:
+    """Where do the confidences of each outcome lie?
+
+    Equal-width bins from `low` to `high`, with `n` calls, which are `share` of their `outcome`.
+    """
+
+    def rows(tally: Tally) -> dict[str, Any]:
+        edges = np.empty(0)
+        if tally.n:
+            least, most = tally.at([0, tally.n - 1])
+            pad = 0.0 if most > least else max(abs(most), 1.0) / 50
+            steps = np.linspace(0, 1, (1 if pad else bins) + 1)
+            edges = np.unique((least - pad) * (1 - steps) + (most + pad) * steps)
+        present = np.flatnonzero(tally.counts)
+        n = between(tally, edges[:-1])[present]
+        low, high = np.sort([tally.confidence(edges[:-1]), tally.confidence(edges[1:])], axis=0)
+        return {
+            "outcome": np.repeat(np.array(OUTCOMES)[present], len(low)),
+            "low": np.tile(low, len(present)),
+            "high": np.tile(high, len(present)),
+            "n": n.ravel(),
+            "share": (n / tally.counts[present, None]).ravel(),
+        }
+
+    return analysed(rows, calls, by, None, lower_is_surer)
+
+
+def largest_tie(tally: Tally) -> dict[str, Any]:
+    """The confidence that most calls share, and whether it is the surest; no row without calls."""
+    if not tally.n:
+        return {name: [] for name in ("confidence", "n", "share", "correct", "surest")}
+
+    def largest(scores: Floats, under: Ints) -> tuple[int, float, int]:
+        sizes = np.diff(under.sum(axis=0))
+        at = len(sizes) - 1 - int(np.argmax(sizes[::-1]))
+        return sizes[at], scores[at], under[0, at + 1] - under[0, at]
+
+    n, score, correct = max(tally.scan(largest))
+    return {
+        "confidence": [tally.confidence(score)],
+        "n": [n],
+        "share": [n / tally.n],
+        "correct": [correct],
+        "surest": [bool(tally.under(score, "right").sum() == tally.n)],
+    }

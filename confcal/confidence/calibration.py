@@ -1,0 +1,192 @@
+"""Does a confidence of 0.8 mean right 80% of the time?
+
+This covers every answered, judged call, and applies only where confidences are probabilities.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from confcal.confidence import evidence
+from confcal.confidence.bands import between
+from confcal.confidence.tables import analysed
+from confcal.confidence.tally import Tally
+from confcal.core.arrays import Floats, Ints, divide, inner
+from confcal.core.grouping import By
+
+# Ten bins closed on the right, with 0 in the first: each starts just past a tenth.
+BIN_LOWS = np.append(0.0, np.nextafter(np.arange(1, 10) / 10, 1))
+DRAWS = 1000
+_METRICS = (
+    *("ece", "ece_noise_floor", "brier", "miscalibration", "discrimination", "uncertainty"),
+    *("mean_confidence", "accuracy"),
+)
+
+
+class Steps(NamedTuple):
+    """An isotonic fit: the scores that each step spans, and its right and total calls."""
+
+    low: Floats
+    high: Floats
+    right: Floats
+    n: Floats
+
+
+def _pooled(steps: Steps) -> Steps:
+    from scipy.optimize import isotonic_regression
+
+    edges = isotonic_regression(steps.right / steps.n, weights=steps.n).blocks
+    right, n = (np.add.reduceat(each, edges[:-1]) for each in (steps.right, steps.n))
+    return Steps(steps.low[edges[:-1]], steps.high[edges[1:] - 1], right, n)
+
+
+def isotonic(tally: Tally) -> Steps:
+    """The rising step function nearest to the outcomes of a tally that has calls."""
+
+    def block(scores: Floats, under: Ints) -> Steps:
+        right, n = (np.diff(each).astype(float) for each in evidence.precision(under))
+        return _pooled(Steps(scores, scores, right, n))
+
+    # Violators may be pooled in any order, so pooling each block first changes nothing.
+    return _pooled(Steps(*map(np.concatenate, zip(*tally.scan(block), strict=True))))
+
+
+def are_probabilities(tally: Tally) -> bool:
+    """Whether there are calls, higher is surer, and every confidence lies in 0–1."""
+    ends = [each.scores[[0, -1]] for each in tally.piles if len(each.scores)]
+    return bool(ends and tally.sign > 0 and np.min(ends) >= 0 and np.max(ends) <= 1)
+
+
+def _binned(tally: Tally, lows: Floats) -> tuple[Ints, Ints, Floats]:
+    """The right calls, all calls and summed confidence from each low up to the next."""
+    promised = np.zeros(len(lows))
+    for each in tally.piles:
+        for scores, sizes, _ in each.pieces():
+            places = scores.searchsorted(np.append(lows, np.inf))
+            filled = places[1:] > places[:-1]
+            promised[filled] += np.add.reduceat(scores * sizes, places[:-1][filled])
+    return *evidence.precision(between(tally, lows)), promised
+
+
+def _calibrated_draws(tally: Tally, n: Ints, promised: Floats, seed: int) -> Floats:
+    """Each bin's accuracy in runs of a perfectly calibrated detector with these confidences."""
+    inflation = 1.0
+    if tally.clustered:
+        gap = (tally.counts[0] - promised.sum()) / tally.n
+
+        def influence(scores: Floats, right: bool) -> Floats:
+            return (right - scores - gap) / tally.n
+
+        alone = sum(
+            inner(influence(scores, row == 0) ** 2, sizes)
+            for row, each in enumerate(tally.piles)
+            for scores, sizes, _ in each.pieces()
+        )
+        together = evidence.mean_spread(tally, gap, influence, "real").variance
+        inflation = np.maximum(1.0, divide(together, alone) if alone else 1.0)
+    means = np.clip(promised / n, 0, 1)
+    draws = np.random.default_rng(seed).binomial(n, means, (DRAWS, len(n))) / n
+    return np.clip(means + (draws - means) * np.sqrt(inflation), 0, 1)
+
+
+def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
+    right, n, promised = _binned(tally, BIN_LOWS)
+    total, filled = tally.n, n > 0
+    ece = np.abs(right - promised).sum() / total
+    draws = _calibrated_draws(tally, n[filled], promised[filled], seed)
+    noise = np.abs(draws * n[filled] - promised[filled]).sum(axis=1) / total
+    leans = np.sign(right - promised)
+
+    def ece_influence(scores: Floats, is_right: bool) -> Floats:
+        sizes = np.diff(scores.searchsorted(np.append(BIN_LOWS, np.inf)))
+        return (np.repeat(leans, sizes) * (is_right - scores) - ece) / total
+
+    low, high = evidence.mean_spread(tally, ece, ece_influence, "real").bounds()
+    brier = sum(
+        inner(((row == 0) - scores) ** 2, sizes) / total
+        for row, each in enumerate(tally.piles)
+        for scores, sizes, _ in each.pieces()
+    )
+    brier_spread = evidence.mean_spread(
+        tally, brier, lambda scores, y: ((y - scores) ** 2 - brier) / total, "bounded"
+    )
+    steps, accuracy = isotonic(tally), tally.counts[0] / total
+    fitted = inner(steps.right, 1 - steps.right / steps.n) / total
+    uncertainty = accuracy * (1 - accuracy)
+    [moments] = evidence.moments(tally, BIN_LOWS[:1], [evidence.precision], cumulative=True)
+    none = (np.nan, np.nan)
+    return {
+        # Noise only ever adds to ECE, so the lower bound gives the floor back.
+        "ece": (ece, np.maximum(0.0, low - noise.mean()), high),
+        "ece_noise_floor": (noise.mean(), *np.quantile(noise, [0.025, 0.975])),
+        "brier": (brier, *brier_spread.bounds()),
+        "miscalibration": (max(0.0, brier - fitted), *none),
+        "discrimination": (max(0.0, uncertainty - fitted), *none),
+        "uncertainty": (uncertainty, *none),
+        "mean_confidence": (promised.sum() / total, *none),
+        "accuracy": (accuracy, *np.ravel(evidence.bounds(tally.counts[0], total, moments))),
+    }
+
+
+def calibration(
+    calls: Any,
+    *,
+    by: By = None,
+    cluster: str | None = None,
+    seed: int = 0,
+    lower_is_surer: bool | None = None,
+) -> pd.DataFrame:
+    """How far are the confidences from the share of answers that are right?
+
+    Rows: `ece` and the `ece_noise_floor` that a perfect detector would show; `brier`, which is
+    `miscalibration` − `discrimination` + `uncertainty`; `mean_confidence` and `accuracy`. All are
+    null unless every confidence lies in 0–1.
+
+    >>> calls = pd.DataFrame({"confidence": [0.92, 1.0], "outcome": ["correct", "wrong"]})
+    >>> calibration(calls).set_index("metric").value["ece"].round(2).item()
+    0.46
+    """
+
+    def rows(tally: Tally) -> dict[str, Any]:
+        undefined = dict.fromkeys(_METRICS, (np.nan, np.nan, np.nan))
+        named = _scores(tally, seed) if are_probabilities(tally) else undefined
+        return evidence.metric_rows(named, tally.n)
+
+    return analysed(rows, calls, by, cluster, lower_is_surer)
+
+
+def reliability(
+    calls: Any,
+    *,
+    points: int = 200,
+    by: By = None,
+    cluster: str | None = None,
+    seed: int = 0,
+    lower_is_surer: bool | None = None,
+) -> pd.DataFrame:
+    """How often are answers of each confidence right, by an isotonic fit?
+
+    About `points` rows of `confidence`, `n` and the `fitted` accuracy. A calibrated detector's fit
+    stays between `band_low` and `band_high` at 95% of them. Empty unless confidences lie in 0–1.
+    """
+
+    def rows(tally: Tally) -> dict[str, Any]:
+        from scipy.optimize import isotonic_regression
+
+        names = ("confidence", "n", "fitted", "band_low", "band_high")
+        if not are_probabilities(tally):
+            return {name: np.empty(0, dtype=int if name == "n" else float) for name in names}
+        lows = tally.landmarks(points)
+        _, n, promised = _binned(tally, lows)
+        means = np.clip(promised / n, lows, tally.at(np.cumsum(n) - 1))
+        steps = isotonic(tally)
+        fitted = (steps.right / steps.n)[steps.low.searchsorted(means, "right") - 1]
+        draws = _calibrated_draws(tally, n, promised, seed)
+        band = np.full((2, len(n)), np.nan)
+        if not np.isnan(draws).any():
+            fits = [isotonic_regression(each, weights=n).x for each in draws[:400]]
+            band = np.quantile(fits, [0.025, 0.975], axis=0)
+        return dict(zip(names, (means, n, fitted, *band), strict=True))
+
+    return analysed(rows, calls, by, cluster, lower_is_surer)

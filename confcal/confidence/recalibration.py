@@ -1,0 +1,188 @@
+"""A map from any confidence to the probability of being right."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from confcal.confidence.calibration import BIN_LOWS, are_probabilities, isotonic
+from confcal.confidence.piles import Pile
+from confcal.confidence.tables import whole
+from confcal.confidence.tally import Tally
+from confcal.core import stored
+from confcal.core.arrays import Floats, Ints
+from confcal.core.errors import InputError
+
+FORMAT = 1
+# With fewer calls than this, isotonic steps follow the noise and a smooth curve does better.
+FEWEST_FOR_ISOTONIC = 1000
+Method = Literal["logistic", "isotonic"]
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """Straight lines between ascending confidences, and level beyond both ends."""
+
+    method: str
+    confidence: list[float]
+    probability: list[float]
+    n: int
+    # Rows of `metric`, `before` (null unless the confidences were probabilities), `after` (out
+    # of fold) and `constant` (always answering the base rate).
+    judged: list[dict[str, Any]]
+
+    def apply(self, confidence: Any) -> Any:
+        """The probability for a confidence, or for each of many; null stays null."""
+        values = np.asarray(confidence, dtype=float)
+        mapped = np.interp(values, self.confidence, self.probability)
+        return np.where(np.isnan(values), np.nan, mapped)[()]
+
+    __call__ = apply
+
+    @property
+    def evaluation(self) -> pd.DataFrame:
+        """How the map does on calls that it was not fitted to."""
+        table = pd.DataFrame(self.judged, columns=["metric", "before", "after", "constant"])
+        return table.astype(dict.fromkeys(table.columns[1:], float))
+
+    def to_json(self) -> str:
+        """The map as versioned JSON."""
+        return json.dumps({"format": FORMAT, **vars(self)}, allow_nan=False) + "\n"
+
+    def save(self, path: str | Path) -> None:
+        """Write `to_json` to a file."""
+        stored.write({Path(path): self.to_json()})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Recalibration":
+        """A map that `save` wrote."""
+        names = list(cls.__annotations__)
+        saved = stored.read(path, "recalibration map", FORMAT, names)
+        return cls(*(saved[name] for name in names))
+
+
+def _logistic(tally: Tally) -> tuple[Floats, Floats]:
+    """A logistic curve on standardised scores, with a ridge that keeps separated data finite."""
+    scores, under = tally.distinct()
+    counts = np.diff(under, append=tally.counts[:, None])
+    right, n = counts[0], counts.sum(axis=0)
+    reach = np.abs(scores).max() or 1.0
+    centre = np.average(scores / reach, weights=n)
+    scale = np.sqrt(np.average((scores / reach - centre) ** 2, weights=n)) or 1.0
+
+    def design(x: Floats) -> Floats:
+        return np.column_stack([np.ones(len(x)), (x / reach - centre) / scale])
+
+    x, ridge, beta = design(scores), np.array([0.1, 1.0]), np.zeros(2)
+    for _ in range(200):
+        p = special.expit(x @ beta)
+        curvature = (x.T * (n * p * (1 - p))) @ x + np.diag(ridge)
+        step = np.linalg.solve(curvature, x.T @ (right - n * p) - ridge * beta)
+        beta += step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-10:
+            break
+    knots = np.union1d(tally.landmarks(48), np.linspace(scores[0], scores[-1], 33))
+    return knots, special.expit(design(knots) @ beta)
+
+
+def _fit(tally: Tally, method: Method) -> tuple[Floats, Floats]:
+    if method == "logistic":
+        return _logistic(tally)
+    steps = isotonic(tally)
+    knots, firsts = np.unique(np.column_stack([steps.low, steps.high]), return_index=True)
+    return knots, (steps.right / steps.n)[firsts // 2]
+
+
+def _held_out(tally: Tally, folds: int, seed: int) -> list[list[Ints]]:
+    """For each pile and fold, how many of each entry's calls the fold holds out."""
+    rng = np.random.default_rng(seed)
+    if tally.clustered:
+        codes: list[Any] = [each.clusters for each in tally.piles]
+        present = np.unique(np.concatenate(codes))
+        homes = rng.permutation(len(present)) % folds
+        owners = [homes[present.searchsorted(each)] for each in codes]
+        return [
+            [each.sizes() * (owner == fold) for fold in range(folds)]
+            for each, owner in zip(tally.piles, owners, strict=True)
+        ]
+    # Dealing the sorted calls out in turn gives every fold the same mix of scores and outcomes.
+    turns = rng.permutation(folds)
+    ranks = [each.rank(np.arange(len(each.scores) + 1)) for each in tally.piles]
+    return [[np.diff((rank + turn) // folds) for turn in turns] for rank in ranks]
+
+
+def _weighted(scores: Floats, sizes: Ints) -> Pile:
+    present = sizes > 0
+    return Pile(scores[present], np.append(0, np.cumsum(sizes[present])))
+
+
+def _errors(probabilities: Floats, sizes: Ints, right: bool) -> Floats:
+    """The summed squared error, then the summed error in each of ECE's bins."""
+    gaps = right - probabilities
+    bins = BIN_LOWS.searchsorted(probabilities, "right") - 1
+    return np.append(np.sum(gaps**2 * sizes), np.bincount(bins, gaps * sizes, len(BIN_LOWS)))
+
+
+def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str, Any]]:
+    sums = {name: np.zeros(len(BIN_LOWS) + 1) for name in ("before", "after", "constant")}
+    if not are_probabilities(tally):
+        del sums["before"]
+    for held in zip(*_held_out(tally, folds, seed), strict=True):
+        rest = [
+            _weighted(p.scores, p.sizes() - out) for p, out in zip(tally.piles, held, strict=True)
+        ]
+        training = replace(tally, piles=tuple(rest))
+        if not training.n:
+            return []
+        knots, fitted = _fit(training, method)
+        for row, (each, out) in enumerate(zip(tally.piles, held, strict=True)):
+            scores, sizes = each.scores[out > 0], out[out > 0]
+            base = np.full(len(scores), training.counts[0] / training.n)
+            guesses = {
+                "before": scores,
+                "after": np.interp(scores, knots, fitted),
+                "constant": base,
+            }
+            for name, total in sums.items():
+                total += _errors(guesses[name], sizes, row == 0)
+    return [
+        {"metric": metric, "before": None}
+        | {name: float(np.abs(total[part]).sum() / tally.n) for name, total in sums.items()}
+        for metric, part in (("brier", slice(1)), ("ece", slice(1, None)))
+    ]
+
+
+def recalibrate(
+    calls: Any,
+    *,
+    method: Method | None = None,
+    folds: int = 5,
+    cluster: str | None = None,
+    seed: int = 0,
+    lower_is_surer: bool | None = None,
+) -> Recalibration:
+    """What probability of being right does each confidence stand for?
+
+    The fit is logistic under 1,000 calls and isotonic from there. It is judged out of fold, whole
+    clusters at a time (`folds=0` skips that), then fitted to every call.
+
+    >>> outcomes = ["wrong", "wrong", "correct", "correct"]
+    >>> fit = recalibrate(pd.DataFrame({"confidence": [1e6, 2e6, 3e6, 4e6], "outcome": outcomes}))
+    >>> fit.apply([1e6, 2.5e6, 4e6]).round(2).tolist()
+    [0.22, 0.5, 0.78]
+    """
+    if method not in (None, "logistic", "isotonic"):
+        raise InputError(f"there is no method {method!r}; use logistic or isotonic")
+    tally = whole(calls, cluster, lower_is_surer)
+    if not tally.n:
+        raise InputError("no judged answer has a confidence; name its column with --confidence")
+    method = method or ("logistic" if tally.n < FEWEST_FOR_ISOTONIC else "isotonic")
+    knots, fitted = _fit(tally, method)
+    order = slice(None, None, int(tally.sign))
+    judged = _judge(tally, method, folds, seed) if folds > 1 else []
+    confidences = tally.confidence(knots)[order].tolist()
+    return Recalibration(method, confidences, fitted[order].tolist(), tally.n, judged)

@@ -1,0 +1,211 @@
+"""A run's confidences as sorted counts, and the questions that every table asks of them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from confcal.confidence.piles import PIECE, Pile, interleave, merge, pile
+from confcal.core.arrays import Floats, Ints
+from confcal.core.calls import CORRECT, OUTCOMES, SPURIOUS, WRONG
+
+T = TypeVar("T")
+U = TypeVar("U")
+ANSWERED = (CORRECT, WRONG, SPURIOUS)
+
+
+def threaded(work: Callable[[T], U], items: Sequence[T], worthwhile: bool = True) -> list[U]:
+    """`work` on each item, in order; numpy releases the GIL, so threads use every core."""
+    if not worthwhile or len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        return list(pool.map(work, items))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Correct, wrong and spurious calls. A score is a confidence times `sign`: more is surer."""
+
+    piles: tuple[Pile, ...]
+    # By outcome, the items that are in no pile: unanswered, unjudged or without a confidence.
+    aside: Ints
+    sign: float = 1.0
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The calls in each pile."""
+        return np.array([each.n for each in self.piles], dtype=np.int64)
+
+    @property
+    def n(self) -> int:
+        """The answered, judged calls that have a confidence."""
+        return int(self.counts.sum())
+
+    @property
+    def outcomes(self) -> Ints:
+        """Every item, by outcome."""
+        return self.aside + np.pad(self.counts, (0, len(OUTCOMES) - len(ANSWERED)))
+
+    @property
+    def clustered(self) -> bool:
+        """Whether the calls come in clusters."""
+        return self.piles[0].clusters is not None
+
+    def confidence(self, scores: Any) -> Any:
+        """Scores in the user's units, or the user's thresholds as scores."""
+        return scores if self.sign > 0 else 0.0 - scores
+
+    def two_sided(self, include_spurious: bool) -> "Tally":
+        """Correct calls against wrong ones, the spurious joining the wrong or dropping out."""
+        if not self.counts[SPURIOUS]:
+            return self
+        right, wrong, spurious = self.piles
+        none = Pile(spurious.scores[:0], None, spurious.clusters[:0] if self.clustered else None)  # type: ignore[index]
+        return replace(self, piles=(right, self._errors if include_spurious else wrong, none))
+
+    @cached_property
+    def _errors(self) -> Pile:
+        return merge(self.piles[WRONG:])
+
+    def under(self, scores: Any, side: Any = "left") -> Ints:
+        """Each pile's calls that score less: a row per pile."""
+        return np.array([each.under(scores, side) for each in self.piles])
+
+    @cached_property
+    def _edges(self) -> Ints:
+        """Where each block starts in each pile. Equal scores always share a block."""
+        pivots = np.unique(np.concatenate([each.scores[PIECE::PIECE] for each in self.piles]))
+        pivots = np.concatenate([[-np.inf], pivots, [np.inf]])
+        edges = np.array([each.scores.searchsorted(pivots) for each in self.piles]).T
+        return edges[np.append(True, (edges[1:] != edges[:-1]).any(axis=1))]
+
+    @cached_property
+    def _only_block(self) -> tuple[Floats, Ints]:
+        return interleave(self.piles, self._edges[0], self._edges[-1])
+
+    def _block(self, number: int) -> tuple[Floats, Ints]:
+        if self._edges[-1].sum() <= PIECE // 8:
+            return self._only_block
+        return interleave(self.piles, self._edges[number], self._edges[number + 1])
+
+    def scan(self, work: Callable[[Floats, Ints], T]) -> list[T]:
+        """`work` on the distinct scores and the calls under them, in ascending blocks.
+
+        There is always a block, even with no calls. See `interleave` for the two arguments.
+        """
+        blocks = range(max(1, len(self._edges) - 1))
+        return threaded(lambda number: work(*self._block(number)), blocks, len(blocks) > 3)
+
+    def distinct(self) -> tuple[Floats, Ints]:
+        """Every distinct score, and each pile's calls under it."""
+        scores, under = zip(*self.scan(lambda x, under: (x, under[:, :-1])), strict=True)
+        return np.concatenate(scores), np.concatenate(under, axis=1)
+
+    def at(self, ranks: Any) -> Floats:
+        """The scores at these 0-based positions among all the calls."""
+        ranks = np.asarray(ranks, dtype=np.int64)
+        firsts = sum(each.rank(self._edges[:, row]) for row, each in enumerate(self.piles))
+        homes = np.searchsorted(firsts, ranks, "right") - 1
+        found = np.empty(len(ranks))
+        for number in np.unique(homes):
+            scores, under = self._block(number)
+            here = homes == number
+            found[here] = scores[under.sum(axis=0).searchsorted(ranks[here], "right") - 1]
+        return found
+
+    def quantiles(self, steps: int) -> Floats:
+        """The distinct scores at positions ⌊(N−1)·s/steps⌋, for s from 0 to steps−1."""
+        n = self.n
+        return np.unique(self.at([(n - 1) * s // steps for s in range(steps if n else 0)]))
+
+    def landmarks(self, most: int) -> Floats:
+        """Every distinct score or, past `most`, about that many that trace the curves."""
+        samples = [each.scores[:: 1 + len(each.scores) // (4 * most)] for each in self.piles]
+        if len(np.unique(np.concatenate(samples))) <= most:
+            scores = self.distinct()[0]
+            if len(scores) <= most:
+                return scores
+        # Even ranks, closer at both ends where the strictest gates lie, and even scores too,
+        # since ties can hold most of the ranks.
+        turns = np.linspace(0, np.pi, most * 3 // 4)
+        by_rank = self.at(np.rint((self.n - 1) * (1 - np.cos(turns)) / 2))
+        grid = np.linspace(0, 1, most // 4, endpoint=False)
+        grid = by_rank[0] * (1 - grid) + by_rank[-1] * grid
+        return np.union1d(by_rank, self.at(np.minimum(self.under(grid).sum(axis=0), self.n - 1)))
+
+    def stations(self, points: int | None) -> tuple[Floats, Ints]:
+        """`distinct`, or only about `points` of its scores."""
+        if points is None:
+            return self.distinct()
+        scores = self.landmarks(max(points, 4))
+        return scores, self.under(scores)
+
+    def by_cluster(self, lows: Floats) -> Iterator[Floats]:
+        """Each pile's calls in each cluster, from one of `lows` to the next, surest first."""
+        codes: list[Any] = [each.clusters for each in self.piles]
+        size = 1 + max(int(each.max(initial=0)) for each in codes)
+        if size > sum(map(len, codes)):
+            # A small slice of a large run need not count the clusters that it lacks.
+            present = np.unique(np.concatenate(codes))
+            codes, size = [present.searchsorted(each) for each in codes], len(present)
+        places = [
+            np.append(each.scores.searchsorted(lows), len(each.scores)) for each in self.piles
+        ]
+        for i in reversed(range(len(lows))):
+            yield np.array(
+                [
+                    np.bincount(code[at[i] : at[i + 1]], each.sizes(at[i], at[i + 1]), size)
+                    for each, code, at in zip(self.piles, codes, places, strict=True)
+                ],
+                dtype=float,
+            )
+
+
+def count(
+    scores: Floats,
+    codes: Ints,
+    sizes: Ints | None = None,
+    clusters: Ints | None = None,
+    sign: float = 1.0,
+) -> Tally:
+    """Tally calls from their confidences and outcome codes."""
+    step = 2 * PIECE
+    if len(scores) > 2 * step and sizes is None and clusters is None and _few_values(scores):
+        # Heavily tied parts shrink to almost nothing, and each is sorted without leaving cache.
+        parts = [slice(start, start + step) for start in range(0, len(scores), step)]
+        return combine(threaded(lambda at: count(scores[at], codes[at], sign=sign), parts))
+    outside = np.isnan(scores)
+    outside |= codes > SPURIOUS
+    if sizes is not None:
+        outside |= sizes == 0
+    aside = np.zeros(len(OUTCOMES), dtype=np.int64)
+    if outside.any():
+        stand_for = None if sizes is None else sizes[outside]
+        aside += np.bincount(codes[outside], stand_for, len(OUTCOMES)).astype(np.int64)
+        codes = np.where(outside, np.int8(-1), codes)
+
+    def one(outcome: int) -> Pile:
+        rows = np.flatnonzero(codes == outcome)
+        own = scores.take(rows)
+        return pile(
+            own if sign > 0 else np.negative(own, out=own),
+            None if sizes is None else sizes.take(rows),
+            None if clusters is None else clusters.take(rows).astype(np.int32),
+        )
+
+    return Tally(tuple(threaded(one, ANSWERED, len(scores) > 2 * step)), aside, sign)
+
+
+def _few_values(scores: Floats) -> bool:
+    sample = scores[:: 1 + len(scores) // 4096]
+    return len(np.unique(sample)) < len(sample) // 2
+
+
+def combine(tallies: Sequence[Tally]) -> Tally:
+    """The tally of the whole, from the tallies of its parts."""
+    piles = tuple(merge(same) for same in zip(*(each.piles for each in tallies), strict=True))
+    return Tally(piles, np.sum([each.aside for each in tallies], axis=0), tallies[0].sign)
