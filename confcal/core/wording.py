@@ -34,7 +34,7 @@ def number(value: float, digits: int = 4) -> str:
     if math.isnan(value):
         return UNDEFINED
     text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
-    return text.replace("-", "−", value < 0)
+    return text.replace("-", "−", int(value < 0))
 
 
 def amount(value: float, unit: Unit) -> str:
