@@ -10,12 +10,12 @@ _CHARTS = {
     "slice": ("slices", "slice_bands"),
     "change": ("compare", "history"),
     "key": ("key_relations",),
-    "tempo": ("tempo_against_truth",),
-    "classification": ("confusion", "per_class"),
+    "tempo": ("tempo_relations", "tempo_against_truth"),
+    "classification": ("confusion", "per_class", "class_roc"),
     "transcription": (),
-    "diarization": (),
+    "diarization": ("recordings", "timeline"),
     "translation": (),
-    "regression": (),
+    "regression": ("predicted_against_actual", "residuals"),
 }
 __all__ = [name for names in _CHARTS.values() for name in names]
 

@@ -1,0 +1,127 @@
+"""Where diarization goes wrong: by recording, and second by second."""
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts.theme import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PINK,
+    RED,
+    Figure,
+    colours,
+    percent_axis,
+    themed,
+)
+
+_ERRORS = {"miss": "Missed", "false_alarm": "False alarm", "confusion": "Confused"}
+_ERROR_COLOURS = [ORANGE, PINK, RED]
+_SPEECH = {"reference": "True speech", "predicted": "Predicted"}
+MOST_RECORDINGS = 100
+
+
+@themed
+def recordings(table: pd.DataFrame) -> alt.LayerChart:
+    """Each recording's error rate as a bar made of its three parts; the first 100 rows."""
+    rows = table[["recording", "seconds", "der", *_ERRORS]].head(MOST_RECORDINGS)
+    rows = rows.rename(columns=_ERRORS).assign(place=range(len(rows)))
+    names = list(_ERRORS.values())
+    base = alt.Chart(rows).encode(
+        y=alt.Y("recording:N", title=None, sort=_in_order(), axis=alt.Axis(labelOverlap=False)),
+        tooltip=[
+            alt.Tooltip("recording:N", title="Recording"),
+            alt.Tooltip("der:Q", title="Error rate", format=".1%"),
+            *(alt.Tooltip(f"{name}:Q", format=".1%") for name in names),
+            alt.Tooltip("seconds:Q", title="Seconds of speech", format=",.1f"),
+        ],
+    )
+    title = "Errors as a share of true speech"
+    bars = (
+        base.transform_fold(names, as_=["kind", "rate"])
+        .transform_calculate(part=f"indexof({names}, datum.kind)")
+        .mark_bar(height=14)
+        .encode(
+            x=alt.X("rate:Q", title=title, axis=percent_axis()),
+            color=colours("kind", names, _ERROR_COLOURS),
+            order="part:Q",
+        )
+    )
+    totals = (
+        base.transform_calculate(
+            at="datum.der || 0",
+            label="isValid(datum.der) ? format(datum.der, '.1%') : 'no true speech'",
+        )
+        .mark_text(align="left", dx=5)
+        .encode(x=alt.X("at:Q", title=title), text="label:N")
+    )
+    return alt.layer(bars, totals).properties(height=max(40, 21 * len(rows)))
+
+
+@themed
+def timeline(table: pd.DataFrame) -> alt.LayerChart:
+    """A lane for each speaker, the truth above the prediction, then a lane for each error."""
+    kinds = _SPEECH | _ERRORS | {"unscored": "Not scored"}
+    rows = table[["lane", "start", "end"]].assign(
+        kind=table["kind"].map(kinds), place=range(len(table))
+    )
+    names = list(kinds.values())
+    # The recording's name is data, so it is drawn as a mark and not as a title.
+    name = alt.Chart(table[["recording"]].head(1)).mark_text(align="left", dy=-10, fontWeight=600)
+    name = name.encode(x=alt.value(0), y=alt.value(0), text="recording:N")
+    colour = colours("kind", names, [GREY, BLUE, *_ERROR_COLOURS, f"{GREY}55"])
+    base = alt.Chart(rows).encode(
+        x=alt.X(
+            "start:Q", title="Seconds into the recording", scale=alt.Scale(zero=False, nice=False)
+        ),
+        x2="end:Q",
+        y=alt.Y("lane:N", title=None, sort=_in_order(), axis=alt.Axis(labelOverlap=False)),
+        color=colour.legend(values=names[:2], offset=26),
+        tooltip=[
+            alt.Tooltip("lane:N", title="Lane"),
+            alt.Tooltip("kind:N", title="Shows"),
+            alt.Tooltip("start:Q", title="From (s)", format=",.2f"),
+            alt.Tooltip("end:Q", title="To (s)", format=",.2f"),
+        ],
+    )
+    bars = [
+        base.transform_filter(alt.FieldOneOfPredicate("kind", shown)).mark_bar(
+            height=height, yOffset=offset
+        )
+        for shown, height, offset in (
+            (names[:1], 10, -5.5),
+            (names[1:2], 10, 5.5),
+            (names[2:], 16, 0),
+        )
+    ]
+    return alt.layer(*bars, name).properties(height=max(40, 32 * rows["lane"].nunique()))
+
+
+def _in_order() -> alt.EncodingSortField:
+    return alt.EncodingSortField("place", op="min")
+
+
+FIGURES = (
+    Figure(
+        "Which recordings go worst, and why?",
+        "recordings",
+        recordings,
+        "Each bar is one recording's error rate, the worst at the top. Missed speech was given to "
+        "nobody, a false alarm marks speech that is not there, and confused speech went to the "
+        "wrong speaker.",
+    ),
+    Figure(
+        "What happens in the worst recording?",
+        "timeline",
+        timeline,
+        "Each upper lane pairs a true speaker (grey) with the predicted one mapped to it (blue): "
+        "the two rows of bars should match. The lanes below mark where they do not.",
+    ),
+    Figure(
+        "Which predicted speaker is which?",
+        "mapping",
+        None,
+        "Speakers are paired one to one so that they share the most time. A speaker without a "
+        "partner is never counted as right. Times are scored seconds.",
+    ),
+)

@@ -1,0 +1,370 @@
+"""Who spoke when: the diarization error rate, its parts, and a verdict on each predicted turn.
+
+Times are seconds. As in NIST's md-eval, the collar reaches to each side of a reference boundary,
+and speakers are mapped inside the UEM before collars and overlap are cut.
+"""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.arrays import Bools, divide
+from confcal.core.calls import PART_OF, assemble, judge
+from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.core.estimates import Estimate, metrics_table, ratio
+from confcal.core.grouping import By, per_group
+from confcal.core.task import Metric, Scored, Task, Words
+from confcal.core.wording import Finding, counted, number, percent, span
+from confcal.tasks._speaker_sweep import Speech, Sweep, errors, speaking, sweep, whereabouts
+from confcal.tasks._speaker_timeline import lanes, short
+from confcal.tasks._speaker_turns import TICKS, Run, Spans, lay_out, recording_columns, user_columns
+
+METRICS = {
+    "der": Metric(
+        "Diarization error rate",
+        "percent",
+        "lower",
+        "Time missed, falsely marked or given to the wrong speaker, as a share of true speech.",
+    ),
+    "miss": Metric("Missed speech", "percent", "lower", "True speech given to no speaker."),
+    "false_alarm": Metric(
+        "False alarm", "percent", "lower", "Speech marked beyond what was spoken."
+    ),
+    "confusion": Metric(
+        "Speaker confusion", "percent", "lower", "True speech given to the wrong speaker."
+    ),
+}
+PARTS = ("miss", "false_alarm", "confusion")
+WORDS = Words("recording", "turn", "false turn", "with no speech")
+MOST_RECORDINGS, MOST_SPEAKERS = 25, 60
+
+
+def score(
+    reference: Any,
+    predicted: Any,
+    *,
+    confidence: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Any = None,
+) -> pd.DataFrame:
+    """How many seconds went wrong in each recording?
+
+    Both tables hold turns: `recording`, `speaker`, `start`, and `end` or `duration`. `uem` lists
+    the stretches to score. Recordings that cannot be scored are left out, with a warning.
+
+    >>> truth = pd.DataFrame({"speaker": ["A", "B"], "start": [0, 4], "end": [4, 8]})
+    >>> said = pd.DataFrame({"speaker": ["x", "y"], "start": [0, 5], "end": [5, 7]})
+    >>> score(truth, said)[["total", "miss", "false_alarm", "confusion", "der"]]
+       total  miss  false_alarm  confusion   der
+    0    8.0   1.0          0.0        1.0  0.25
+    """
+    swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
+    for note in _exclusions(swept.run):
+        warnings.warn(f"{note.headline} {note.detail}", stacklevel=2)
+    return _calls(swept, recording_columns(swept.run, confidence))
+
+
+def turns(
+    reference: Any,
+    predicted: Any,
+    *,
+    confidence: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Any = None,
+) -> pd.DataFrame:
+    """Is each predicted turn right? A calls table for the confidence analyses.
+
+    A turn is judged by where most of its scored time falls: with its mapped speaker (correct),
+    with another (wrong) or in silence (spurious). With no scored time it is unjudged.
+
+    >>> truth = pd.DataFrame({"speaker": ["A", "B"], "start": [0, 4], "end": [4, 6]})
+    >>> said = pd.DataFrame({"speaker": "x", "start": [0, 4, 7], "end": [4, 6, 8]})
+    >>> turns(truth, said)[["truth", "prediction", "mapped_to", "outcome"]]
+      truth prediction mapped_to   outcome
+    0     A          x         A   correct
+    1     B          x         A     wrong
+    2   NaN          x         A  spurious
+    """
+    swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
+    return _turns(swept, confidence, recording_columns(swept.run, confidence))
+
+
+def mapping(
+    reference: Any,
+    predicted: Any,
+    *,
+    confidence: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Any = None,
+) -> pd.DataFrame:
+    """Which predicted speaker stands for which reference speaker?
+
+    Every speaker has a row, with a null partner where it has none. `shared`, `truth_seconds` and
+    `predicted_seconds` are scored time.
+
+    >>> truth = pd.DataFrame({"speaker": ["A", "B"], "start": [0, 4], "end": [4, 6]})
+    >>> said = pd.DataFrame({"speaker": ["x"], "start": [0], "end": [6]})
+    >>> mapping(truth, said)[["truth", "prediction", "shared"]]
+      truth prediction  shared
+    0     A          x     4.0
+    1     B        NaN     0.0
+    """
+    return _mapping(_sweep(reference, predicted, confidence, collar, skip_overlap, uem))
+
+
+def timeline(
+    reference: Any,
+    predicted: Any,
+    *,
+    recording: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Any = None,
+) -> pd.DataFrame:
+    """What went wrong in a recording's worst two minutes? By default, in the worst recording.
+
+    A row is a bar from `start` to `end` in a `lane`. Its `kind` is reference, predicted, miss,
+    false_alarm, confusion or unscored.
+
+    >>> truth = pd.DataFrame({"speaker": ["A"], "start": [0], "end": [4]})
+    >>> timeline(truth, truth.assign(speaker="x", end=3)).drop(columns="recording")
+         lane       kind  start  end
+    0   A ↔ x  reference    0.0  4.0
+    1   A ↔ x  predicted    0.0  3.0
+    2  Missed       miss    3.0  4.0
+    """
+    swept = _sweep(reference, predicted, None, collar, skip_overlap, uem)
+    ids = recordings(_calls(swept, {}))["recording"]
+    if recording is not None:
+        named = ids[ids.map(columns.folded) == columns.folded(recording)]
+        if named.empty:
+            hint = suggestion(str(recording), ids)
+            raise InputError(f"no scored recording is named {quoted(recording)}{hint}")
+        ids = named
+    return _timeline(swept, ids)[0]
+
+
+def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
+    """DER and its parts: seconds summed over the recordings, then divided."""
+    total = columns.numbers(columns.find(calls, "total"))
+    parts = {name: columns.numbers(columns.find(calls, name)) for name in PARTS}
+    seconds = {"der": sum(parts.values()), **parts}
+    return {name: ratio(calls, each, total, scale="rate") for name, each in seconds.items()}
+
+
+def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+    """What share of the speech went wrong? Intervals rest on the spread between recordings.
+
+    >>> truth = pd.DataFrame({"speaker": ["A"], "start": [0], "end": [4]})
+    >>> metrics(score(truth, truth.assign(end=3)))[["metric", "value"]]
+            metric  value
+    0          der   0.25
+    1         miss   0.25
+    2  false_alarm   0.00
+    3    confusion   0.00
+    """
+    return metrics_table(calls, estimates, by=by, cluster=cluster)
+
+
+def recordings(calls: Any, *, by: By = None) -> pd.DataFrame:
+    """Which recordings are worst, and why? DER and its parts as rates, the highest DER first.
+
+    >>> truth = pd.DataFrame({"recording": ["a", "b"], "speaker": "A", "start": 0, "end": 4})
+    >>> recordings(score(truth, truth.assign(end=[4, 3])))
+      recording  seconds   der  miss  false_alarm  confusion
+    0         b      4.0  0.25  0.25          0.0        0.0
+    1         a      4.0  0.00  0.00          0.0        0.0
+    """
+
+    def ranked(part: pd.DataFrame) -> pd.DataFrame:
+        ids, total, der = (columns.find(part, name).array for name in ("id", "total", "der"))
+        rates = {name: divide(columns.find(part, name).to_numpy(), total) for name in PARTS}
+        table = pd.DataFrame({"recording": ids, "seconds": total, "der": der, **rates})
+        keys = ["der", "seconds", "recording"]
+        return table.sort_values(keys, ascending=[False, False, True], ignore_index=True)
+
+    return per_group(columns.as_frame(calls), by, ranked)
+
+
+def examine(
+    reference: Any,
+    predicted: Any,
+    *,
+    confidence: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Any = None,
+) -> Scored:
+    """The recordings and turns, with the worst recordings, their speakers and one timeline."""
+    swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
+    labels = recording_columns(swept.run, confidence)
+    calls = _calls(swept, labels)
+    ranking, speakers = recordings(calls), _mapping(swept)
+    bars, cropped = _timeline(swept, ranking["recording"])
+    rank = pd.Index(ranking["recording"]).get_indexer(speakers["recording"])
+    tables = {
+        "recordings": _shortened(ranking.head(MOST_RECORDINGS)),
+        "timeline": bars,
+        "mapping": _shortened(speakers.take(rank.argsort(kind="stable")[:MOST_SPEAKERS])),
+    }
+    cuts = {
+        f"The breakdown shows the worst {MOST_RECORDINGS} of {len(ranking):,} recordings.": (
+            len(ranking) > MOST_RECORDINGS
+        ),
+        "The timeline shows the worst stretch of its recording, and its busiest speakers.": cropped,
+        f"The mapping shows {MOST_SPEAKERS} of {len(speakers):,} rows, worst recordings first.": (
+            len(speakers) > MOST_SPEAKERS
+        ),
+    }
+    notes = _exclusions(swept.run)
+    if detail := " ".join(text for text, cut in cuts.items() if cut):
+        notes.append(Finding("note", "shortened", "Some exhibits show only a part.", detail))
+    return Scored(calls, WORDS, tables, tuple(notes), _turns(swept, confidence, labels))
+
+
+def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
+    """How much of the speech went wrong, and in which way."""
+    der, calls = metrics["der"], scored.calls
+    if np.isnan(der.value):
+        detail = "The reference has none in the scored time, so there is no error rate."
+        if marked := calls["false_alarm"].sum():
+            detail += f" The detector marked {_duration(marked)} of speech there."
+        return Finding("answers", "undefined", "There is no speech to score.", detail)
+    speech = f"{_duration(calls['total'].sum())} of speech in {counted(der.n, 'recording')}"
+    if der.value == 0:
+        detail = f"Nothing was missed, added or confused over {speech}."
+        return Finding("answers", "measured", "All scored speech has the right speaker.", detail)
+    miss, false_alarm, confusion = (percent(metrics[name].value, 1) for name in PARTS)
+    interval = "" if np.isnan(der.ci_low) else f" (95% interval: {span(der.ci_low, der.ci_high)})"
+    return Finding(
+        "answers",
+        "measured",
+        f"Errors in who spoke when come to {percent(der.value, 1)} of the speaking time.",
+        f"That is the diarization error rate{interval} over {speech}: {miss} was missed, "
+        f"{confusion} went to the wrong speaker, and speech marked but not spoken adds "
+        f"{false_alarm}.",
+    )
+
+
+def _duration(seconds: float) -> str:
+    size, unit = (3600, "hour") if seconds >= 7200 else (60, "minute")
+    size, unit = (size, unit) if seconds >= 120 else (1, "second")
+    amount = number(seconds / size, 3)
+    return f"{amount} {unit}{'' if amount == '1' else 's'}"
+
+
+def _sweep(
+    reference: Any, predicted: Any, confidence: str | None, collar: float, skip: bool, uem: Any
+) -> Sweep:
+    run = lay_out(reference, predicted, uem, collar)
+    if confidence is not None:
+        columns.find(run.predicted.frame, confidence)
+    return sweep(run, skip)
+
+
+def _exclusions(run: Run) -> list[Finding]:
+    if run.scored.all():
+        return []
+    left, source = run.ids[~run.scored], "reference" if run.uem is None else "UEM"
+    headline = f"Left out: {counted(len(left), 'recording')} that the {source} does not list."
+    detail = f"Check the ids: {listed(left, 5)}. To score a recording, list it in a UEM (--uem)."
+    return [Finding("note", "excluded", headline, detail)]
+
+
+def _calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
+    run, ticks = swept.run, errors(swept)
+
+    def heard(speech: Speech, side: Any) -> Bools:
+        return np.bincount(side.home, speaking(speech, side, swept.outside), len(run.ids)) > 0
+
+    spoken, answered = heard(swept.reference, run.reference), heard(swept.predicted, run.predicted)
+    ids = pd.array(run.ids, dtype="str")
+    own = {
+        "id": ids,
+        **{name: each / TICKS for name, each in ticks.items()},
+        "der": divide(sum(ticks[name] for name in PARTS), ticks["total"]),
+        "outcome": judge(spoken, answered=answered, has_truth=spoken, known=~(spoken & answered)),
+        "recording": ids,
+    }
+    frame = pd.DataFrame(labels, index=pd.RangeIndex(len(ids)))
+    table = assemble(frame, own, task="diarization")
+    return table if run.scored.all() else table[run.scored].reset_index(drop=True)
+
+
+def _named(names: Any, places: Any) -> Any:
+    return pd.array(names, dtype="str").take(places, allow_fill=True)
+
+
+def _turns(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) -> pd.DataFrame:
+    run, said = swept.run, swept.run.predicted
+    scores = columns.optional(said.frame, confidence, "confidence")
+    sureness = np.full(len(said.frame), np.nan) if scores is None else columns.numbers(scores)
+    order = np.lexsort((sureness, said.speaker, said.spans.end, said.spans.start))
+    start, end = said.spans.start[order], said.spans.end[order]
+    recording, speaker = said.recording[order], said.speaker[order]
+    real = np.flatnonzero(end > start)
+    times, rival = np.zeros((3, len(order)), dtype=np.int64), np.full(len(order), -1)
+    times[:, real], rival[real] = whereabouts(
+        swept, Speech(Spans(start[real], end[real]), speaker[real])
+    )
+    place, partner = times.argmax(axis=0), swept.partner[speaker]
+    known = times.any(axis=0) & run.scored[recording]
+    truth = np.where(known, np.choose(place, [partner, rival, -1]), -1)
+    ids = _named(run.ids, recording)
+    own = {
+        PART_OF: ids,
+        "truth": _named(run.reference.names, truth),
+        "prediction": _named(said.names, speaker),
+        "mapped_to": _named(run.reference.names, partner),
+        "start": run.seconds(start),
+        "end": run.seconds(end),
+        "outcome": judge(place == 0, has_truth=place < 2, known=known),
+        "confidence": sureness[order],
+        "recording": ids,
+    }
+    theirs = {name: each.array.take(order) for name, each in user_columns(said, confidence).items()}
+    theirs = {name: each.take(recording) for name, each in labels.items()} | theirs
+    return assemble(pd.DataFrame(theirs, index=said.frame.index[order]), own, task="diarization")
+
+
+def _mapping(swept: Sweep) -> pd.DataFrame:
+    run, true, said = swept.run, swept.run.reference, swept.run.predicted
+    unheard = np.setdiff1d(np.arange(len(true.home)), swept.partner)
+    truth = np.append(swept.partner, unheard)
+    prediction = np.append(np.arange(len(said.home)), np.full(len(unheard), -1))
+    recording = np.append(said.home, true.home[unheard])
+    seconds = {
+        "shared": (swept.shared, prediction),
+        "truth_seconds": (speaking(swept.reference, true, swept.unscored), truth),
+        "predicted_seconds": (speaking(swept.predicted, said, swept.unscored), prediction),
+    }
+    table = pd.DataFrame(
+        {
+            "recording": _named(run.ids, recording),
+            "truth": _named(true.names, truth),
+            "prediction": _named(said.names, prediction),
+            **{name: np.append(time, 0)[who] / TICKS for name, (time, who) in seconds.items()},
+        }
+    )
+    order = np.lexsort((-table["predicted_seconds"], -table["truth_seconds"], recording))
+    return table.take(order[run.scored[recording[order]]]).reset_index(drop=True)
+
+
+def _timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
+    return lanes(swept, swept.run.ids.tolist().index(ids.iloc[0]) if len(ids) else -1)
+
+
+def _shortened(table: pd.DataFrame) -> pd.DataFrame:
+    texts = table.select_dtypes("str").items()
+    names = {name: each.map(short, na_action="ignore").astype("str") for name, each in texts}
+    return table.assign(**names).reset_index(drop=True)
+
+
+TASK = Task("diarization", score, examine, estimates, METRICS, describe)
