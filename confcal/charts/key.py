@@ -1,6 +1,7 @@
 """Charts of a key detector's answers."""
 
-import altair as alt
+from typing import Any
+
 import pandas as pd
 
 from confcal.charts._relations import READING, relation_bars
@@ -18,7 +19,7 @@ _LABELS = {
 
 
 @themed
-def key_relations(table: pd.DataFrame) -> alt.LayerChart:
+def key_relations(table: pd.DataFrame) -> Any:
     """Draw `cc.key.relations`: how the answers relate to the true keys."""
     return relation_bars(table, _LABELS, "Share of tracks with a key")
 

@@ -1,0 +1,139 @@
+"""What a report shows of a classification run: bounded tables, and notes on what they omit."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from confcal.core.errors import listed, quoted
+from confcal.core.task import Scored, Words, share_right
+from confcal.core.wording import Finding, counted, measured
+from confcal.tasks import _class_scores
+from confcal.tasks._class_tables import (
+    SHOWN_CLASSES,
+    class_rows,
+    confusion,
+    confusions,
+    weakest,
+)
+from confcal.tasks._classes import condense
+
+WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
+_PAIRS, _CURVES, _POINTS, _LABEL = 15, 5, 250, 32
+_NAMING = ("class", "truth", "prediction")
+
+
+def _note(headline: str, detail: str) -> Finding:
+    return Finding("note", "note", headline, detail)
+
+
+def exhibits(calls: pd.DataFrame) -> Scored:
+    """The most telling part of each table, with notes."""
+    cells = condense(calls)
+    classes, pairs = class_rows(calls, cells), confusions(cells)
+    tables = {
+        "confusion": confusion(cells, top=SHOWN_CLASSES).drop(columns="value"),
+        "per_class": weakest(classes),
+        "confusions": pairs.head(_PAIRS),
+    }
+    cuts = []
+    if len(classes) > SHOWN_CLASSES:
+        cuts.append(
+            f"Of {len(classes):,} classes, the matrix shows the {SHOWN_CLASSES} in the commonest "
+            f"confusions, and the figures per class the {SHOWN_CLASSES} most surely weak."
+        )
+    if len(pairs) > _PAIRS:
+        cuts.append(f"Of {len(pairs):,} kinds of confusion, the {_PAIRS} commonest are listed.")
+    if "class_auroc" in classes:
+        ranked = classes.dropna(subset="class_auroc").sort_values("class_auroc", kind="stable")
+        labels = ranked["class"].head(_CURVES).tolist()
+        tables["class_roc"] = _class_scores.curves(calls, labels, _POINTS // max(1, len(labels)))
+        if len(ranked) > _CURVES:
+            cuts.append(f"ROC curves are drawn for the {_CURVES} classes with the lowest AUROC.")
+    notes = list(_cautions(calls, classes))
+    if cuts:
+        notes.append(_note("The class tables show their most telling part.", " ".join(cuts)))
+    return Scored(calls, WORDS, _shortened(tables), tuple(notes))
+
+
+def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
+    judged = classes[classes["f1"].notna()]
+    scored = _class_scores.scored_classes(calls)
+    if scored and len(classes) and judged.empty:
+        yield _note(
+            "A score alone names no class.",
+            "No cut-off is assumed, so the items are unjudged and only the score's ranking is "
+            "measured. Add a --prediction column to measure accuracy.",
+        )
+    for rate, why in (("precision", "never predicted"), ("recall", "never the true class")):
+        if len(names := judged["class"][judged[rate].isna()]):
+            yield _note(
+                f"Mean {rate} skips {counted(len(names), 'class')}.",
+                f"It is undefined for a class that is {why}: {listed(names, 5)}. "
+                "Macro F1 counts such a class as 0.",
+            )
+    if len(scored) > 1 and len(names := classes["class"][classes["class_auroc"].isna()]):
+        yield _note(
+            f"Class AUROC skips {counted(len(names), 'class')}.",
+            f"It needs a score column, and items in the class and outside it: {listed(names, 5)}.",
+        )
+    positive = calls.attrs.get("positive")
+    if positive is not None and len(judged) and not judged["class"].eq(positive).any():
+        yield _note(
+            f"The positive class {quoted(positive)} never occurs.",
+            "Its precision, recall and F1 are undefined.",
+        )
+    # Labels from one side only that are the other side's but for case.
+    strays = judged["class"][judged["precision"].isna() | judged["recall"].isna()]
+    if len(names := strays[strays.str.casefold().duplicated(keep=False)]):
+        yield _note(
+            "Some labels differ only in case.",
+            f"{listed(names, 6)} count as different classes; --ignore-case would join them.",
+        )
+
+
+def _shortened(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Long labels cut in the middle, and numbered where that would make two alike."""
+    cells = pd.concat([t[name] for t in tables.values() for name in _NAMING if name in t])
+    labels = sorted(cells.dropna().unique())
+    short, used = {}, set(labels)
+    for number, label in enumerate(labels, 1):
+        # Other scripts take up to six times the room in JSON.
+        half = _LABEL // 2 if label.isascii() else _LABEL // 4
+        if len(label) > 2 * half:
+            cut = f"{label[:half]}…{label[1 - half :]}"
+            short[label] = f"{cut} ({number})" if cut in used else cut
+            used.add(cut)
+    names = dict.fromkeys(_NAMING, short)
+    return {name: table.replace(names) if short else table for name, table in tables.items()}
+
+
+def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
+    """How many labels are right, and the commonest mistake."""
+    accuracy, area = metrics["accuracy"], metrics.get("class_auroc")
+    if not accuracy.n and area is not None and area.n:
+        chance = measured(area.value, area.ci_low, area.ci_high)
+        return Finding(
+            "answers",
+            "measured",
+            f"An item of the class outscores one outside it {chance} of the time.",
+            "A coin would manage 50%. The run has scores but no answers, so it has no accuracy.",
+        )
+    more = []
+    if (positive := scored.calls.attrs.get("positive")) is not None:
+        for name, sentence in (
+            ("recall", "Of the items that are {}, {} are found."),
+            ("precision", "Of those labelled {}, {} really are."),
+        ):
+            if (row := metrics[name]).n:
+                share = measured(row.value, row.ci_low, row.ci_high)
+                more.append(sentence.format(quoted(positive), share))
+    elif len(pairs := scored.tables["confusions"]):
+        truth, answer, n = pairs.iloc[0][["truth", "prediction", "n"]]
+        lead = (
+            "One of the commonest mistakes"
+            if pairs["n"].eq(n).sum() > 1
+            else "The commonest mistake"
+        )
+        more.append(f"{lead} is {quoted(truth)} taken for {quoted(answer)} ({counted(n, 'item')}).")
+    return share_right(accuracy, scored.words, " ".join(more))

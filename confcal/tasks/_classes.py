@@ -1,0 +1,160 @@
+"""Class labels on one footing, and the per-class rates and their means.
+
+Everything here is linear in the rows and the classes: no classes × classes matrix is built.
+"""
+
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.arrays import Bools, Floats, Ints, divide, inner
+from confcal.core.calls import OUTCOME, OUTCOMES, outcome_codes, weights
+from confcal.core.errors import InputError
+from confcal.core.estimates import Estimate, ratio, with_truth
+
+MOST_CLASSES = 200_000
+# Each rate is one sum over another, of a class's hits, true items, answers and all items.
+RATES = {
+    "precision": ((1, 0, 0, 0), (0, 0, 1, 0)),
+    "recall": ((1, 0, 0, 0), (0, 1, 0, 0)),
+    "f1": ((2, 0, 0, 0), (0, 1, 1, 0)),
+    "fpr": ((-1, 0, 1, 0), (0, -1, 0, 1)),
+}
+_WHOLE = re.compile(r"0|[1-9][0-9]*")
+
+
+def read(column: pd.Series, ignore_case: bool = False) -> tuple[list[str], Ints]:
+    """A column's distinct labels, and each cell's place among them (-1 for a blank)."""
+    cells = columns.labels(column)
+    if len(cells.categories) > MOST_CLASSES:
+        raise InputError(
+            f"holds over the limit of {MOST_CLASSES:,} classes; "
+            "for numbers use --task regression, and for text --task transcription",
+            column=column.name,
+        )
+    names = cells.categories.tolist()
+    return [name.casefold() for name in names] if ignore_case else names, cells.codes
+
+
+def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:
+    """All the sides' labels in order (text, then whole numbers by size), and their new codes."""
+    distinct = {name for names, _ in sides for name in names}
+    ordered = sorted(sorted(distinct), key=lambda name: len(name) if _WHOLE.fullmatch(name) else 0)
+    place = {name: number for number, name in enumerate(ordered)}
+    kind = np.min_scalar_type(-len(ordered) - 2)
+    return pd.Index(ordered, dtype="str"), [
+        np.array([*map(place.get, names), -1], dtype=kind).take(codes) for names, codes in sides
+    ]
+
+
+def coded(calls: pd.DataFrame) -> tuple[pd.Index, Ints, Ints]:
+    """A calls table's classes, and each row's true and given class as places among them."""
+    true, given = calls["truth"].array, calls["prediction"].array
+    both = isinstance(true, pd.Categorical) and isinstance(given, pd.Categorical)
+    if both and true.categories.equals(given.categories):
+        return true.categories, true.codes, given.codes
+    classes, codes = unite(read(calls["truth"]), read(calls["prediction"]))
+    return classes, codes[0], codes[1]
+
+
+def condense(calls: pd.DataFrame) -> pd.DataFrame:
+    """Calls with one counted row for each truth, prediction and outcome that occur together."""
+    classes, true, given = coded(calls)
+    side, sizes = len(classes) + 1, weights(calls)
+    # Narrow keys sort faster.
+    keys: Any = true.astype(np.int32 if side < 18_000 else np.int64) + 1
+    keys = (keys * side + given + 1) * len(OUTCOMES) + outcome_codes(calls)
+    if sizes is None:
+        keys, n = np.unique(keys, return_counts=True)
+    else:
+        keys, places = np.unique(keys[sizes > 0], return_inverse=True)
+        n = np.bincount(places, sizes[sizes > 0]).astype(np.int64)
+    pairs, outcomes = np.divmod(keys, len(OUTCOMES))
+    dtype = pd.CategoricalDtype(classes)
+    cells = {
+        "truth": pd.Categorical.from_codes(pairs // side - 1, dtype=dtype, validate=False),
+        "prediction": pd.Categorical.from_codes(pairs % side - 1, dtype=dtype, validate=False),
+        "outcome": pd.Categorical.from_codes(outcomes, dtype=OUTCOME, validate=False),
+        "count": n,
+    }
+    table = pd.DataFrame(cells, copy=False)
+    table.attrs = calls.attrs
+    return table
+
+
+class Totals(NamedTuple):
+    """What the items with a true class add up to."""
+
+    classes: pd.Index
+    # Per row of the calls table; -1 for no answer, and on both sides where not counted.
+    true: Ints
+    given: Ints
+    counted: Bools
+    # Per class (columns): hits, true items, answers and all items; all 0 for an absent class.
+    sums: Floats
+
+
+def totals(calls: pd.DataFrame) -> Totals:
+    """Count each class's hits, true items and answers."""
+    classes, true, given = coded(calls)
+    counted, sizes = with_truth(calls), weights(calls)
+    true, given = (np.where(counted, side, -1).astype(np.intp) for side in (true, given))
+    hits, items, answers = (
+        np.bincount(side + 1, sizes, len(classes) + 1)[1:].astype(float)
+        for side in (np.where(true == given, true, -1), true, given)
+    )
+    everything = items.sum() * (items + answers > 0)
+    return Totals(classes, true, given, counted, np.array([hits, items, answers, everything]))
+
+
+def fraction(rate: str, sums: Any) -> Floats:
+    """A rate's numerators and denominators, class by class."""
+    return np.einsum("ij,jk->ik", RATES[rate], sums)
+
+
+def means(counts: Totals) -> dict[str, Estimate]:
+    """Each rate's macro, weighted and micro mean over the classes where it is defined."""
+    hit = np.where(counts.true == counts.given, counts.true, -1)
+    items, present = counts.sums[1], counts.sums[3] > 0
+
+    def estimate(value: Any, slopes: Floats) -> Estimate:
+        # One more item adds to its two classes' sums, and to every class's count of all items.
+        padded = np.zeros((3, len(items) + 1))
+        padded[:, :-1] = slopes[:3]
+        padded[1, :-1] += slopes[3].sum()
+        influence = padded[0].take(hit) + padded[1].take(counts.true) + padded[2].take(counts.given)
+        return Estimate(value, influence, counts.counted, "bounded")
+
+    found = {}
+    for rate, sides in RATES.items():
+        above, below = np.array(sides, dtype=float)[:, :, None]
+        top, bottom = fraction(rate, counts.sums)
+        defined = bottom > 0
+        each = np.where(defined, divide(top, bottom), 0.0)
+        slopes = (above - each * below) / np.where(defined, bottom, np.inf)
+        for mean, weight in (("macro", 1.0 * defined), ("weighted", items * defined)):
+            part = divide(1.0, weight.sum())
+            value, moves = divide(inner(each, weight), weight.sum()), slopes * (weight * part)
+            if mean == "weighted":
+                moves[1] += (each - value) * defined * part
+            found[f"{mean}_{rate}"] = estimate(value, moves)
+        value = divide(top.sum(), bottom.sum())
+        moves = (above - value * below) * (present * divide(1.0, bottom.sum()))
+        found[f"micro_{rate}"] = estimate(value, moves)
+    return found
+
+
+def one_class(calls: pd.DataFrame, counts: Totals, label: str) -> dict[str, Estimate]:
+    """The four rates of one class against the rest."""
+    place = counts.classes.get_loc(label) if label in counts.classes else -2
+    true, given = counts.true == place, counts.given == place
+    sums = np.array([true & given, true, given, counts.counted], dtype=np.int8)
+    found = {}
+    for rate in RATES:
+        top, bottom = fraction(rate, sums)
+        found[rate] = ratio(calls, top, bottom, scale="share", counted=bottom > 0)
+    return found | {"f1": replace(found["f1"], scale="bounded")}

@@ -1,0 +1,251 @@
+"""Classification: labels compared as text, and scikit-learn's metrics with null where undefined."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.calls import assemble, judge
+from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.core.estimates import Estimate, accuracy, metrics_table, spurious_rate
+from confcal.core.grouping import By, per_group
+from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task
+from confcal.tasks import _class_scores, _classes
+from confcal.tasks._class_report import describe, exhibits
+from confcal.tasks._class_scores import PREFIX, roc
+from confcal.tasks._class_tables import confusion, confusions, per_class
+from confcal.tasks._truths import standing
+
+__all__ = [
+    "TASK",
+    "confusion",
+    "confusions",
+    "estimates",
+    "examine",
+    "judged",
+    "metrics",
+    "per_class",
+    "roc",
+    "score",
+]
+
+_RATES = {
+    "precision": Metric("precision", "percent", "higher", "Answers of a class that are right"),
+    "recall": Metric("recall", "percent", "higher", "Items of a class that are found"),
+    "f1": Metric("F1", "percent", "higher", "Precision and recall in one figure"),
+    "fpr": Metric("false positive rate", "percent", "lower", "Other items given a class's label"),
+}
+_VIEWS = {
+    "": ("Positive-class", "for the positive class"),
+    "macro_": ("Macro", "every class counting equally"),
+    "weighted_": ("Weighted", "each class counting by its true items"),
+    "micro_": ("Micro", "pooled over the classes"),
+}
+METRICS = {
+    "accuracy": Metric("Accuracy", "percent", "higher", "Items with a true class that got it."),
+    **{
+        prefix + name: rate._replace(
+            label=f"{view} {rate.label}", meaning=f"{rate.meaning}, {how}."
+        )
+        for prefix, (view, how) in _VIEWS.items()
+        for name, rate in _RATES.items()
+    },
+    "class_auroc": Metric(
+        "Class AUROC",
+        "number",
+        "higher",
+        "How often a class's score puts one of its items above another class's. "
+        "The confidence's AUROC is a different figure, on right and wrong answers.",
+    ),
+    "spurious_rate": SPURIOUS_RATE,
+}
+
+
+def score(
+    frame: Any,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    confidence: str | None = None,
+    has_truth: str | None = None,
+    id: str | None = None,
+    count: str | None = None,
+    positive: Any = None,
+    score: str | None = None,
+    class_scores: str | None = None,
+    ignore_case: bool = False,
+) -> pd.DataFrame:
+    """Did each item get its class? A blank truth is unjudged, and a blank prediction missed.
+
+    `positive` names a class of interest and `score` its score column. `class_scores` is the
+    prefix of a score column per class; with no prediction column the top class is the answer.
+    Stops where the columns share no label, or line up only with `ignore_case`.
+
+    >>> run = pd.DataFrame({"truth": ["cat", "dog"], "p_cat": [0.9, 0.6], "p_dog": [0.1, 0.4]})
+    >>> score(run, class_scores="p_")[["truth", "prediction", "confidence", "outcome"]]
+      truth prediction  confidence  outcome
+    0   cat        cat         0.9  correct
+    1   dog        cat         0.6    wrong
+    """
+    calls = judged(
+        frame,
+        truth=truth,
+        prediction=prediction,
+        confidence=confidence,
+        has_truth=has_truth,
+        id=id,
+        count=count,
+        positive=positive,
+        score=score,
+        class_scores=class_scores,
+        ignore_case=ignore_case,
+    )
+    _check_labels(calls)
+    return calls
+
+
+def judged(
+    frame: Any,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    confidence: str | None = None,
+    has_truth: str | None = None,
+    id: str | None = None,
+    count: str | None = None,
+    positive: Any = None,
+    score: str | None = None,
+    class_scores: str | None = None,
+    ignore_case: bool = False,
+) -> pd.DataFrame:
+    """`score` for one batch of a run: without the checks on labels that need the whole of it."""
+    frame = columns.as_frame(frame)
+    truths = columns.find(frame, truth)
+    positive = None if positive is None else _label(positive, ignore_case)
+    sources = {}
+    if score is not None:
+        if positive is None or class_scores is not None:
+            raise InputError("--score needs --positive to name its class, and no --class-scores")
+        sources = {positive: score}
+    elif class_scores is not None:
+        roles = [truth, prediction, has_truth or "has_truth", id or "id", count, "confidence"]
+        sources = _class_scores.find(frame, class_scores, roles, ignore_case)
+    # `columns.find` scans every column, which is slow for thousands of class scores.
+    scores = {
+        label: columns.numbers(columns.find(frame, name) if score else frame[name])
+        for label, name in sources.items()
+    }
+
+    named = None if sources and prediction == "prediction" else prediction
+    if (answers := columns.optional(frame, named, "prediction")) is not None:
+        said = _classes.read(answers, ignore_case)
+    else:
+        # One class's score has no top class, and its scale gives no cut-off.
+        said = _class_scores.top({} if score else scores, len(frame))
+    classes, (true, given, _) = _classes.unite(
+        _classes.read(truths, ignore_case), said, (list(scores), np.arange(0))
+    )
+    stated, classless = standing(
+        frame, truths, blank=true < 0, has_truth=has_truth, blank_truth="unknown"
+    )
+    true[~stated] = -1
+    known = (stated | classless) & (answers is not None or score is None)
+    dtype = pd.CategoricalDtype(classes)
+    own: dict[str, Any] = {
+        "truth": pd.Categorical.from_codes(true, dtype=dtype, validate=False),
+        "prediction": pd.Categorical.from_codes(given, dtype=dtype, validate=False),
+        "outcome": judge(true == given, answered=given >= 0, has_truth=stated, known=known),
+    }
+    replaced = []
+    if columns.optional(frame, has_truth, "has_truth") is not None:
+        own["has_truth"] = ~classless
+        replaced += ["has_truth"] if has_truth in (None, "has_truth") else []
+    if class_scores is not None:
+        sure = columns.optional(frame, confidence, "confidence")
+        if sure is None:
+            own["confidence"] = _class_scores.of_answer(scores, classes, given)
+        replaced += [name for name in sources.values() if sure is None or name != sure.name]
+    own |= {PREFIX + label: values for label, values in scores.items()}
+    rest = frame.drop(columns=replaced, errors="ignore") if replaced else frame
+    calls = assemble(rest, own, task="classification", id=id, confidence=confidence, count=count)
+    if positive is not None:
+        calls.attrs["positive"] = positive
+    return calls
+
+
+def _label(value: Any, ignore_case: bool) -> str:
+    names, _ = _classes.read(pd.Series([str(value)]), ignore_case)
+    if not names:
+        raise InputError("--positive is blank; give the label of a class")
+    return names[0]
+
+
+def _check_labels(calls: pd.DataFrame) -> None:
+    """Stop where labels are written in two ways, which would score right answers as wrong."""
+    classes, *sides = _classes.coded(calls)
+    names = np.array([*classes.tolist(), None], dtype=object)
+    true, given = (set(names[pd.unique(side)]) - {None} for side in sides)
+    scored = set(_class_scores.scored_classes(calls))
+    # A lone score column is named by `positive`, so it is no evidence of a class.
+    scored = scored if len(scored) > 1 else set()
+    for what, other in (("score columns", scored), ("predictions", given)):
+        shared = len(true & other)
+        alike = set(map(str.casefold, true - other)) & set(map(str.casefold, other - true))
+        if true and other and (len(alike) > shared or not shared):
+            problem = "line up only when case is ignored" if alike else "share no label"
+            remedy = "add --ignore-case" if alike else "write both the same way"
+            raise InputError(
+                f"the truth ({listed(sorted(true), 3)}) and the {what} "
+                f"({listed(sorted(other), 3)}) {problem}; {remedy}"
+            )
+    positive, seen = calls.attrs.get("positive"), true | given | scored
+    if positive is None or positive in seen:
+        return
+    # A run of one class may simply hold no positives.
+    if len(seen) > 1 or positive.casefold() in map(str.casefold, seen):
+        raise InputError(
+            f"--positive {quoted(positive)} is not a class{suggestion(positive, seen)}; "
+            f"the classes are {listed(sorted(seen), 10)}"
+        )
+
+
+def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
+    """Accuracy and the means over classes; `positive` adds its rates, and scores `class_auroc`."""
+    counts = _classes.totals(calls)
+    found = {"accuracy": accuracy(calls), "spurious_rate": spurious_rate(calls)}
+    found |= _classes.means(counts)
+    # These are accuracy by another name, so they share its exact interval.
+    found["micro_recall"] = found["weighted_recall"] = found["accuracy"]
+    if (positive := calls.attrs.get("positive")) is not None:
+        found |= _classes.one_class(calls, counts, positive)
+    if _class_scores.scored_classes(calls):
+        found["class_auroc"] = _class_scores.mean_area(calls)
+    return {name: found[name] for name in METRICS if name in found}
+
+
+def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+    """How good are the labels? Each metric with its 95% interval.
+
+    >>> run = pd.DataFrame({"truth": ["owl", "owl", "elk"], "prediction": ["owl"] * 3})
+    >>> metrics(score(run))[["metric", "value"]].head(4)
+                metric     value
+    0         accuracy  0.666667
+    1  macro_precision  0.666667
+    2     macro_recall  0.500000
+    3         macro_f1  0.400000
+    """
+
+    def rows(part: pd.DataFrame) -> pd.DataFrame:
+        alike = cluster is None and not _class_scores.scored_classes(part)
+        return metrics_table(_classes.condense(part) if alike else part, estimates, cluster=cluster)
+
+    return per_group(columns.as_frame(calls), by, rows)
+
+
+def examine(frame: Any, **options: Any) -> Scored:
+    """The calls, the matrix, the weakest classes, the commonest confusions and the ROC curves."""
+    return exhibits(score(frame, **options))
+
+
+TASK = Task("classification", score, examine, estimates, METRICS, describe)

@@ -1,0 +1,206 @@
+"""Regression and forecasting: the size of the errors, and right within a stated tolerance."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.arrays import Bools, Floats, divide
+from confcal.core.calls import MISSED, assemble, judge, outcome_codes, weights
+from confcal.core.errors import InputError
+from confcal.core.estimates import Estimate, Scale, accuracy, metrics_table, ratio, share, total
+from confcal.core.grouping import By, per_group
+from confcal.core.task import Metric, Scored, Task
+from confcal.tasks import _history
+from confcal.tasks._regression_report import against_truth, describe, exhibits, residuals
+from confcal.tasks._truths import matched
+
+__all__ = ["TASK", "against_truth", "estimates", "examine", "metrics", "residuals", "score"]
+
+METRICS = {
+    "mae": Metric("Mean absolute error", "number", "lower", "How far off a prediction is."),
+    "mse": Metric("Mean squared error", "number", "lower", "The mean of the errors' squares."),
+    "rmse": Metric(
+        "Root mean squared error", "number", "lower", "Like MAE, with large errors weighing more."
+    ),
+    "bias": Metric("Bias", "number", None, "Mean of prediction minus truth; above 0 is too high."),
+    "mape": Metric(
+        "MAPE", "percent", "lower", "Mean error as a share of the truth; undefined if one is 0."
+    ),
+    "mape_nonzero": Metric(
+        "MAPE, non-zero truths only", "percent", "lower", "MAPE without the truths that are 0."
+    ),
+    "mase": Metric(
+        "MASE",
+        "number",
+        "lower",
+        "Error over a naive forecast's on the history, averaged over series; 1 is level with it.",
+    ),
+    "mase_scalable": Metric(
+        "MASE, scalable series only",
+        "number",
+        "lower",
+        "MASE without the series whose history is absent, too short or unchanging.",
+    ),
+    "accuracy": Metric(
+        "Within tolerance", "percent", "higher", "Items with a truth that got close enough to it."
+    ),
+    "missed_rate": Metric(
+        "No prediction", "percent", "lower", "Items with a truth that got no prediction."
+    ),
+}
+
+
+def score(
+    frame: Any,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    confidence: str | None = None,
+    id: str | None = None,
+    count: str | None = None,
+    tolerance: float | None = None,
+    history: Any = None,
+    series: str | None = None,
+    season: int = 1,
+) -> pd.DataFrame:
+    """How far off is each prediction? Calls with `error` (prediction − truth), `absolute_error`.
+
+    An item is correct within `tolerance`, and unjudged without one. `history` is a table in time
+    order with the same `truth` and `series` columns; it adds `naive_error`, the mean error there
+    of repeating the value `season` steps back. With several series, `attrs["cluster"]` names the
+    column that intervals are clustered by.
+
+    >>> run = pd.DataFrame({"truth": [10, 20], "prediction": [10.5, 17]})
+    >>> score(run, tolerance=1)[["outcome", "error", "absolute_error"]]
+       outcome  error  absolute_error
+    0  correct    0.5             0.5
+    1    wrong   -3.0             3.0
+    """
+    if tolerance is not None and not 0 <= tolerance < np.inf:
+        raise InputError(f"--tolerance is the largest error allowed, from 0 up, not {tolerance:g}")
+    if not (season >= 1 and season % 1 == 0):
+        raise InputError(f"--season is a whole number of steps from 1 up, not {season}")
+    if history is None and season != 1:
+        raise InputError("--season applies to MASE, which needs --history")
+    frame = columns.as_frame(frame)
+    true, given = (_history.values(columns.find(frame, name)) for name in (truth, prediction))
+    true = np.where(matched(frame), true, np.nan)
+    error = given - true
+    size, answered, known = np.abs(error), ~np.isnan(given), ~np.isnan(true)
+    own: dict[str, Any] = {}
+    # Scaling several series as one would be wrong, so with a history `series` need not be named.
+    used = series is not None or history is not None
+    if used and (names := columns.optional(frame, series, "series")) is not None:
+        series, own["series"] = str(names.name), _history.series_of(names)
+        ids = columns.optional(frame, id, "id")
+        if ids is not None and ids.name == names.name:
+            own = {"id": ids, **own}
+        frame = frame.drop(columns="series") if series == "series" else frame
+    if tolerance is None:
+        outcome = judge(answered, answered=answered, known=known & ~answered)
+    else:
+        # 1.1 − 1.0 is a shade over 0.1 in floats, so allow for the rounding of the two numbers.
+        slack = np.finfo(float).eps * (np.abs(true) + np.abs(given)) if tolerance else 0.0
+        outcome = judge(size <= tolerance + slack, answered=answered, known=known)
+    own |= {"truth": true, "prediction": given.copy(), "outcome": outcome}
+    own |= {"error": error, "absolute_error": size}
+    if history is not None:
+        naive = _history.scales(history, truth, series, own.get("series"), int(season))
+        own["naive_error"] = np.full(len(frame), naive)
+    calls = assemble(frame, own, task="regression", id=id, confidence=confidence, count=count)
+    if tolerance is not None:
+        calls.attrs["tolerance"] = float(tolerance)
+    if "series" in own and len(own["series"].categories) > 1:
+        calls.attrs["cluster"] = "series"
+    return calls
+
+
+def _mean(
+    calls: pd.DataFrame, values: Floats, rows: Bools, scale: Scale = "positive", weight: Any = None
+) -> Estimate:
+    """The mean over `rows`, with no interval where its variance would overflow."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = (values, 1.0) if weight is None else (values * weight, weight)
+        mean = replace(ratio(calls, *sums, scale=scale, counted=rows), top=np.inf)
+        # An interval takes the influences to the fourth power.
+        if not np.abs(mean.influence).max(initial=0) > 1e70 and not np.isinf(mean.value):
+            return mean
+    value = mean.value if np.isfinite(mean.value) else np.nan
+    return Estimate(value, np.zeros(len(calls)), rows, "exact")
+
+
+def _undefined(calls: pd.DataFrame, scale: Scale = "positive") -> Estimate:
+    return Estimate(np.nan, np.zeros(len(calls)), np.zeros(len(calls), dtype=bool), scale)
+
+
+def _relative(
+    calls: pd.DataFrame, size: Floats, unit: Floats, rows: Bools, weight: Any = None
+) -> tuple[Estimate, Estimate]:
+    """Mean size / unit: null if any of `rows` has no unit, and then over those that have one."""
+    usable = rows & (unit > 0)
+    with np.errstate(all="ignore"):
+        mean = _mean(calls, size / unit, usable, weight=weight)
+    return _undefined(calls) if total(calls, rows & ~usable) else mean, mean
+
+
+def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
+    """Mean errors over the items with both a truth and a prediction."""
+    true, error = (calls[name].to_numpy(dtype=float) for name in ("truth", "error"))
+    both, size = ~np.isnan(error), np.abs(error)
+    mse = _mean(calls, error * error, both)
+    root = np.sqrt(mse.value)
+    found = {
+        "mae": _mean(calls, size, both),
+        "mse": mse,
+        "rmse": mse.through(root, 0.5 / root if root else 0.0),
+        "bias": _mean(calls, error, both, "real"),
+    }
+    found["mape"], found["mape_nonzero"] = _relative(calls, size, np.abs(true), both)
+    found["mase"] = found["mase_scalable"] = _undefined(calls)
+    if "naive_error" in calls:
+        weight = None
+        if "series" in calls:
+            # Each series weighs 1 in all, so its rows' influences sum to that of one more series.
+            codes, sizes = calls["series"].astype("category").array.codes, weights(calls)
+            lengths = np.bincount(codes, both if sizes is None else both * sizes)
+            weight = np.nan_to_num(divide(1.0, lengths))[codes]
+        naive = calls["naive_error"].to_numpy(dtype=float)
+        found["mase"], found["mase_scalable"] = _relative(calls, size, naive, both, weight)
+    found["accuracy"] = (
+        accuracy(calls) if "tolerance" in calls.attrs else _undefined(calls, "share")
+    )
+    found["missed_rate"] = share(calls, outcome_codes(calls) == MISSED, ~np.isnan(true))
+    return found
+
+
+def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+    """How large are the errors? Each metric with its 95% interval.
+
+    Without `cluster`, the intervals of a run or group with several series are clustered by series.
+
+    >>> run = pd.DataFrame({"truth": [16, 26], "prediction": [15, 28]})
+    >>> past = pd.DataFrame({"truth": [10, 20, 12, 22, 14, 24]})
+    >>> metrics(score(run, history=past, season=2)).set_index("metric").value[["mae", "mase"]]
+    metric
+    mae     1.50
+    mase    0.75
+    Name: value, dtype: float64
+    """
+
+    def rows(part: pd.DataFrame) -> pd.DataFrame:
+        usual = part.attrs.get("cluster")
+        several = cluster is None and usual is not None and part[usual].nunique() > 1
+        return metrics_table(part, estimates, cluster=usual if several else cluster)
+
+    return per_group(columns.as_frame(calls), by, rows)
+
+
+def examine(frame: Any, **options: Any) -> Scored:
+    """The calls, the predictions against the truth, and the spread of the errors."""
+    return exhibits(score(frame, **options))
+
+
+TASK = Task("regression", score, examine, estimates, METRICS, describe)
