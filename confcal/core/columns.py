@@ -17,7 +17,7 @@ from confcal.core.errors import InputError, listed, quoted, suggestion
 MISSING = ("", "na", "n/a", "nan", "#n/a", "null", "none", "<na>", "\\n")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0"), 0.0) | dict.fromkeys(MISSING, np.nan)
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Beyond this, sums of counts would no longer be exact in floats.
 MOST_ITEMS = 2**53
 
@@ -129,7 +129,7 @@ def _parse(column: pd.Series) -> Floats:
         else:
             problem = "has a comma that could mark decimals or thousands; write it as 1234.5"
             reject(column, comma, problem)
-    bad = ~matching(_NUMBER) & cells.is_valid().to_numpy(zero_copy_only=False)
+    bad = ~matching(NUMBER) & cells.is_valid().to_numpy(zero_copy_only=False)
     if bad.any():
         reject(column, bad, "is not a number; correct it or leave the cell blank")
     values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,179 @@
+"""From cells to a frame: find the header, drop what is blank, and give columns their types."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from confcal.core import columns
+from confcal.core.errors import InputError
+from confcal.formats.sources import LONGEST_CELL
+
+# The header is looked for in this many rows.
+TOP_ROWS = 100
+Cells = pa.Array | pa.ChunkedArray
+_CONFIDENCE = r"(^|[^a-z])(conf(idence)?|(log)?prob(a|ability)?|score|strength)s?($|[^a-z])"
+
+
+def matches(row: Sequence[object], wanted: Collection[str]) -> int:
+    """How many of the names that we are looking for does this row hold?"""
+    return len({columns.folded(cell) for cell in row}.intersection(wanted))
+
+
+def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> int:
+    """The place of the header among a file's first rows; 0 where all are blank."""
+    filled = [[i for i, cell in enumerate(row) if str(cell).strip()] for row in rows]
+    spans = {place: used[-1] + 1 for place, used in enumerate(filled) if used}
+    if not spans:
+        return 0
+    best = max(spans, key=lambda place: matches(rows[place], wanted))
+    found = matches(rows[best], wanted)
+    # One name is weak evidence, since "correct" is also a value: the rows above must be narrower.
+    narrower = all(span < spans[best] for place, span in spans.items() if place < best)
+    if found > 1 or (found and narrower and (len(filled[best]) > 1 or max(spans.values()) == 1)):
+        return best
+    usual = max(Counter(spans.values()).items(), key=lambda pair: pair[::-1])[0]
+    for place, span in spans.items():
+        if span >= usual or len(filled[place]) > max(2, usual // 2):
+            if not any(re.fullmatch(r"[-+.,\d\s%]+", str(cell)) for cell in rows[place]):
+                return place
+            break
+    return min(spans)
+
+
+def column_of(values: Sequence[Any]) -> pa.Array:
+    """Python values as one column: of their own type where they share one, otherwise text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({str}, {bool}, {int}, {float}, {int, float}, {list}):
+        # Arrow refuses an integer that it would have to round.
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values)
+    spelled = [
+        json.dumps(each) if isinstance(each, list | dict) else each if each is None else str(each)
+        for each in values
+    ]
+    return pa.array(spelled, pa.large_string())
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def series_of(cells: Cells) -> Any:
+    """A pandas array that loses nothing: integers with gaps would otherwise become floats."""
+    kind = cells.type
+    if is_text(kind) or pa.types.is_null(kind):
+        return pd.array(cells.cast(pa.large_string()), dtype="str")
+    if pa.types.is_nested(kind) or pa.types.is_decimal(kind):
+        return pd.arrays.ArrowExtensionArray(cells)
+    if cells.null_count and pa.types.is_integer(kind):
+        name = str(kind).replace("uint", "UInt").replace("int", "Int")
+        return pd.api.types.pandas_dtype(name).__from_arrow__(cells)
+    if cells.null_count and pa.types.is_boolean(kind):
+        return pd.BooleanDtype().__from_arrow__(cells)
+    return cells.to_pandas().array
+
+
+def frame_of(names: Sequence[str], cells: Sequence[Cells], rows: Any) -> pd.DataFrame:
+    """A frame indexed by `rows`, the place of each row in its file. Names may repeat."""
+    for name, column in zip(names, cells, strict=True):
+        if is_text(column.type) and column.nbytes > LONGEST_CELL:
+            longest = pc.index(pc.greater(pc.utf8_length(column), LONGEST_CELL), True).as_py()
+            if longest >= 0:
+                problem = f"is over the limit of {LONGEST_CELL:,} characters in a cell; split it"
+                raise InputError(problem, row=rows[longest], column=name)
+    frame = pd.DataFrame(dict(enumerate(map(series_of, cells))), index=pd.Index(rows), copy=False)
+    frame.columns = pd.Index(names, dtype="str")
+    return frame
+
+
+def text_frame(rows: Any, **values: Sequence[Any]) -> pd.DataFrame:
+    """A frame from lists of Python values."""
+    return frame_of(list(values), [column_of(each) for each in values.values()], rows)
+
+
+def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int) -> pd.DataFrame:
+    """The table under a header, without blank rows, empty unnamed columns or repeated headers."""
+    named = [
+        (str(name).strip() or f"column_{place}", column)
+        for place, (name, column) in enumerate(zip(header, cells, strict=True), 1)
+        if str(name).strip() or not _blank(column).all()
+    ]
+    if not named:
+        raise InputError("is empty; it needs a header and a row for each item")
+    names, cells = zip(*named, strict=True)
+    frame = frame_of(names, cells, range(first_row, first_row + len(cells[0])))
+    if len(names) == 1:
+        # In a single column a gap is a missing value, and dropping it would shift the rest.
+        return frame.iloc[: np.flatnonzero(~_blank(cells[0])).max(initial=-1) + 1]
+    blank = np.ones(len(frame), dtype=bool)
+    for column in cells:
+        if blank.any():
+            blank &= _blank(column)
+    # Files joined with `cat` repeat their header.
+    again = np.ones(len(frame), dtype=bool)
+    for name, column in zip(names, cells, strict=True):
+        if again.any() and not re.fullmatch(r"column_\d+", name):
+            again &= _holds(column, name)
+    return frame[~(blank | again)] if (blank | again).any() else frame
+
+
+def _holds(column: Cells, text: str) -> Any:
+    if not is_text(column.type):
+        return np.zeros(len(column), dtype=bool)
+    return np.asarray(pc.equal(pc.utf8_trim(column, " \ufeff"), text).fill_null(False))
+
+
+def _blank(column: Cells) -> Any:
+    blank = pc.utf8_is_space(column).fill_null(True) if is_text(column.type) else column.is_null()
+    return np.asarray(blank)
+
+
+def typed(column: pd.Series) -> Any:
+    """A text column as numbers or booleans where no score or label can change, else as it is.
+
+    That holds where every cell is spelled as Python would print its value, and in a column
+    named as a confidence, where `0.90` is only ever a number.
+    """
+    if not isinstance(column.dtype, pd.StringDtype) or not column.notna().any():
+        return column.array
+    cells = columns.texts(column)
+    first = cells[pc.index(cells.is_valid(), True).as_py()].as_py()
+    with suppress(pa.ArrowInvalid, InputError):
+        if first in ("True", "False") and _every(
+            pc.is_in(cells, pa.array(["True", "False", None]))
+        ):
+            return series_of(pc.equal(cells, "True"))
+        if re.fullmatch(r"-?\d+", first):
+            with suppress(pa.ArrowInvalid):
+                whole = cells.cast(pa.int64())
+                if _every(pc.equal(whole.cast(cells.type), cells)):
+                    return series_of(whole)
+        if re.search(_CONFIDENCE, columns.folded(column.name)):
+            if not pc.any(pc.match_substring_regex(cells, r"^\s*0\d|^\s*\d{16}")).as_py():
+                return columns.numbers(column)
+        elif re.fullmatch(r"-?\d[\d.e+-]*", first) and _prints_the_same(cells):
+            return columns.numbers(column)
+    return column.array
+
+
+def _every(flags: Cells) -> bool:
+    return bool(pc.all(flags, min_count=0).as_py())
+
+
+def _prints_the_same(cells: pa.Array) -> bool:
+    values = cells.cast(pa.float64())
+    # Arrow and Python print the same digits, but differ on whole numbers and on exponents.
+    plain = pc.and_(pc.match_substring(cells, "."), pc.greater_equal(pc.abs(values), 1e-4))
+    plain = pc.and_(plain, pc.less(pc.abs(values), 1e9))
+    doubtful = cells.filter(pc.invert(pc.and_(plain, pc.equal(values.cast(cells.type), cells))))
+    return all(
+        text != "nan" and repr(float(text)) == text for text in doubtful.unique().to_pylist()
+    )

@@ -1,0 +1,166 @@
+"""Parquet files, folders and patterns, whole or in batches."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from confcal.core.columns import folded
+from confcal.core.errors import InputError, listed
+from confcal.formats.cells import frame_of, is_text
+from confcal.formats.sources import STDIN, Source, contents
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[pa.NativeFile]:
+    """Arrow gets an open file, never a name that it could take for a URL."""
+    try:
+        with pa.BufferReader(contents(file)) if file == STDIN else pa.OSFile(bytes(file)) as handle:
+            yield handle
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        problem = f"cannot be read as Parquet ({str(error)[:150]}); check that it is complete"
+        raise InputError(problem, file=file) from None
+
+
+def count_rows(source: Source) -> int:
+    total = 0
+    for file in source.files:
+        with _opened(file) as handle:
+            total += pq.read_metadata(handle).num_rows
+    return total
+
+
+def _partitions(file: Path, source: Source) -> dict[str, str | None]:
+    """The values that Hive-style folders such as `day=3/` stand for."""
+    folders = () if source.single else file.relative_to(source.root).parts[:-1]
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}
+
+
+def _leaves(fields: Collection[pa.Field]) -> Iterator[pa.Field]:
+    for field in fields:
+        yield from _leaves(field.flatten()) if pa.types.is_struct(field.type) else [field]
+
+
+def _kind(kind: pa.DataType) -> str:
+    """Types that can be stacked without changing a value share a kind."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if pa.types.is_integer(kind) or kind == pa.float64():
+        return "numbers"
+    return "text" if is_text(kind) else {"float": "float32"}.get(str(kind), str(kind))
+
+
+def _pieces(
+    source: Source, wanted: Collection[str] | None, rows: int | None, names: list[str]
+) -> Iterator[pa.Table]:
+    """Each part's rows, `rows` at a time, once its columns agree with the earlier parts'.
+
+    `names` is filled with every column of the first part.
+    """
+    kinds: dict[str, str] = {}
+    expected = None
+    for file in source.files:
+        with _opened(file) as handle:
+            part = pq.ParquetFile(handle)
+            fields = list(_leaves(part.schema_arrow))
+            own = [field.name for field in fields]
+            keys = {k: v for k, v in _partitions(file, source).items() if k not in own}
+            names[:] = names or [*own, *keys]
+            chosen = [name for name in (*own, *keys) if wanted is None or folded(name) in wanted]
+            expected = chosen if expected is None else expected
+            if odd := set(chosen) ^ set(expected):
+                problem = f"differs from {source.files[0].name} in having or lacking"
+                remedy = "give every part the same columns"
+                raise InputError(f"{problem} {listed(sorted(odd))}; {remedy}", file=file)
+            fields = [field for field in fields if field.name in chosen]
+            for field in fields:
+                kind = _kind(field.type)
+                if kind != "null" and kinds.setdefault(field.name, kind) != kind:
+                    problem = f"holds {kind} but an earlier part holds {kinds[field.name]}"
+                    raise InputError(f"{problem}; use one type", file=file, column=field.name)
+            for table in _scan(handle, part, fields, rows):
+                for name in (name for name in keys if name in chosen):
+                    value = pa.array([keys[name] or ""], pa.string())
+                    codes = np.zeros(len(table), dtype=np.int32)
+                    codes = pa.array(codes, mask=None if keys[name] else codes == 0)
+                    table = table.append_column(name, pa.DictionaryArray.from_arrays(codes, value))
+                yield table
+
+
+def _scan(
+    handle: pa.NativeFile, part: pq.ParquetFile, fields: list[pa.Field], rows: int | None
+) -> Iterator[pa.Table]:
+    names = list(dict.fromkeys(field.name for field in fields))
+    if rows is None or not part.metadata.num_rows:
+        tables: Iterator[pa.Table] = iter([part.read(names)])
+    else:
+        # Pre-buffering would keep every row group that was read in memory.
+        part = pq.ParquetFile(
+            handle,
+            metadata=part.metadata,
+            read_dictionary=[field.name for field in fields if is_text(field.type)],
+            pre_buffer=False,
+            buffer_size=1 << 20,
+        )
+        tables = map(pa.table, part.iter_batches(rows, columns=names))
+    for table in tables:
+        while any(map(pa.types.is_struct, table.schema.types)):
+            table = table.flatten()
+        yield table
+
+
+def _frame(tables: list[pa.Table], first_row: int, names: list[str], coded: bool) -> pd.DataFrame:
+    rows = range(first_row, first_row + sum(map(len, tables)))
+    first = tables[0].column_names
+    cells = []
+    for place, name in enumerate(first):
+        chunks = [table[place if table.column_names == first else name] for table in tables]
+        plain = len({chunk.type for chunk in chunks}) > 1
+        try:
+            parts = [pa.table({name: _normal(chunk, coded, plain)}) for chunk in chunks]
+            cells.append(pa.concat_tables(parts, promote_options="permissive")[0])
+        except pa.ArrowException as error:
+            raise InputError(f"cannot be read ({error}); use one type", column=name) from None
+    frame = frame_of(first, cells, rows)
+    frame.attrs["columns"] = list(names)
+    return frame
+
+
+def _normal(cells: pa.ChunkedArray, coded: bool, mixed: bool) -> pa.ChunkedArray:
+    if mixed and pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    # Older writers store text without saying that it is text.
+    if cells.type in (pa.binary(), pa.large_binary()):
+        try:
+            cells = cells.cast(pa.large_string())
+        except pa.ArrowInvalid:
+            return cells
+    if is_text(cells.type):
+        cells = cells.cast(pa.large_string())
+        return cells.dictionary_encode() if coded else cells
+    return cells
+
+
+def read_parquet(source: Source, wanted: Collection[str] | None) -> pd.DataFrame:
+    """Every row, with the wanted columns (None for all)."""
+    names: list[str] = []
+    return _frame(list(_pieces(source, wanted, None, names)), 1, names, coded=False)
+
+
+def scan_parquet(source: Source, wanted: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+    """At most `rows` rows at a time. Small parts are gathered, and no rows give one empty frame."""
+    names: list[str] = []
+    held: list[pa.Table] = []
+    first_row, size = 1, 0
+    for table in _pieces(source, wanted, rows, names):
+        if size + len(table) > rows:
+            yield _frame(held, first_row, names, coded=True)
+            held, first_row, size = [], first_row + size, 0
+        held.append(table)
+        size += len(table)
+    yield _frame(held, first_row, names, coded=True)

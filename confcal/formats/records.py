@@ -1,0 +1,119 @@
+"""JSON and JSON Lines. Python's parser keeps long integers and date-like strings as they are."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from confcal.core.errors import InputError, quoted
+from confcal.formats.cells import column_of, frame_of, matches
+
+DEEPEST = 50
+_TOO_DEEP = f"is nested beyond the limit of {DEEPEST} levels; flatten it"
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InputError(f"has the key {quoted(key)} twice in one object; remove one")
+    return found
+
+
+def parse(text: str) -> tuple[list[Any], list[int]]:
+    """Every top-level value, and the line on which each starts."""
+    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    values, lines = [], []
+    at, line = 0, 1
+    space = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
+    try:
+        while (start := space(text, at).end()) < len(text):
+            line += text.count("\n", at, start)
+            value, at = decoder.raw_decode(text, start)
+            values.append(value)
+            lines.append(line)
+            line += text.count("\n", start, at)
+    except json.JSONDecodeError as error:
+        raise InputError(f"is not JSON ({error.msg}); correct it", line=error.lineno) from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP, line=line) from None
+    except InputError as error:
+        error.line = line
+        raise
+    except ValueError:
+        raise InputError("has a number with thousands of digits; quote it", line=line) from None
+    return values, lines
+
+
+def read_records(
+    values: list[Any], lines: list[int], wanted: Collection[str], id: str, value: str
+) -> pd.DataFrame:
+    """A row for each record. `id` and `value` name the two sides of a plain mapping."""
+    if not values:
+        raise InputError("is empty; it needs a record for each item")
+    rows: Sequence[int] = lines
+    if len(values) == 1:
+        values = _records(values[0], wanted, id, value)
+        rows = range(1, len(values) + 1)
+    for row, record in zip(rows, values, strict=True):
+        if not isinstance(record, dict):
+            raise InputError('is not a record; write each item as {"name": value, ...}', row=row)
+    named = _columns(values, "", 0)
+    return frame_of([name for name, _ in named], [column_of(cells) for _, cells in named], rows)
+
+
+def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[Any]:
+    """The records in a document, whichever of the usual shapes it has."""
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [whole]
+    parts = list(whole.values())
+    kinds = set(map(type, parts))
+    lists = [part for part in parts if isinstance(part, list)]
+    if isinstance(names := whole.get("columns"), list) and isinstance(whole.get("data"), list):
+        if all(isinstance(row, list) and len(row) == len(names) for row in whole["data"]):
+            return [_object(list(zip(map(str, names), row, strict=True))) for row in whole["data"]]
+    tables = [part for part in lists if part and isinstance(part[0], dict)]
+    if tables and matches(list(whole), wanted) < 2:
+        if len(tables) > 1:
+            tables = [table for table in tables if matches(list(table[0]), wanted)]
+        if len(tables) != 1:
+            raise InputError("holds several lists of records; save the run's list by itself")
+        return tables[0]
+    if kinds == {list}:
+        if len(set(map(len, parts))) > 1:
+            raise InputError("has columns of different lengths; give each a value for every item")
+        return [dict(zip(whole, row, strict=True)) for row in zip(*parts, strict=True)]
+    if kinds == {dict}:
+        inner = list(dict.fromkeys(chain.from_iterable(parts)))
+        # pandas writes {column: {row: value}}; most other programs write {id: {column: value}}.
+        if matches(list(whole), wanted) > matches(inner, wanted) or all(map(str.isdigit, inner)):
+            return [{name: part.get(row) for name, part in whole.items()} for row in inner]
+        return [{id: key} | part for key, part in whole.items()]
+    if matches(list(whole), wanted) or kinds & {list, dict}:
+        return [whole]
+    return [{id: key, value: part} for key, part in whole.items()]
+
+
+def _columns(records: list[dict[str, Any]], prefix: str, depth: int) -> list[tuple[str, list[Any]]]:
+    """Each key's values; the keys of an inner object become `outer.inner`."""
+    named = []
+    for key in dict.fromkeys(chain.from_iterable(records)):
+        cells = [record.get(key) for record in records]
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds & {list, dict}:
+            _check_depth(cells, depth)
+        if kinds == {dict}:
+            named += _columns([cell or {} for cell in cells], f"{prefix}{key}.", depth + 1)
+        else:
+            named.append((prefix + key, cells))
+    return named
+
+
+def _check_depth(cells: list[Any], depth: int) -> None:
+    while cells := [cell for cell in cells if isinstance(cell, list | dict)]:
+        if (depth := depth + 1) > DEEPEST:
+            raise InputError(_TOO_DEEP)
+        cells = [each for cell in cells for each in (cell.values() if type(cell) is dict else cell)]

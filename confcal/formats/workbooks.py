@@ -1,0 +1,57 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Collection
+from io import BytesIO
+from typing import Any
+
+import pandas as pd
+
+from confcal.core.columns import folded
+from confcal.core.errors import InputError, listed, quoted
+from confcal.formats.cells import TOP_ROWS, column_of, find_header, grid_frame, matches
+
+Sheet = list[list[Any]]
+
+
+def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd.DataFrame:
+    """The named sheet, or else the only one that could hold the run."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        chosen = [name for name in names if sheet is None or folded(name) == folded(sheet)]
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in chosen
+        }
+    except CalamineError as error:
+        raise InputError(f"cannot be read as a workbook ({error}); save it again") from None
+    if sheet is not None and not chosen:
+        raise InputError(f"has no sheet {quoted(sheet)}; give --sheet one of {listed(names)}")
+    rows = _choose({name: rows for name, rows in sheets.items() if rows}, wanted)
+    place = find_header(rows[:TOP_ROWS], wanted)
+    body = rows[place + 1 :]
+    cells = [column_of([_value(row[i]) for row in body]) for i in range(len(rows[place]))]
+    return grid_frame(
+        [name if name == "" else _value(name) for name in rows[place]], cells, place + 2
+    )
+
+
+def _choose(sheets: dict[str, Sheet], wanted: Collection[str]) -> Sheet:
+    if not sheets:
+        raise InputError("is empty; it needs a header and a row for each item")
+    likely = [
+        rows
+        for rows in sheets.values()
+        if len(sheets) == 1 or any(matches(row, wanted) for row in rows[:TOP_ROWS])
+    ]
+    if len(likely) != 1:
+        raise InputError(f"has several sheets; give --sheet one of {listed(sheets)}")
+    return likely[0]
+
+
+def _value(cell: Any) -> Any:
+    """A workbook holds every number as a float, the id 7 too."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
+        return int(cell)
+    return None if cell == "" else cell
