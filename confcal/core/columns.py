@@ -140,16 +140,23 @@ def _parse(column: pd.Series) -> Floats:
 
 def labels(column: pd.Series) -> pd.Categorical:
     """Trimmed text, in order of appearance. Only an empty cell is missing; `1.0` is `1`."""
+    codes, names = label_codes(column)
+    dtype = pd.CategoricalDtype(pd.Index(names, dtype="str"))
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+
+
+def label_codes(column: pd.Series) -> tuple[Ints, pa.Array]:
+    """The codes (-1 where missing) and names of `labels`, without a Categorical's fixed cost."""
     try:
-        codes, distinct = pd.factorize(column)
+        codes, distinct = pd.factorize(column.array)
     except (TypeError, pa.ArrowNotImplementedError):
         raise InputError("holds lists; give one value a row", column=column.name) from None
-    names = pd.Series(distinct).astype("str").str.strip()
-    names = names.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1", regex=True)
-    merged, categories = pd.factorize(names.mask(names == ""))
-    if len(categories) < len(distinct):
-        codes = np.append(merged, -1)[codes]
-    return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(categories), validate=False)
+    names = pc.utf8_trim_whitespace(texts(pd.Series(distinct, copy=False)))
+    names = pc.replace_substring_regex(names, r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1")
+    merged = pc.if_else(pc.binary_length(names).cast(pa.bool_()), names, pa.NA).dictionary_encode()
+    if len(merged.dictionary) < len(distinct):
+        codes = np.append(merged.indices.fill_null(-1), -1)[codes]
+    return codes, merged.dictionary
 
 
 def flags(column: pd.Series) -> Floats:
