@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.confidence import evidence
-from confcal.confidence.tables import analysed
+from confcal.confidence.tables import analysed, whole
 from confcal.confidence.tally import Tally
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, divide
@@ -33,6 +33,11 @@ def band_limits(tally: Tally, groups: int) -> tuple[Floats, Floats]:
     cuts = np.union1d(np.where(cuts - start < end - cuts, start, end), [0, n])
     ends = tally.at(np.concatenate([cuts[:-1], cuts[1:] - 1]))
     return ends[: len(cuts) - 1], ends[len(cuts) - 1 :]
+
+
+def limits_of(calls: pd.DataFrame, sign: float, groups: int) -> tuple[Floats, Floats]:
+    """`band_limits` over all these rows, whether or not they are judged."""
+    return band_limits(whole(calls.assign(outcome="correct"), None, sign < 0), groups)
 
 
 def between(tally: Tally, lows: Floats) -> Ints:

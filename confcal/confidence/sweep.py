@@ -1,10 +1,10 @@
 """What a gate at each threshold keeps, loses and removes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from confcal.confidence import evidence
 from confcal.confidence.tables import analysed
@@ -122,7 +122,7 @@ def gate_sweep(
 def price_gate(
     calls: Any,
     *,
-    threshold: float | Sequence[float],
+    threshold: ArrayLike,
     by: By = None,
     cluster: str | None = None,
     no_truth_share: float | None = None,

@@ -120,7 +120,8 @@ def tally(
         column = columns.find(frame, cluster)
         firsts = np.unique(clusters, return_index=True)[1]
         # Items that no gate sees need no cluster, so they borrow the first.
-        names = column.array.take(firsts[table.pop(_CLUSTER).to_numpy(dtype=int)])
+        names = column.array.take(firsts[np.asarray(table.get(_CLUSTER, []), dtype=int)])
+        table = table.drop(columns=_CLUSTER, errors="ignore")
         if column.name not in table:
             table.insert(table.columns.get_loc("confidence"), column.name, names)
         table.attrs["cluster"] = column.name

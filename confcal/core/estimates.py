@@ -44,7 +44,7 @@ Estimator = Callable[[pd.DataFrame], Mapping[str, Estimate]]
 def total(calls: pd.DataFrame, values: ArrayLike) -> float:
     """Σ values over the items, each row counted as often as it stands for."""
     sizes = weights(calls)
-    return float(np.sum(values, dtype=np.float64)) if sizes is None else inner(values, sizes)
+    return float(np.asarray(values).sum(dtype=float)) if sizes is None else inner(values, sizes)
 
 
 def ratio(

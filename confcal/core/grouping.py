@@ -9,6 +9,7 @@ import pandas as pd
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError
+from confcal.core.wording import natural
 
 By = str | Sequence[str] | None
 # A table, or its columns as equally long arrays, which is cheaper when there are many parts.
@@ -71,6 +72,18 @@ def cluster_codes(frame: pd.DataFrame, cluster: str | None) -> Ints | None:
     if codes.min(initial=0) < 0:
         columns.reject(column, codes < 0, "names no cluster; give a lone item a name of its own")
     return codes
+
+
+def tidy(column: pd.Series) -> pd.Categorical:
+    """A column of slice or cluster names, trimmed, and ordered with numbers by their value."""
+    labels = columns.labels(column)
+    return labels.reorder_categories(sorted(labels.categories, key=natural))
+
+
+def slice_names(labels: pd.DataFrame) -> list[str]:
+    """Each row of labels as one short text."""
+    rows = labels.astype("str").fillna("(blank)").itertuples(index=False)
+    return [" · ".join(x if len(x) <= 60 else x[:59] + "…" for x in row) for row in rows]
 
 
 def is_dask(table: Any) -> bool:

@@ -60,6 +60,16 @@ class Task:
     metrics: Mapping[str, Metric]
     # The finding on topic "answers", from the rows of the metrics table by name.
     describe: Callable[[Mapping[str, Any], Scored], Finding]
+    # What to tell someone whose run has no rule for which answers are right.
+    how_to_judge: str = "Give the true answers."
+    # `score` takes the truth as a frame of its own, before the detector's.
+    takes_reference: bool = False
+    # `score` for one batch of a run too long for memory, where the task can be scanned so.
+    batch: Callable[..., pd.DataFrame] | None = None
+    # The column with each item's own headline figure, where that is finer than right or wrong.
+    item_figure: str | None = None
+    # The column of error sizes, where their mean in each band of confidence is worth showing.
+    error_size: str | None = None
 
     @property
     def options(self) -> list[str]:

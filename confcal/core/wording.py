@@ -1,6 +1,7 @@
 """Numbers and findings as a reader wants them."""
 
 import math
+import re
 from typing import Literal, NamedTuple
 
 Unit = Literal["percent", "number"]
@@ -37,9 +38,28 @@ def number(value: float, digits: int = 4) -> str:
     return text.replace("-", "−", int(value < 0))
 
 
+def exact(value: float) -> str:
+    """A confidence or threshold with every digit it has, fit to be copied into a program."""
+    return repr(float(value))
+
+
 def amount(value: float, unit: Unit) -> str:
     """A metric's value in its own unit."""
     return percent(value, 1) if unit == "percent" else number(value)
+
+
+def shift(change: float, unit: Unit, *, suffix: bool = True) -> str:
+    """A signed change; that of a percentage is in points.
+
+    >>> shift(0.021, "percent"), shift(-0.0123, "number")
+    ('+2.1 points', '−0.0123')
+    """
+    if math.isnan(change):
+        return UNDEFINED
+    sign = "+" if change > 0 else "−" if change < 0 else ""
+    if unit == "number":
+        return sign + number(abs(change), 3)
+    return sign + percent(abs(change), 1)[:-1] + (" points" if suffix else "")
 
 
 def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> str:
@@ -77,5 +97,12 @@ def counted(n: float, noun: str) -> str:
 
 
 def plural(noun: str) -> str:
-    """The plural of one of our own nouns."""
-    return noun + ("es" if noun.endswith("s") else "s")
+    """The regular English plural."""
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def natural(name: str) -> tuple[list[str], str]:
+    """A sort key under which 1.9 comes before 1.10."""
+    return [part.zfill(30) for part in re.split("([0-9]+)", name)], name

@@ -248,4 +248,4 @@ def examine(frame: Any, **options: Any) -> Scored:
     return exhibits(score(frame, **options))
 
 
-TASK = Task("classification", score, examine, estimates, METRICS, describe)
+TASK = Task("classification", score, examine, estimates, METRICS, describe, batch=judged)

@@ -31,4 +31,4 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     return share_right(metrics["accuracy"], scored.words)
 
 
-TASK = Task("judged", calls, examine, estimates, METRICS, describe)
+TASK = Task("judged", calls, examine, estimates, METRICS, describe, batch=calls)

@@ -203,4 +203,14 @@ def examine(frame: Any, **options: Any) -> Scored:
     return exhibits(score(frame, **options))
 
 
-TASK = Task("regression", score, examine, estimates, METRICS, describe)
+TASK = Task(
+    "regression",
+    score,
+    examine,
+    estimates,
+    METRICS,
+    describe,
+    how_to_judge="Say how close is close enough with --tolerance.",
+    item_figure="absolute_error",
+    error_size="absolute_error",
+)

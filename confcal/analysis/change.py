@@ -1,0 +1,206 @@
+"""Two releases' runs, from their settings to the tables of a comparison report."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.analysis import comparison, differences, pairing, summary
+from confcal.analysis.change_findings import change_findings
+from confcal.analysis.comparison import Release
+from confcal.analysis.loaded import Run
+from confcal.analysis.loading import load, log
+from confcal.analysis.run import analysed as analysed_run
+from confcal.analysis.run import shown_rows, with_rounded
+from confcal.analysis.settings import RunSettings
+from confcal.analysis.summary import Analysis
+from confcal.confidence.sweep import price_gate, spurious_weight
+from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
+from confcal.core.errors import InputError, in_file
+
+# Pairing holds both runs' rows in memory, at about 200 bytes a call.
+MOST_PAIRED = 10_000_000
+SIDES = ("old", "new")
+
+
+def is_summary(path: str) -> bool:
+    """Whether this is a JSON summary of ours, not a run saved as JSON."""
+    if not (path.endswith(".json") and Path(path).is_file()):
+        return False
+    with Path(path).open("rb") as file:
+        return b"".join(file.read(64).split()).startswith(b'{"format":')
+
+
+def _opened(settings: RunSettings) -> tuple[Run | None, Analysis]:
+    if is_summary(settings.run):
+        saved = Analysis.load(settings.run)
+        if "metrics" not in saved:
+            raise InputError("is a comparison's summary; give a run's", file=settings.run)
+        return None, saved
+    run = load(settings, most_rows=MOST_PAIRED)
+    return run, analysed_run(run)
+
+
+def analyse_change(old: Any, new: Any, *, names: Any = None, **options: Any) -> Analysis:
+    """Every table of a comparison by name. Each side is as for `analyse`, or a JSON summary.
+
+    `names` are what the two releases are called.
+    """
+    settings = [RunSettings.of(each, options) for each in (old, new)]
+    runs, results = zip(*map(_opened, settings), strict=True)
+    tasks = [each.about["task"] for each in results]
+    if tasks[0] != tasks[1]:
+        raise InputError(f"cannot compare a {tasks[0]} run with a {tasks[1]} run; check --task")
+    log.info("Comparing")
+    threshold, source = _shipped(settings[1], *results)
+    pairs = _pairs(runs)
+    with in_file(settings[1].run):
+        tables = _compared(runs, results, pairs, threshold)
+    for name in ("outcomes", "bands", "gate_curve"):
+        tables[name] = _stacked([each.table(name) for each in results])
+    if runs[0] and runs[1] and threshold is not None:
+        tables["matching_gate"] = _matching(runs[0], runs[1], threshold)
+    about = results[1].about | {
+        "names": list(names or _names(settings)),
+        "inputs": [
+            item | {"role": f"{side} {item['role']}"}
+            for side, each in zip(SIDES, results, strict=True)
+            for item in each.about["inputs"]
+        ],
+        "unpaired_because": pairs.why_not,
+        "items": [None if run is None else len(run.scored.calls) for run in runs],
+        "pairs": len(pairs.new),
+        "threshold": threshold,
+        "threshold_source": source,
+    }
+    result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about)
+    result["findings"] = summary.findings_table(change_findings(result))
+    return result
+
+
+def _names(settings: list[RunSettings]) -> list[str]:
+    """The first thing that tells the two apart: their file names, or else their folders'."""
+    paths = [Path(each.run).resolve() for each in settings]
+    for names in ([replace(x, name=None).title for x in settings], [x.parent.name for x in paths]):
+        if names[0] != names[1]:
+            return names
+    return list(SIDES)
+
+
+def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float | None, str]:
+    """The threshold to try on both releases, and where it came from."""
+    for given in (settings.threshold, new.settings.threshold, old.settings.threshold):
+        if given is not None:
+            return given, "given"
+    for row in old.table("gate").itertuples():
+        if row.status == "chosen":
+            return row.rounded, "chosen"
+    curve = old.table("gate_curve")
+    if curve.empty:
+        return None, "none"
+    # Even with no gate in use, one at the median shows whether the scale has moved.
+    return float(curve["rounded"][(curve["coverage"] - 0.5).abs().idxmin()]), "median"
+
+
+def _pairs(runs: tuple[Run | None, ...]) -> pairing.Pairs:
+    old, new = runs
+    if old is None or new is None:
+        return pairing.unpaired(f"only the {'old' if old is None else 'new'} run's summary is left")
+    if old.scanned or new.scanned:
+        return pairing.unpaired(f"pairing is limited to runs of {MOST_PAIRED:,} rows")
+    return pairing.pair(old.scored.calls, new.scored.calls)
+
+
+def _compared(
+    runs: tuple[Run | None, ...],
+    results: tuple[Analysis, ...],
+    pairs: pairing.Pairs,
+    threshold: float | None,
+) -> dict[str, pd.DataFrame]:
+    old, new = runs
+    sides = [_sides(run, result, threshold) for run, result in zip(runs, results, strict=True)]
+    rows = {
+        name: (side.value, sides[1][name].value, differences.independent(side, sides[1][name]))
+        for name, side in sides[0].items()
+        if name in sides[1]
+    }
+    table = comparison.table(rows, results[1].glossary, paired=False)
+    if pairs.why_not or old is None or new is None:
+        return {"comparison": table}
+    weight = spurious_weight(new.tally, new.settings.no_truth_share)
+    paired = comparison.compare_releases(
+        Release(old.scored.calls, old.scored.parts),
+        Release(new.scored.calls, new.scored.parts),
+        pairs,
+        task=new.task.name,
+        cluster=new.cluster,
+        gate=comparison.Gate(threshold, new.tally.sign, weight),
+    )
+    # The few figures with no paired test keep their unpaired one.
+    rest = table[table["metric"].isin(("ece", "brier")) & table["difference"].notna()]
+    both = pd.concat([paired, rest], ignore_index=True)
+    return {"comparison": both, **_changed(old, new, pairs)}
+
+
+def _sides(
+    run: Run | None, result: Analysis, threshold: float | None
+) -> dict[str, differences.Side]:
+    """Each figure with its own interval, the gate's being those at the shipped threshold."""
+    gate = result.table("gate_curve")
+    if run is not None and threshold is not None:
+        mix = run.settings.no_truth_share
+        gate = price_gate(run.tally, threshold=threshold, no_truth_share=mix)
+    elif not gate.empty:
+        # A summary knows only the thresholds on its curve.
+        gate = gate[(gate["threshold"] == threshold) | (gate["rounded"] == threshold)].head(1)
+    figures = Analysis(result | {"gate": gate}, result.settings, result.about).figures()
+    return {name: differences.Side(*row) for name, *row in figures.itertuples(index=False)}
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    named = [table.assign(release=side) for side, table in zip(SIDES, tables, strict=True)]
+    stacked = pd.concat([each for each in named if len(each)] or named, ignore_index=True)
+    return stacked[["release", *stacked.columns.drop("release")]]
+
+
+def _matching(old: Run, new: Run, threshold: float) -> pd.DataFrame:
+    """The new release's gate that keeps the share of answers which the shipped one kept before."""
+    kept = np.nan_to_num(price_gate(old.tally, threshold=threshold)["coverage"].iloc[0])
+    rank = min(round((1 - kept) * new.tally.n), new.tally.n - 1)
+    scores = new.tally.at([rank] if kept and new.tally.n else [])
+    mix = new.settings.no_truth_share
+    gate = price_gate(new.tally, threshold=new.tally.confidence(scores), no_truth_share=mix)
+    return with_rounded(gate, new.tally)
+
+
+def _changed(old: Run, new: Run, pairs: pairing.Pairs) -> dict[str, pd.DataFrame]:
+    """How many items got better and worse, and the clearest of each."""
+    before, after = old.scored.calls.take(pairs.old), new.scored.calls.take(pairs.new)
+    figure = new.task.item_figure
+    if figure is None:
+        codes = [outcome_codes(each) for each in (before, after)]
+        good = [((each == CORRECT) | (each == SILENT)).astype(int) for each in codes]
+        gain = (good[1] - good[0]) * ((codes[0] != UNJUDGED) & (codes[1] != UNJUDGED))
+        # The changes that the new release is surest of come first.
+        rank = np.nan_to_num(new.tally.sign * after["confidence"].to_numpy(), nan=-np.inf)
+        names, shown = ("fixed", "broken"), ["prediction", "outcome", "confidence"]
+    else:
+        way = 1 if next(iter(new.task.metrics.values())).better == "higher" else -1
+        gain = np.nan_to_num(way * (after[figure].to_numpy() - before[figure].to_numpy()))
+        rank, names, shown = np.abs(gain), ("improved", "worsened"), ["prediction", figure]
+    sizes = weights(after)
+    ways = (gain > 0, gain < 0, gain == 0)
+    counts = [int(each.sum() if sizes is None else sizes[each].sum()) for each in ways]
+    tables = {"changes": pd.DataFrame({"change": [*names, "unchanged"], "n": counts})}
+    private = new.task.name == "judged"
+    shown = [name for name in shown if name in after and not (private and name == "prediction")]
+    for table, where in zip(("fixed", "broken"), ways, strict=False):
+        rows = np.flatnonzero(where)
+        rows = rows[np.argsort(-rank[rows], kind="stable")[: new.settings.mistakes]]
+        tables[table] = shown_rows(after.take(rows), [] if private else ["truth"])
+        for name in shown:
+            for side, calls in zip(SIDES, (before, after), strict=True):
+                tables[table][f"{side}_{name}"] = shown_rows(calls.take(rows), [name])[name]
+    return tables

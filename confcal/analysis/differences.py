@@ -1,0 +1,86 @@
+"""The difference between two estimates of one figure, with its interval and p-value."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from confcal.core import intervals
+from confcal.core.arrays import Floats, divide, inner
+
+_Z = float(-special.ndtri(intervals.ALPHA / 2))
+
+
+class Side(NamedTuple):
+    """One release's figure and interval and, for pairing, how far each unit moves it."""
+
+    value: float
+    low: float
+    high: float
+    moves: Floats = np.empty(0)
+
+
+class Difference(NamedTuple):
+    """New minus old: its interval, its test statistic and the two-sided p-value."""
+
+    low: float = np.nan
+    high: float = np.nan
+    z: float = np.nan
+    p: float = np.nan
+
+
+def _reach(old: Side, new: Side, correlation: float) -> tuple[float, float]:
+    """How far the difference may lie below and above, from each side's own lopsided interval."""
+    a = np.array([new.value - new.low, new.high - new.value])
+    b = np.array([old.high - old.value, old.value - old.low])
+    return tuple(np.sqrt(np.maximum(a * a + b * b - 2 * correlation * a * b, 0.0)))
+
+
+def independent(old: Side, new: Side) -> Difference:
+    """For runs on different items, from their intervals alone."""
+    change, (down, up) = new.value - old.value, _reach(old, new, 0.0)
+    z = _Z * divide(change, down if change > 0 else up)
+    return Difference(change - down, change + up, z, 2 * special.ndtr(-abs(z)))
+
+
+def paired(old: Side, new: Side, sizes: Floats, degrees: float | None = None) -> Difference:
+    """For runs on the same units, `sizes` saying how many each entry of `moves` stands for."""
+    change, apart, units = new.value - old.value, new.moves - old.moves, float(sizes.sum())
+    if np.isnan(change):
+        return Difference()
+    squares = [inner(each * sizes, each) for each in (old.moves, new.moves, apart)]
+    # Identical runs can differ by rounding, as sums are taken in another order.
+    if abs(change) <= 1e-12 * abs(old.value) and squares[2] <= 1e-24 * squares[0]:
+        return Difference(0.0, 0.0, 0.0, 1.0)
+    if units < 2:
+        return Difference()
+    degrees = units - 1 if degrees is None else max(1.0, degrees)
+    t = intervals.t_quantile(degrees, intervals.ALPHA / 2)
+    se = np.sqrt(squares[2] * units / (units - 1))
+    together = divide(inner(old.moves * sizes, new.moves), np.sqrt(squares[0] * squares[1]))
+    down, up = np.fmax(t * se, _reach(old, new, np.nan_to_num(together)))
+    if not down + up:
+        return Difference()
+    # Where the widened interval holds 0, the plain test's p-value would claim too much.
+    toward_zero = down if change > 0 else up
+    strength = divide(abs(change), se)
+    if not se or (abs(change) <= toward_zero > t * se and strength > t):
+        strength = t * divide(abs(change), toward_zero)
+    p = 2 * special.stdtr(degrees, -strength)
+    return Difference(change - down, change + up, divide(change, se), p)
+
+
+def mcnemar(fixed: float, broken: float, n: float) -> Difference:
+    """For a share of the same `n` independent items, from those that changed each way."""
+    changed = fixed + broken
+    if not changed:
+        return Difference(0.0, 0.0, 0.0, 1.0)
+    fewer = min(fixed, broken)
+    p = min(1.0, 2 * special.betainc(changed - fewer, fewer + 1, 0.5))
+    # The exact interval agrees with the test but takes the number changed as fixed. Bonett and
+    # Price's allows for that, so the outer bounds of both are given.
+    exact = (2 * np.array(intervals.clopper_pearson(fixed, changed)) - 1) * changed / n
+    centre = (fixed - broken) / (n + 2)
+    reach = _Z * np.sqrt(((changed + 2) / (n + 2) - centre**2) / (n + 2))
+    low, high = min(exact[0], centre - reach), max(exact[1], centre + reach)
+    return Difference(max(low, -1.0), min(high, 1.0), (fixed - broken) / np.sqrt(changed), p)

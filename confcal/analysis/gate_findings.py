@@ -1,0 +1,112 @@
+"""What a gate costs and buys, in sentences."""
+
+from typing import Any
+
+import numpy as np
+
+from confcal.analysis.summary import Analysis
+from confcal.confidence.tally import Tally
+from confcal.core.task import Words
+from confcal.core.wording import Finding, counted, exact, measured, number, percent, plural
+
+
+def gate_findings(tally: Tally, result: Analysis) -> list[Finding]:
+    """The gate in use, the chosen or suggested one, and the cheapest, as far as each was asked."""
+    words, ungated = result.words, result["gate_curve"]["precision"].iloc[0]
+
+    def ledger(row: Any) -> str:
+        return _ledger(row, tally, words, ungated)
+
+    found = []
+    if result.settings.threshold is not None:
+        row = result["gate"].iloc[0]
+        kept = row.kept_true + row.kept_spurious
+        share = "nothing" if not kept else f"{percent(row.coverage)} of the {plural(words.answer)}"
+        headline = f"The gate at {exact(row.threshold)} keeps {share}."
+        found.append(Finding("gate", "given", headline, ledger(row)))
+    topic = "gate_choice" if found else "gate"
+    if "gate_choice" in result:
+        row = result["gate_choice"].iloc[0]
+        if row.status != "chosen":
+            found.append(_no_gate(topic, row, words))
+        elif row.coverage == 1:
+            headline = f"{_target(row)} precision needs no gate."
+            precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
+            detail = f"With every {words.answer} kept it is {precision}."
+            found.append(Finding(topic, "chosen", headline, detail))
+        else:
+            headline = f"A gate at {exact(row.rounded)} gives at least {_target(row)} precision."
+            found.append(Finding(topic, "chosen", headline, f"{ledger(row)} {_PROMISE}"))
+    elif not found:
+        found.append(_menu(result, tally, ungated))
+    if "cheapest_gate" in result:
+        row = result["cheapest_gate"].iloc[0]
+        costs = f"{number(row.cost)} per {words.answer}"
+        if row.coverage == 1:
+            headline, detail = "At these costs no gate pays.", f"Keeping everything costs {costs}."
+        else:
+            gated = row.status == "cheapest"
+            best = f"a gate at {exact(row.rounded)}" if gated else "showing nothing"
+            headline = f"At these costs {best} is cheapest."
+            detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated."
+            detail += f" {ledger(row)}" if gated else ""
+        found.append(Finding("cost", row.status, headline, detail))
+    return found
+
+
+_PROMISE = "The target holds with 95% confidence on data like this run's."
+
+
+def _target(row: Any) -> str:
+    return f"{100 * row.target:.10g}%"
+
+
+def _ledger(row: Any, tally: Tally, words: Words, ungated: float) -> str:
+    correct, wrong, spurious = tally.counts
+    answers = plural(words.answer)
+    removed = [f"{percent(row.suppression)} of the {plural(words.spurious)}"] if spurious else []
+    removed += [f"{percent(row.wrong_removed)} of the wrong {answers}"] if wrong else []
+    effects = [f"removes {' and '.join(removed)}"] if removed else []
+    if correct:
+        effects.append(f"loses {percent(row.lost_correct / correct)} of the right {answers}")
+    text = f"It {(', and ' if len(removed) > 1 else ' and ').join(effects)}"
+    if np.isnan(row.precision):
+        return text + "."
+    precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
+    change = f"goes from {percent(ungated)} to {precision}"
+    return f"{text}. Precision, the share of shown {answers} that are right, {change}."
+
+
+def _no_gate(topic: str, row: Any, words: Words) -> Finding:
+    target = _target(row)
+    best = f"The best gate reaches {percent(row.best_precision, 1)} on this run"
+    if row.status == "needs_labels":
+        headline = f"No gate is shown to give {target} precision yet."
+        more = counted(row.labels_needed, f"more labelled {words.answer}")
+        detail = f"{best}, on too few answers to be sure. "
+        detail += f"If that holds up, about {more} would settle it."
+    elif row.status == "one_cluster":
+        headline = f"No gate can be vouched for at {target} precision."
+        detail = "Every answer comes from one cluster; label items from more of them."
+    else:
+        headline = f"{target} precision looks out of reach."
+        detail = f"{best}, leaving aside any that keep under 20 answers."
+    return Finding(topic, row.status, headline, detail)
+
+
+def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
+    menu, words = result["gate_menu"], result.words
+    if not tally.counts[1:].any():
+        detail = f"Every judged {words.answer} is right, so it could only lose some."
+        return Finding("gate", "not needed", "A gate has nothing to remove in this run.", detail)
+    if menu.empty:
+        detail = (
+            f"With no gate, {percent(ungated)} of the {plural(words.answer)} are right. "
+            "Give --min-precision to see how far off a target is."
+        )
+        headline = "No gate is shown to reach a higher round precision."
+        return Finding("gate", "none", headline, detail)
+    # Lead with the gate that best separates right from erring answers.
+    row = menu.loc[(menu["correct_kept"] + menu["errors_removed"]).idxmax()]
+    headline = f"A gate at {exact(row.rounded)} would give at least {_target(row)} precision."
+    return Finding("gate", "menu", headline, _ledger(row, tally, words, ungated))

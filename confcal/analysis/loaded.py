@@ -1,0 +1,58 @@
+"""A run that has been read, scored and tallied, and the columns that slice and cluster it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from confcal.analysis.settings import RunSettings
+from confcal.confidence.tables import Sliced
+from confcal.confidence.tally import Tally
+from confcal.core import columns, grouping
+from confcal.core.errors import InputError
+from confcal.core.task import Scored, Task
+
+MOST_SLICES = 5000
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that the tables are made from."""
+
+    settings: RunSettings
+    task: Task
+    scored: Scored
+    tally: Tally
+    sliced: Sliced | None
+    mistakes: pd.DataFrame
+    by: list[str]
+    cluster: str | None
+    # A scanned run keeps only counts: `scored.calls` is grouped, and so are the slices' outcomes.
+    scanned: bool = False
+    slice_outcomes: pd.DataFrame | None = None
+
+
+def keys(settings: RunSettings, calls: pd.DataFrame) -> tuple[list[str], str | None]:
+    """The calls' columns for `by` and `cluster`. The user's column wins over ours of its name."""
+
+    def column(name: str) -> str:
+        renamed = columns.optional(calls, None, f"{columns.folded(name)}_input")
+        return (columns.find(calls, name) if renamed is None else renamed).name
+
+    cluster = column(settings.cluster) if settings.cluster else calls.attrs.get("cluster")
+    return list(dict.fromkeys(map(column, settings.by))), cluster
+
+
+def labelled(calls: pd.DataFrame, names: Iterable[str | None]) -> pd.DataFrame:
+    """The calls with these columns read as labels."""
+    tidied = {name: grouping.tidy(columns.find(calls, name)) for name in names if name}
+    return calls.assign(**tidied)
+
+
+def check_slices(n: int) -> None:
+    """Refuse a `by` column that is really an id or a measurement."""
+    if n > MOST_SLICES:
+        raise InputError(
+            f"--by makes more than the limit of {MOST_SLICES:,} slices; "
+            "slice by a column with fewer values"
+        )

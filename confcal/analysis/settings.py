@@ -1,0 +1,224 @@
+"""Every run option, declared once for the command line, Python, the notebooks and confcal.toml.
+
+Nothing here imports pandas, so that help is instant and a kernel can start before anything else.
+"""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, get_args
+
+from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.tasks import TASKS
+
+PATHS = ("run", "reference", "uem", "history")
+_LIMITS = {"bands": (1, 100), "steps": (1, 500), "mistakes": (0, 200), "seed": (0, 2**63)}
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """What to read and how to judge it."""
+
+    run: str
+    """The detector's output: a file, a folder, a glob, or - for standard input."""
+    _: KW_ONLY
+    task: str | None = None
+    """key, tempo, classification, transcription, diarization, translation or regression. Leave it
+    out and give --correct for calls that are already judged."""
+    truth: str | None = None
+    """The column of true answers."""
+    prediction: str | None = None
+    """The column of the detector's answers."""
+    confidence: str | None = None
+    """The column of confidences, on any scale."""
+    correct: str | None = None
+    """The column that says whether each answer is right."""
+    has_truth: str | None = None
+    """The column that says whether the item has a true answer at all."""
+    id: str | None = None
+    """The column that identifies items."""
+    count: str | None = None
+    """The column that says how many items each row stands for."""
+    by: tuple[str, ...] = ()
+    """A column to slice by. Repeatable."""
+    cluster: str | None = None
+    """The column that groups items which are not independent, such as a pack or a speaker."""
+    lower_is_surer: bool = False
+    """The confidence is a distance or an entropy."""
+
+    reference: tuple[str, ...] = ()
+    """A file or folder with the truth, joined by id or line. Repeatable for BLEU."""
+    format: str | None = None
+    """The run's format, where its extension does not tell: csv, lines, rttm, kaldi, whisper..."""
+    reference_format: str | None = None
+    """The reference's format, if not the run's."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    encoding: str | None = None
+    """The encoding of text that is not UTF-8, such as cp1252."""
+
+    min_precision: float | None = None
+    """Choose the loosest gate that meets this precision with 95% confidence."""
+    threshold: float | None = None
+    """Price the gate that is in use."""
+    cost_bad: float | None = None
+    """The cost of showing a wrong or spurious answer. With --cost-lost, finds the cheapest gate."""
+    cost_lost: float | None = None
+    """The cost of withholding a right answer."""
+    no_truth_share: float | None = None
+    """Price gates for a mix in which this share of the items has no true answer."""
+
+    blank_truth: str | None = None
+    """Key, tempo: whether a blank truth means none or unknown."""
+    tolerance: float | None = None
+    """Tempo: a share of the truth (0.04). Transcription: the largest WER (0). Regression: the
+    largest absolute error."""
+    positive: str | None = None
+    """Classification: the positive class."""
+    score: str | None = None
+    """Classification: the column of the positive class's scores."""
+    class_scores: str | None = None
+    """Classification: the prefix of the columns with a score for each class."""
+    ignore_case: bool = False
+    """Classification, transcription, translation: fold case before comparing."""
+    strip_punctuation: bool = False
+    """Transcription: drop punctuation before comparing."""
+    graphemes: bool = False
+    """Transcription: CER counts grapheme clusters, not code points."""
+    ignore_spaces: bool = False
+    """Transcription: CER leaves spaces out."""
+    collar: float | None = None
+    """Diarization: unscored seconds on each side of a reference boundary (0)."""
+    skip_overlap: bool = False
+    """Diarization: leave overlapping speech unscored."""
+    uem: str | None = None
+    """Diarization: a UEM file of the regions to score."""
+    min_bleu: float | None = None
+    """Translation: the sentence BLEU, 0 to 100, from which a sentence counts as right."""
+    tokenize: str | None = None
+    """Translation: 13a, intl, zh, char or none."""
+    smoothing: str | None = None
+    """Translation: exp, none, floor or add-k."""
+    history: str | None = None
+    """Regression: a table of earlier true values in time order, for MASE."""
+    series: str | None = None
+    """Regression: the column that names each series."""
+    season: int | None = None
+    """Regression: the lag of MASE's naive forecast (1)."""
+
+    name: str | None = None
+    """The name of the report and its files; by default the run's."""
+    note: str | None = None
+    """A line to show under the report's title."""
+    noun: str | None = None
+    """What the report calls an item, in the singular, such as loop."""
+    bands: int = 10
+    """How many bands of confidence."""
+    steps: int = 20
+    """How many thresholds in the gate sweep table."""
+    mistakes: int = 20
+    """How many of the most confident mistakes to list. 0 keeps items' text out of the report."""
+    seed: int = 0
+    """The seed for the calibration band and noise floor."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            object.__setattr__(self, field.name, _plain(field, getattr(self, field.name)))
+        if self.task is not None and self.task not in TASKS:
+            raise InputError(
+                f"there is no task {quoted(self.task)}{suggestion(self.task, TASKS)}; "
+                f"--task takes {listed(TASKS)}"
+            )
+        for name, (least, most) in _LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise InputError(f"{flag(name)} takes a whole number from {least} to {most:,}")
+        if self.min_precision is not None and not 0 < self.min_precision < 1:
+            raise InputError("--min-precision takes a share between 0 and 1, such as 0.9")
+        if self.no_truth_share is not None and not 0 <= self.no_truth_share < 1:
+            raise InputError("--no-truth-share takes a share from 0 to under 1, such as 0.3")
+        if (self.cost_bad is None) != (self.cost_lost is None):
+            raise InputError("--cost-bad and --cost-lost go together; give both")
+        if self.name is not None:
+            check_name(self.name, "--name")
+
+    @classmethod
+    def of(cls, run: Any, options: Mapping[str, Any]) -> "RunSettings":
+        """Settings from a path, a mapping or other settings, with keywords on top."""
+        if isinstance(run, cls):
+            run = run.plain()
+        given = {**(run if isinstance(run, Mapping) else {"run": run}), **options}
+        known = [field.name for field in fields(cls)]
+        for name in given:
+            if name not in known:
+                raise InputError(f"there is no option {quoted(name)}{suggestion(name, known)}")
+        if "run" not in given:
+            raise InputError('no run is named; add run = "PATH"')
+        return cls(**given)
+
+    @property
+    def title(self) -> str:
+        """The name, or else that of the run's file without its extensions."""
+        path = Path(os.path.abspath(self.run))  # noqa: PTH100
+        while any(mark in path.name for mark in "*?") and path.parent.name:
+            path = path.parent
+        stem = Path(path.name.removesuffix(".gz")).stem if not path.is_dir() else path.name
+        return self.name or (stem if stem and self.run != "-" else "run")
+
+    def plain(self) -> dict[str, Any]:
+        """The options that differ from their defaults, in JSON's types."""
+        values = {field: getattr(self, field.name) for field in fields(self)}
+        return {
+            field.name: list(value) if isinstance(value, tuple) else value
+            for field, value in values.items()
+            if value != field.default
+        }
+
+    def with_paths(self, change: Callable[[str], str]) -> "RunSettings":
+        """These settings with every path changed."""
+        given = {name: value for name in PATHS if (value := getattr(self, name))}
+        changed: dict[str, Any] = {
+            name: change(value) if isinstance(value, str) else tuple(map(change, value))
+            for name, value in given.items()
+        }
+        return replace(self, **changed)
+
+
+def flag(name: str) -> str:
+    """An option as the command line spells it."""
+    return "--" + name.replace("_", "-")
+
+
+def check_name(name: str, what: str) -> None:
+    """Refuse a name that would not stay one file or folder inside the reports folder."""
+    if name.strip(". ") == "" or len(name.encode()) > 200 or any(c in "/\\\0\n" for c in name):
+        raise InputError(f"{what} {quoted(name)} must be a short file name, with no slashes")
+
+
+def _plain(field: Any, value: Any) -> Any:
+    """The value in the field's own built-in type, since papermill turns any other into text."""
+    kind, *others = get_args(field.type) or (field.type,)
+    if value is None and field.default is None:
+        return None
+    if ... in others:
+        values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+        return tuple(_one(field.name, kind, each) for each in values)
+    return _one(field.name, kind, value)
+
+
+def _one(name: str, kind: type, value: Any) -> Any:
+    value = value.item() if getattr(value, "shape", None) == () else value
+    if kind is bool and isinstance(value, bool):
+        return value
+    # A class, a sheet or a column may well be named by a number.
+    if kind is str and isinstance(value, str | os.PathLike | Integral):
+        return str(value)
+    wanted = {int: Integral, float: Real}.get(kind)
+    fits = wanted and isinstance(value, wanted) and not isinstance(value, bool)
+    if fits and (kind is int or math.isfinite(value)):
+        return kind(value)
+    takes = {bool: "true or false", str: "text", int: "a whole number", float: "a finite number"}
+    shown = quoted(value) if isinstance(value, str | Real) else type(value).__name__
+    raise InputError(f"{flag(name)} takes {takes[kind]}, not {shown}")

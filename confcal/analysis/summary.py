@@ -1,0 +1,162 @@
+"""An analysis as tables by name, and as the JSON that users keep."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal import __version__, formats, tasks
+from confcal.analysis.settings import PATHS, RunSettings
+from confcal.core import stored
+from confcal.core.task import Metric, Words
+from confcal.core.wording import Finding
+
+FORMAT = 1
+# The figures about the confidence and the gate that can be compared and checked.
+CONFIDENCE_METRICS = {
+    "auroc": Metric("AUROC", "number", "higher", "How often a right answer outscores a wrong one."),
+    "auroc_with_spurious": Metric(
+        "AUROC with spurious", "number", "higher", "The same, counting spurious answers as wrong."
+    ),
+    "aurc": Metric("AURC", "number", "lower", "Errors among the kept, averaged over every gate."),
+    "augrc": Metric(
+        "AUGRC", "number", "lower", "Errors kept out of all, averaged over every gate."
+    ),
+    "ece": Metric("ECE", "percent", "lower", "The mean gap between confidence and accuracy."),
+    "brier": Metric("Brier score", "number", "lower", "The confidence's mean squared error."),
+}
+GATE_METRICS = {
+    "precision": Metric("Gate precision", "percent", "higher", "Kept answers that are right."),
+    "correct_kept": Metric("Right answers kept", "percent", "higher", "Right answers that pass."),
+    "retention": Metric("Retention", "percent", None, "Answers to real questions that pass."),
+    "suppression": Metric("Spurious removed", "percent", "higher", "Spurious answers stopped."),
+}
+FIGURE_COLUMNS = ["metric", "value", "ci_low", "ci_high"]
+
+
+class Analysis(dict[str, pd.DataFrame]):
+    """Tables by name. `settings` made them, and `about` holds the inputs' hashes and the like."""
+
+    def __init__(
+        self, tables: Mapping[str, pd.DataFrame], settings: RunSettings, about: dict[str, Any]
+    ) -> None:
+        super().__init__(tables)
+        self.settings, self.about = settings, about
+
+    def __repr__(self) -> str:
+        return f"<Analysis of {self.settings.title!r}: {', '.join(self)}>"
+
+    @property
+    def words(self) -> Words:
+        """The nouns that fit this run."""
+        return Words(**self.about["words"])
+
+    @property
+    def glossary(self) -> dict[str, Metric]:
+        """How to show each figure that this run can have."""
+        return glossary(self.settings.task)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The table of that name, or an empty one where it does not apply."""
+        return self.get(name, pd.DataFrame())
+
+    def figures(self) -> pd.DataFrame:
+        """Every figure that can be compared or checked: `metric`, `value`, `ci_low`, `ci_high`."""
+        rows = {
+            row["metric"]: [row[name] for name in FIGURE_COLUMNS[1:]]
+            for table in ("metrics", "risk_areas", "calibration")
+            for row in self.table(table).to_dict("records")
+            if table == "metrics" or row["metric"] in CONFIDENCE_METRICS
+        }
+        for suffix in ("", "_with_spurious"):
+            for row in self.table(f"discrimination{suffix}").itertuples():
+                rows[f"auroc{suffix}"] = [row.auroc, row.ci_low, row.ci_high]
+        for gate in self.table("gate").to_dict("records"):
+            for name in GATE_METRICS:
+                rows[gate_metric(name)] = [gate[name + end] for end in ("", "_ci_low", "_ci_high")]
+        listed = [[name, *rows[name]] for name in self.glossary if name in rows]
+        table = pd.DataFrame(listed, columns=FIGURE_COLUMNS)
+        return table.astype(dict.fromkeys(FIGURE_COLUMNS[1:], float))
+
+    def to_json(self) -> str:
+        """Strict JSON with null for the undefined, and file names in place of paths."""
+        settings = self.settings.with_paths(file_name).plain()
+        tables = {name: records(table) for name, table in self.items()}
+        summary = {"format": FORMAT, "settings": settings, "about": self.about, "tables": tables}
+        return json.dumps(summary, allow_nan=False, default=str, separators=(",", ":")) + "\n"
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Analysis":
+        """The analysis in a JSON summary."""
+        saved = stored.read(path, "summary", FORMAT, ("settings", "about", "tables"))
+        tables = {name: _frame(rows) for name, rows in saved["tables"].items()}
+        return cls(tables, RunSettings.of(saved["settings"], {}), saved["about"])
+
+
+def gate_metric(name: str) -> str:
+    """A gate's figure, named apart from a task's metric such as a class's precision."""
+    return f"gate_{name}"
+
+
+def glossary(task: str | None) -> dict[str, Metric]:
+    """A task's metrics, headline first, then those of the confidence and the gate."""
+    gate = {gate_metric(name): metric for name, metric in GATE_METRICS.items()}
+    return {**tasks.load(task).metrics, **CONFIDENCE_METRICS, **gate}
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows in JSON's types."""
+    defined = table.notna() & ~table.isin([np.inf, -np.inf])
+    return table.astype(object).where(defined, None).to_dict("records")
+
+
+def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
+
+
+def findings_table(findings: list[Finding]) -> pd.DataFrame:
+    """`topic`, `verdict` and `text`, whose first sentence is also the `headline`."""
+    rows = [
+        (*each[:2], f"{each.headline} {each.detail}".strip(), each.headline) for each in findings
+    ]
+    return pd.DataFrame(rows, columns=["topic", "verdict", "text", "headline"])
+
+
+def file_name(path: str) -> str:
+    """A path without its folders."""
+    return Path(path).name or Path(path).resolve().name or "run"
+
+
+def inputs(settings: RunSettings) -> list[dict[str, Any]]:
+    """Each input's role, file name and SHA-256; that of a folder covers its files' hashes."""
+    found = []
+    for role in PATHS:
+        value = getattr(settings, role) or ()
+        for path in [value] if isinstance(value, str) else value:
+            form = {
+                "run": settings.format,
+                "reference": settings.reference_format or settings.format,
+            }
+            hashes = []
+            for file in [] if path == "-" else formats.files(path, form.get(role)):
+                with file.open("rb") as stream:
+                    hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+            if len(hashes) > 1:
+                hashes = [hashlib.sha256("".join(hashes).encode()).hexdigest()]
+            found.append(
+                {"role": role, "name": file_name(path), "sha256": next(iter(hashes), None)}
+            )
+    return found
+
+
+def versions() -> dict[str, str]:
+    """The versions that the numbers depend on."""
+    libraries = {name: version(name) for name in ("pandas", "numpy", "scipy")}
+    return {"confcal": __version__, "python": platform.python_version(), **libraries}
