@@ -38,7 +38,7 @@ def recordings(table: pd.DataFrame) -> alt.LayerChart:
     )
     title = "Errors as a share of true speech"
     bars = (
-        base.transform_fold(names, as_=["kind", "rate"])
+        base.transform_fold([*names], as_=["kind", "rate"])
         .transform_calculate(part=f"indexof({names}, datum.kind)")
         .mark_bar(height=14)
         .encode(
@@ -55,7 +55,7 @@ def recordings(table: pd.DataFrame) -> alt.LayerChart:
         .mark_text(align="left", dx=5)
         .encode(x=alt.X("at:Q", title=title), text="label:N")
     )
-    return alt.layer(bars, totals).properties(height=max(40, 21 * len(rows)))
+    return alt.LayerChart(layer=[bars, totals], height=max(40, 21 * len(rows)))
 
 
 @themed
@@ -94,7 +94,7 @@ def timeline(table: pd.DataFrame) -> alt.LayerChart:
             (names[2:], 16, 0),
         )
     ]
-    return alt.layer(*bars, name).properties(height=max(40, 32 * rows["lane"].nunique()))
+    return alt.LayerChart(layer=[*bars, name], height=max(40, 32 * rows["lane"].nunique()))
 
 
 def _in_order() -> alt.EncodingSortField:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from confcal.core.arrays import Floats, Ints, run_starts
+from confcal.core.arrays import Bools, Floats, Ints, run_starts
 from confcal.core.errors import InputError
 from confcal.tasks._speaker_turns import Run, Side, Spans
 
@@ -19,6 +19,7 @@ MOST_SPEAKER_PAIRS = 25_000_000
 # Pairs of a reference and a predicted turn that overlap: in all, and held at one time.
 MOST_TURN_PAIRS, BLOCK = 1_000_000_000, 1 << 16
 NOTHING = Spans(np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64))
+Both = tuple[Spans, Spans]
 
 
 class Speech(NamedTuple):
@@ -34,9 +35,11 @@ class Sweep(NamedTuple):
     run: Run
     reference: Speech
     predicted: Speech
-    # What the UEM leaves out, then that with the collars and any skipped overlap.
-    outside: Spans
+    # What the UEM leaves out, with the collars and any skipped overlap.
     unscored: Spans
+    # The reference's and the prediction's spans squeezed to the UEM, then to the scored time.
+    inside: Both
+    scored: Both
     # Per predicted speaker: the reference speaker or -1, and the scored time that they share.
     partner: Ints
     shared: Floats
@@ -71,12 +74,6 @@ def squeeze(spans: Spans, cut: Spans) -> Spans:
     return Spans(moved(spans.start), moved(spans.end))
 
 
-def lengths(spans: Spans, cut: Spans) -> Ints:
-    """How much of each span lies outside `cut`."""
-    start, end = squeeze(spans, cut)
-    return end - start
-
-
 def sweep(run: Run, skip_overlap: bool) -> Sweep:
     """Merge each speaker's turns, find the unscored time, and map the speakers."""
     truth, said = _speech(run.reference, run.bits), _speech(run.predicted, run.bits)
@@ -91,7 +88,12 @@ def sweep(run: Run, skip_overlap: bool) -> Sweep:
     if skip_overlap:
         cuts.append(Spans(truth.spans.start[1:], np.sort(truth.spans.end)[:-1]))
     unscored = union(join(outside, *cuts)) if cuts else outside
-    return Sweep(run, truth, said, outside, unscored, *_map(run, truth, said, outside, unscored))
+    views = [
+        (squeeze(truth.spans, cut), squeeze(said.spans, cut))
+        for cut in ([outside, unscored] if cuts else [outside])
+    ]
+    partner, shared = _map(run, truth, said, views)
+    return Sweep(run, truth, said, unscored, views[0], views[-1], partner, shared)
 
 
 def _speech(side: Side, bits: int) -> Speech:
@@ -102,7 +104,7 @@ def _speech(side: Side, bits: int) -> Speech:
     speaker = start >> bits
     back = shift[speaker]
     start, end = start - back, end - back
-    order = start.argsort()
+    order = start.argsort(kind="stable")
     return Speech(Spans(start[order], end[order]), speaker[order])
 
 
@@ -143,9 +145,7 @@ def common(truth: Spans, said: Spans, i: Ints, j: Ints) -> Spans:
     return Spans(np.maximum(truth.start[i], said.start[j]), np.minimum(truth.end[i], said.end[j]))
 
 
-def _map(
-    run: Run, truth: Speech, said: Speech, outside: Spans, unscored: Spans
-) -> tuple[Ints, Floats]:
+def _map(run: Run, truth: Speech, said: Speech, views: list[Both]) -> tuple[Ints, Floats]:
     """The one-to-one mapping that shares the most time inside the UEM, in each recording."""
     from scipy.optimize import linear_sum_assignment
 
@@ -160,9 +160,7 @@ def _map(
     # The recordings' matrices lie end to end, with a row for each predicted speaker.
     leftmost = (widths.cumsum() - widths)[said_home]
     row = widths[said_home].cumsum() - widths[said_home] - leftmost
-    cuts = [outside] if unscored is outside else [outside, unscored]
-    views = [(squeeze(truth.spans, cut), squeeze(said.spans, cut)) for cut in cuts]
-    times = np.zeros((len(cuts), cells))
+    times = np.zeros((len(views), cells))
     for i, j in pairs(truth.spans, said.spans):
         cell = row[said.speaker[j]] + truth.speaker[i]
         for time, view in zip(times, views, strict=True):
@@ -184,29 +182,47 @@ def _map(
     return partner, shared
 
 
-def speaking(speech: Speech, side: Side, cut: Spans) -> Floats:
-    """Each speaker's time outside `cut`."""
-    return np.bincount(speech.speaker, lengths(speech.spans, cut), len(side.home))
+def speaking(swept: Sweep, view: Both) -> list[Floats]:
+    """Each reference speaker's time in the view, then each predicted speaker's."""
+    sides = (swept.reference, swept.run.reference), (swept.predicted, swept.run.predicted)
+    return [
+        np.bincount(speech.speaker, end - start, len(side.home)).astype(float)
+        for (speech, side), (start, end) in zip(sides, view, strict=True)
+    ]
+
+
+def heard(swept: Sweep) -> list[Bools]:
+    """Which recordings have reference speech inside the UEM, then which have predicted speech."""
+    run, times = swept.run, speaking(swept, swept.inside)
+    homes = run.reference.home, run.predicted.home
+    return [np.bincount(*each, len(run.ids)) > 0 for each in zip(homes, times, strict=True)]
 
 
 def errors(swept: Sweep) -> dict[str, Floats]:
     """Per recording, the microseconds of reference speech and of each kind of error."""
-    run, size = swept.run, len(swept.run.ids)
-    truth, said = swept.reference.spans, swept.predicted.spans
+    run, (truth, said) = swept.run, swept.scored
+    bounds = np.arange(len(run.ids) + 1) << run.bits
+    true_rows = swept.reference.spans.start.searchsorted(bounds)
+    rows = true_rows + swept.predicted.spans.start.searchsorted(bounds)
     # Reference minus predicted speakers goes up at one set of boundaries and down at the other.
     # Pairing the k-th rise with the k-th fall slices that difference into strips of height one.
-    strips = Spans(np.append(truth.start, said.end), np.append(truth.end, said.start))
-    strips.start.sort()
-    strips.end.sort()
-    surplus, recording = lengths(strips, swept.unscored), strips.start >> run.bits
-    total = np.bincount(truth.start >> run.bits, lengths(truth, swept.unscored), size)
-    miss = np.bincount(recording, np.maximum(surplus, 0), size)
+    rises, falls = join(truth, Spans(said.end, said.start))
+    rises.sort()
+    falls.sort()
+    surplus = falls - rises
+    total, miss = _sums(truth.end - truth.start, true_rows), _sums(np.maximum(surplus, 0), rows)
     return {
         "total": total,
         "miss": miss,
-        "false_alarm": miss - np.bincount(recording, surplus, size),
-        "confusion": total - miss - np.bincount(run.predicted.home, swept.shared, size),
+        "false_alarm": miss - _sums(surplus, rows),
+        "confusion": total - miss - np.bincount(run.predicted.home, swept.shared, len(run.ids)),
     }
+
+
+def _sums(values: Ints, bounds: Ints) -> Floats:
+    so_far = np.zeros(len(values) + 1, dtype=np.int64)
+    values.cumsum(out=so_far[1:])
+    return (so_far[bounds[1:]] - so_far[bounds[:-1]]).astype(float)
 
 
 def whereabouts(swept: Sweep, turns: Speech) -> tuple[Ints, Ints]:
@@ -215,7 +231,7 @@ def whereabouts(swept: Sweep, turns: Speech) -> tuple[Ints, Ints]:
     The second array has the other reference speaker who speaks most in the turn, or -1.
     """
     truth, speakers = swept.reference, len(swept.run.reference.home)
-    views = squeeze(truth.spans, swept.unscored), squeeze(turns.spans, swept.unscored)
+    views = swept.scored[0], squeeze(turns.spans, swept.unscored)
     own, rival = np.zeros(len(turns.speaker), dtype=np.int64), np.full(len(turns.speaker), -1)
     for i, j in pairs(truth.spans, turns.spans):
         start, end = common(*views, i, j)
@@ -225,5 +241,6 @@ def whereabouts(swept: Sweep, turns: Speech) -> tuple[Ints, Ints]:
         turn, speaker = np.divmod(keys, speakers)
         best = np.lexsort((-np.bincount(key, (end - start)[~mine]), turn))[run_starts(turn)]
         rival[turn[best]] = speaker[best]
-    silence = lengths(turns.spans, union(join(swept.unscored, truth.spans)))
+    start, end = squeeze(turns.spans, union(join(swept.unscored, truth.spans)))
+    silence = end - start
     return np.array([own, views[1].end - views[1].start - own - silence, silence]), rival

@@ -1,6 +1,7 @@
 """One recording as lanes of speech and of errors, for drawing."""
 
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,10 @@ _LANES = {
 
 
 def short(name: str, width: int = 40) -> str:
-    """A long name without its middle, since paths and ids tend to differ at their ends."""
-    return name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-width // 2 :]}"
+    """A long name's two ends, and a checksum so that names cut alike still get a bar each."""
+    if len(name) <= width:
+        return name
+    return f"{name[: width // 2]}…{name[-width // 4 :]} #{crc32(name.encode()) % 16**6:06x}"
 
 
 def lanes(swept: Sweep, recording: int) -> tuple[pd.DataFrame, bool]:
@@ -105,7 +108,7 @@ def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], boo
     groups: list[tuple[str, Any]] = []
     for lane in busiest[:MOST_SPEAKERS]:
         true = true_names[lane] if lane < len(true_names) else "nobody"
-        groups.append((f"{short(true, 20)} ↔ {short(voice.get(lane, 'nobody'), 20)}", lane))
+        groups.append((f"{short(true, 24)} ↔ {short(voice.get(lane, 'nobody'), 24)}", lane))
     groups.append(("Other speakers", busiest[MOST_SPEAKERS:]))
     bars = [
         (label, kind, union(Spans(*(each[np.isin(lane, members)] for each in speech.spans))))

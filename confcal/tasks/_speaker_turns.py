@@ -116,10 +116,10 @@ def _seconds(column: pd.Series) -> Floats:
 
 
 def _names(column: pd.Series) -> tuple[Ints, list[str]]:
-    labels = columns.labels(column)
-    if labels.codes.min(initial=0) < 0:
-        columns.reject(column, labels.codes < 0, "is not a name; fill it in or remove the row")
-    return labels.codes.astype(np.intp), labels.categories.tolist()
+    codes, names = columns.label_codes(column)
+    if codes.min(initial=0) < 0:
+        columns.reject(column, codes < 0, "is not a name; fill it in or remove the row")
+    return codes, names.to_pylist()
 
 
 def _match(tables: Sequence[_Table]) -> tuple[Any, list[Ints], Bools]:
@@ -132,7 +132,8 @@ def _match(tables: Sequence[_Table]) -> tuple[Any, list[Ints], Bools]:
         spelling = {"": "recording"}
     place = {key: number for number, key in enumerate(sorted(spelling))}
     ids = np.array([spelling[key] for key in place], dtype=object)
-    rows, present = [], np.zeros((3, len(ids)), dtype=bool)
+    rows: list[Ints] = []
+    present = np.zeros((3, len(ids)), dtype=bool)
     for table, has in zip(tables, present, strict=False):
         if table.recordings:
             codes, names = table.recordings

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, divide
-from confcal.core.calls import PART_OF, assemble, judge
+from confcal.core.arrays import divide
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.estimates import Estimate, metrics_table, ratio
 from confcal.core.grouping import By, per_group
 from confcal.core.task import Metric, Scored, Task, Words
 from confcal.core.wording import Finding, counted, number, percent, span
-from confcal.tasks._speaker_sweep import Speech, Sweep, errors, speaking, sweep, whereabouts
+from confcal.tasks._speaker_sweep import Sweep, sweep
+from confcal.tasks._speaker_tables import PARTS, recording_calls, speaker_pairs, turn_calls
 from confcal.tasks._speaker_timeline import lanes, short
-from confcal.tasks._speaker_turns import TICKS, Run, Spans, lay_out, recording_columns, user_columns
+from confcal.tasks._speaker_turns import Run, lay_out, recording_columns
 
 METRICS = {
     "der": Metric(
@@ -38,9 +38,8 @@ METRICS = {
         "Speaker confusion", "percent", "lower", "True speech given to the wrong speaker."
     ),
 }
-PARTS = ("miss", "false_alarm", "confusion")
 WORDS = Words("recording", "turn", "false turn", "with no speech")
-MOST_RECORDINGS, MOST_SPEAKERS = 25, 60
+MOST_RECORDINGS, MOST_SPEAKERS = 25, 100
 
 
 def score(
@@ -66,7 +65,7 @@ def score(
     swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
     for note in _exclusions(swept.run):
         warnings.warn(f"{note.headline} {note.detail}", stacklevel=2)
-    return _calls(swept, recording_columns(swept.run, confidence))
+    return recording_calls(swept, recording_columns(swept.run, confidence))
 
 
 def turns(
@@ -92,7 +91,7 @@ def turns(
     2   NaN          x         A  spurious
     """
     swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
-    return _turns(swept, confidence, recording_columns(swept.run, confidence))
+    return turn_calls(swept, confidence, recording_columns(swept.run, confidence))
 
 
 def mapping(
@@ -116,7 +115,7 @@ def mapping(
     0     A          x     4.0
     1     B        NaN     0.0
     """
-    return _mapping(_sweep(reference, predicted, confidence, collar, skip_overlap, uem))
+    return speaker_pairs(_sweep(reference, predicted, confidence, collar, skip_overlap, uem))
 
 
 def timeline(
@@ -141,7 +140,7 @@ def timeline(
     2  Missed       miss    3.0  4.0
     """
     swept = _sweep(reference, predicted, None, collar, skip_overlap, uem)
-    ids = recordings(_calls(swept, {}))["recording"]
+    ids = recordings(recording_calls(swept, {}))["recording"]
     if recording is not None:
         named = ids[ids.map(columns.folded) == columns.folded(recording)]
         if named.empty:
@@ -205,8 +204,8 @@ def examine(
     """The recordings and turns, with the worst recordings, their speakers and one timeline."""
     swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
     labels = recording_columns(swept.run, confidence)
-    calls = _calls(swept, labels)
-    ranking, speakers = recordings(calls), _mapping(swept)
+    calls = recording_calls(swept, labels)
+    ranking, speakers = recordings(calls), speaker_pairs(swept)
     bars, cropped = _timeline(swept, ranking["recording"])
     rank = pd.Index(ranking["recording"]).get_indexer(speakers["recording"])
     tables = {
@@ -226,7 +225,7 @@ def examine(
     notes = _exclusions(swept.run)
     if detail := " ".join(text for text, cut in cuts.items() if cut):
         notes.append(Finding("note", "shortened", "Some exhibits show only a part.", detail))
-    return Scored(calls, WORDS, tables, tuple(notes), _turns(swept, confidence, labels))
+    return Scored(calls, WORDS, tables, tuple(notes), turn_calls(swept, confidence, labels))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -278,85 +277,6 @@ def _exclusions(run: Run) -> list[Finding]:
     return [Finding("note", "excluded", headline, detail)]
 
 
-def _calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
-    run, ticks = swept.run, errors(swept)
-
-    def heard(speech: Speech, side: Any) -> Bools:
-        return np.bincount(side.home, speaking(speech, side, swept.outside), len(run.ids)) > 0
-
-    spoken, answered = heard(swept.reference, run.reference), heard(swept.predicted, run.predicted)
-    ids = pd.array(run.ids, dtype="str")
-    own = {
-        "id": ids,
-        **{name: each / TICKS for name, each in ticks.items()},
-        "der": divide(sum(ticks[name] for name in PARTS), ticks["total"]),
-        "outcome": judge(spoken, answered=answered, has_truth=spoken, known=~(spoken & answered)),
-        "recording": ids,
-    }
-    frame = pd.DataFrame(labels, index=pd.RangeIndex(len(ids)))
-    table = assemble(frame, own, task="diarization")
-    return table if run.scored.all() else table[run.scored].reset_index(drop=True)
-
-
-def _named(names: Any, places: Any) -> Any:
-    return pd.array(names, dtype="str").take(places, allow_fill=True)
-
-
-def _turns(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) -> pd.DataFrame:
-    run, said = swept.run, swept.run.predicted
-    scores = columns.optional(said.frame, confidence, "confidence")
-    sureness = np.full(len(said.frame), np.nan) if scores is None else columns.numbers(scores)
-    order = np.lexsort((sureness, said.speaker, said.spans.end, said.spans.start))
-    start, end = said.spans.start[order], said.spans.end[order]
-    recording, speaker = said.recording[order], said.speaker[order]
-    real = np.flatnonzero(end > start)
-    times, rival = np.zeros((3, len(order)), dtype=np.int64), np.full(len(order), -1)
-    times[:, real], rival[real] = whereabouts(
-        swept, Speech(Spans(start[real], end[real]), speaker[real])
-    )
-    place, partner = times.argmax(axis=0), swept.partner[speaker]
-    known = times.any(axis=0) & run.scored[recording]
-    truth = np.where(known, np.choose(place, [partner, rival, -1]), -1)
-    ids = _named(run.ids, recording)
-    own = {
-        PART_OF: ids,
-        "truth": _named(run.reference.names, truth),
-        "prediction": _named(said.names, speaker),
-        "mapped_to": _named(run.reference.names, partner),
-        "start": run.seconds(start),
-        "end": run.seconds(end),
-        "outcome": judge(place == 0, has_truth=place < 2, known=known),
-        "confidence": sureness[order],
-        "recording": ids,
-    }
-    theirs = {name: each.array.take(order) for name, each in user_columns(said, confidence).items()}
-    theirs = {name: each.take(recording) for name, each in labels.items()} | theirs
-    return assemble(pd.DataFrame(theirs, index=said.frame.index[order]), own, task="diarization")
-
-
-def _mapping(swept: Sweep) -> pd.DataFrame:
-    run, true, said = swept.run, swept.run.reference, swept.run.predicted
-    unheard = np.setdiff1d(np.arange(len(true.home)), swept.partner)
-    truth = np.append(swept.partner, unheard)
-    prediction = np.append(np.arange(len(said.home)), np.full(len(unheard), -1))
-    recording = np.append(said.home, true.home[unheard])
-    seconds = {
-        "shared": (swept.shared, prediction),
-        "truth_seconds": (speaking(swept.reference, true, swept.unscored), truth),
-        "predicted_seconds": (speaking(swept.predicted, said, swept.unscored), prediction),
-    }
-    table = pd.DataFrame(
-        {
-            "recording": _named(run.ids, recording),
-            "truth": _named(true.names, truth),
-            "prediction": _named(said.names, prediction),
-            **{name: np.append(time, 0)[who] / TICKS for name, (time, who) in seconds.items()},
-        }
-    )
-    order = np.lexsort((-table["predicted_seconds"], -table["truth_seconds"], recording))
-    return table.take(order[run.scored[recording[order]]]).reset_index(drop=True)
-
-
 def _timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
     return lanes(swept, swept.run.ids.tolist().index(ids.iloc[0]) if len(ids) else -1)
 
@@ -367,4 +287,13 @@ def _shortened(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**names).reset_index(drop=True)
 
 
-TASK = Task("diarization", score, examine, estimates, METRICS, describe)
+TASK = Task(
+    "diarization",
+    score,
+    examine,
+    estimates,
+    METRICS,
+    describe,
+    takes_reference=True,
+    item_figure="der",
+)

@@ -377,11 +377,12 @@ def test_a_short_recording_is_drawn_whole():
 @pytest.mark.parametrize("recordings", [1, 300])
 def test_tables_stay_small_and_say_so(recordings):
     rng = np.random.default_rng(0)
-    names = [f"{'long' * 200}{n}" for n in range(300)]
+    names = [f"{'long' * 100}{n}{'name' * 100}" for n in range(300)]
     sides = [random_turns(rng, names, names[:recordings], 6000, whole=False) for _ in range(2)]
     scored = examine(*sides)
     assert sum(len(each.to_json(orient="records")) for each in scored.tables.values()) < 120_000
     assert all(len(each) for each in scored.tables.values())
+    assert scored.tables["recordings"]["recording"].is_unique
     assert [note.topic for note in scored.findings] == ["note"]
 
 
