@@ -60,6 +60,7 @@ def band_rows(tally: Tally, lows: Floats, highs: Floats) -> dict[str, Any]:
         "accuracy": divide(correct, n),
         "ci_low": ci_low,
         "ci_high": ci_high,
+        "overall": np.full(len(n), divide(correct.sum(), n.sum())),
     }
 
 
