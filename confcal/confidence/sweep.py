@@ -52,6 +52,7 @@ def _rates(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str
         "precision": divide(*weighted_precision(weight)(kept)),
         "coverage": divide(kept_true + weight * kept[2], correct + wrong + weight * spurious),
         "correct_kept": divide(kept[0], correct),
+        "correct_lost": divide(under[0], correct),
         "wrong_removed": divide(under[1], wrong),
     }
 
