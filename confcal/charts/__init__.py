@@ -5,16 +5,16 @@ from typing import Any
 
 # Chart modules load on first use; one dict names them.
 _CHARTS = {
-    "confidence": ("distribution", "bands", "roc", "risk_coverage", "reliability", "calibration"),
-    "gate": ("gate_sweep", "gate_tradeoff"),
-    "slice": ("slices", "slice_bands"),
-    "change": ("compare", "history"),
+    "ranking": ("discrimination", "slices", "distribution", "bands", "error_by_band", "roc"),
+    "gate": ("gate_sweep", "gate_tradeoff", "risk_coverage"),
+    "probability": ("reliability", "calibration"),
+    "change": ("compare", "compare_bands", "compare_gates", "history"),
     "key": ("key_relations",),
     "tempo": ("tempo_relations", "tempo_against_truth"),
     "classification": ("confusion", "per_class", "class_roc"),
-    "transcription": (),
+    "transcription": ("breakdown", "substitutions"),
     "diarization": ("recordings", "timeline"),
-    "translation": (),
+    "translation": ("precisions", "length_ratios", "sentence_scores"),
     "regression": ("predicted_against_actual", "residuals"),
 }
 __all__ = [name for names in _CHARTS.values() for name in names]

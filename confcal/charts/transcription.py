@@ -1,0 +1,79 @@
+"""Charts of a transcription run's errors."""
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts.theme import GREY, OUTCOME_COLOURS, Figure, colours, percent_axis, themed
+
+_KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
+
+
+@themed
+def breakdown(table: pd.DataFrame) -> alt.LayerChart:
+    """What kinds of error make up the word error rate?"""
+    data = table[["n", "rate", "ci_low", "ci_high"]].assign(error=table["error"].map(_KINDS))
+    kinds = list(_KINDS.values())
+    base = alt.Chart(data.dropna(subset="rate")).encode(
+        y=alt.Y("error:N", sort=kinds, title=None),
+        tooltip=[
+            alt.Tooltip("error:N", title="Error"),
+            alt.Tooltip("n:Q", title="Words", format=","),
+            alt.Tooltip("rate:Q", title="Share of true words", format=".2%"),
+            alt.Tooltip("ci_low:Q", title="95% from", format=".2%"),
+            alt.Tooltip("ci_high:Q", title="95% to", format=".2%"),
+        ],
+    )
+    palette = [OUTCOME_COLOURS[outcome] for outcome in ("wrong", "missed", "spurious")]
+    bars = base.mark_bar(size=20, cornerRadiusEnd=2, opacity=0.8).encode(
+        x=alt.X("rate:Q", title="Errors as a share of the true words", axis=percent_axis()),
+        color=colours("error", kinds, palette).legend(None),
+    )
+    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(x="ci_low:Q", x2="ci_high:Q")
+    figures = base.transform_calculate(end="max(datum.rate, datum.ci_high)")
+    figures = figures.mark_text(align="left", dx=6).encode(
+        x="end:Q", text=alt.Text("rate:Q", format=".1%")
+    )
+    return alt.layer(bars, spans, figures, height=105)
+
+
+@themed
+def substitutions(table: pd.DataFrame) -> alt.LayerChart:
+    """Which words are most often taken for which others?"""
+    data = table[["truth", "prediction", "n"]]
+    base = alt.Chart(data.assign(pair=data["truth"] + " → " + data["prediction"])).encode(
+        x=alt.X("n:Q", title="Times", axis=alt.Axis(format=",d", tickMinStep=1)),
+        y=alt.Y("pair:N", sort=None, title=None, axis=alt.Axis(labelLimit=160, labelOverlap=False)),
+        tooltip=[
+            alt.Tooltip("truth:N", title="True word"),
+            alt.Tooltip("prediction:N", title="Predicted as"),
+            alt.Tooltip("n:Q", title="Times", format=","),
+        ],
+    )
+    bars = base.mark_bar(size=13, cornerRadiusEnd=2, color=OUTCOME_COLOURS["wrong"], opacity=0.8)
+    figures = base.mark_text(align="left", dx=5).encode(text=alt.Text("n:Q", format=","))
+    return alt.layer(bars, figures, height=20 * max(1, len(data)))
+
+
+FIGURES = (
+    Figure(
+        "What kinds of error are made?",
+        "breakdown",
+        breakdown,
+        "The bars add up to the word error rate. Lines are 95% intervals that take the "
+        "transcripts as independent.",
+    ),
+    Figure(
+        "Which words are confused most?",
+        "substitutions",
+        substitutions,
+        "Each row is a true word, then what was written in its place. If pairs differ only in case "
+        "or punctuation, try --ignore-case or --strip-punctuation.",
+    ),
+    Figure(
+        "Which transcripts have the most errors?",
+        "alignment",
+        None,
+        "Predicted words are lined up with the true ones, worst transcript first. A long "
+        "transcript shows only its worst stretch.",
+    ),
+)

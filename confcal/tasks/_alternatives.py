@@ -1,0 +1,136 @@
+"""Read `{ a b / c / @ }` on both sides of a pair, and choose the readings that cost least.
+
+This is Levenshtein's table with a lattice of words along each edge, filled a row at a time.
+Halving the choices, as Hirschberg halves a string, keeps only a few rows in memory.
+"""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from confcal.core.arrays import Ints
+from confcal.core.errors import InputError
+
+# A text is a sequence of slots, each with one or more branches of words.
+Slots = list[list[list[int]]]
+MOST_NESTED = 1000
+_FAR = 2**31
+
+
+def parse(text: str) -> tuple[list[str], Slots]:
+    """A text's real words, and its slots as places among them."""
+    words: list[str] = []
+    # For each open brace, the slots before it and the branches that it has so far.
+    open_: list[tuple[Slots, list[list[int]]]] = []
+    slots: Slots = [[[]]]
+    for token in text.split():
+        if token == "{":
+            open_.append((slots, []))
+            slots = [[[]]]
+        elif token in ("/", "}") and open_:
+            if np.prod([float(len(slot)) for slot in slots]) > MOST_NESTED:
+                raise InputError(f"nests over the limit of {MOST_NESTED:,} alternatives")
+            open_[-1][1].extend([w for part in path for w in part] for path in product(*slots))
+            slots = [[[]]]
+            if token == "}":
+                slots, branches = open_.pop()
+                slots += [branches, [[]]]
+        elif token == "}":
+            raise InputError("closes a brace that was not opened; write { a / b }")
+        elif token != "@":
+            slots[-1][0].append(len(words))
+            words.append(token)
+    if open_:
+        raise InputError("leaves a brace open; write { a / b }, with spaces round the braces")
+    return words, slots
+
+
+class _Lattice:
+    """One side's slots as nodes. A row holds the least cost of reaching each node."""
+
+    def __init__(self, slots: Slots) -> None:
+        # A joint lies between slots. A node knows the joints around it and how far off they are.
+        nodes, edges, run = [(0, 0, 0, 0, 0)], [], 0
+        for joint, slot in enumerate(slots):
+            first = len(nodes) - 1
+            last = len(nodes) + sum(len(branch[1:]) for branch in slot)
+            for branch in filter(None, slot):
+                run += 1
+                path = [first, *range(len(nodes), len(nodes) + len(branch) - 1), last]
+                edges += zip(path, path[1:], branch, strict=False)
+                nodes += [
+                    (joint, k, joint + 1, len(branch) - k, run) for k in range(1, len(branch))
+                ]
+            run += 1
+            nodes.append((joint + 1, 0, joint + 1, 0, run))
+        self.entry, self.since, self.exit, self.until, runs = np.array(nodes).T.copy()
+        self.source, self.target, self.word = np.array(edges, np.int64).reshape(-1, 3).T.copy()
+        self.slope = self.since + 2 * _FAR * runs
+        self.shortest = np.cumsum([0, *(min(map(len, slot)) for slot in slots)])
+        self.start = self.shortest[self.entry] + self.since
+
+    def _step(self, row: Ints, word: int) -> Ints:
+        reached = row + 1
+        np.minimum.at(reached, self.target, row[self.source] + (self.word != word))
+        # Words of this side may be skipped: along a branch, between joints, then into a branch.
+        reached = np.minimum.accumulate(reached - self.slope) + self.slope
+        joints = np.full(len(self.shortest), _FAR)
+        np.minimum.at(joints, self.exit, reached + self.until)
+        joints = np.minimum.accumulate(joints - self.shortest) + self.shortest
+        return np.minimum(reached, joints[self.entry] + self.since)
+
+    def after(self, row: Ints, slots: Slots) -> Ints:
+        """The row once these slots of the other side are read too."""
+        for slot in slots:
+            ends = []
+            for branch in slot:
+                ends.append(row)
+                for word in branch:
+                    ends[-1] = self._step(ends[-1], word)
+            row = np.min(ends, axis=0)
+        return row
+
+
+def _reversed(slots: Slots) -> Slots:
+    return [[branch[::-1] for branch in slot[::-1]] for slot in slots[::-1]]
+
+
+def _cheapest(slots: Slots, other: Slots) -> list[int]:
+    """The branch to take in each slot; the earliest of those that tie."""
+    if all(len(slot) == 1 for slot in slots):
+        return [0] * len(slots)
+    forward, backward = _Lattice(other), _Lattice(_reversed(other))
+    taken = []
+
+    def choose(part: Slots, before: Ints, behind: Ints) -> Ints:
+        if len(part) == 1:
+            rows = [forward.after(before, [[branch]]) for branch in part[0]]
+            taken.append(int(np.argmin([(row + behind[::-1]).min() for row in rows])))
+            return rows[taken[-1]]
+        left, right = part[: len(part) // 2], part[len(part) // 2 :]
+        return choose(right, choose(left, before, backward.after(behind, _reversed(right))), behind)
+
+    choose(slots, forward.start, backward.start)
+    return taken
+
+
+def resolve(
+    truth: tuple[list[str], Slots], prediction: tuple[list[str], Slots], spell: Callable[[str], str]
+) -> list[list[int]]:
+    """The places of the words to keep on each side; words are compared as `spell` writes them.
+
+    >>> resolve(parse("{ um / uh } yes"), parse("uh yes { sir / @ }"), str)
+    [[1, 2], [0, 1]]
+    """
+    codes: dict[str, int] = {"": 0}
+    sides = []
+    for words, slots in (truth, prediction):
+        coded = [codes.setdefault(spell(word), len(codes)) for word in words]
+        sides.append([[[coded[w] for w in b if coded[w]] for b in slot] for slot in slots])
+    first = _cheapest(sides[0], sides[1])
+    second = _cheapest(sides[1], [[slot[k]] for slot, k in zip(sides[0], first, strict=True)])
+    return [
+        [place for slot, k in zip(slots, taken, strict=True) for place in slot[k]]
+        for slots, taken in ((truth[1], first), (prediction[1], second))
+    ]

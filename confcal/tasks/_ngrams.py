@@ -1,0 +1,126 @@
+"""sacreBLEU's tokens as integers, and the n-grams that predictions share with references."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from confcal.core.arrays import Ints, run_starts
+from confcal.tasks import _tokens
+from confcal.tasks._tokens import Tokens
+
+ORDERS = (1, 2, 3, 4)
+TOKENISERS = {
+    "13a": "Tokenizer13a",
+    "intl": "TokenizerV14International",
+    "zh": "TokenizerZh",
+    "char": "TokenizerChar",
+    "none": "NoneTokenizer",
+}
+# No UTF-8 text holds a lone surrogate, so one can part words that are tokenised in a single call.
+_FENCE = "\ud800"
+
+
+def _tokeniser(name: str, ignore_case: bool) -> Callable[[str], str]:
+    tokeniser = getattr(import_module(f"sacrebleu.tokenizers.tokenizer_{name}"), TOKENISERS[name])()
+    return (lambda text: tokeniser(text.lower())) if ignore_case else tokeniser
+
+
+def tokenised(texts: pa.Array, name: str, ignore_case: bool) -> Tokens:
+    """The texts as sacreBLEU tokenises them, though it sees each distinct word only once.
+
+    Its rules look no further than the character next to a word, so a word between spaces splits
+    the same way wherever it stands. Only `intl` and `zh` treat the ends of a line differently.
+    """
+    tokenise = _tokeniser(name, ignore_case)
+    texts = pc.utf8_trim_whitespace(texts) if name == "zh" else pc.utf8_rtrim_whitespace(texts)
+    if name == "zh":
+        # The tokeniser would isolate these anyway; doing it first turns sentences into words.
+        texts = pc.replace_substring_regex(texts, "[\u4e00-\u9fa5]", r" \0 ")
+    tokens = _tokens.cut(texts)
+    words = tokens.vocabulary
+    plain = _tokens.mask(pc.ascii_is_alnum(words)) & (name != "char")
+    if ignore_case:
+        plain &= _tokens.mask(pc.equal(words, pc.ascii_lower(words)))
+    chosen = np.flatnonzero(~plain)
+    batch = f"\t{_FENCE}\t".join(["", *words.take(chosen).to_pylist(), ""])
+    spellings = tokenise(batch).split(_FENCE)[1:-1]
+    if name in ("intl", "zh"):
+        tokens, padded = _line_ends(tokens, ~plain)
+        chosen = np.append(chosen, len(words) + np.arange(len(padded)))
+        spellings += [tokenise(word).replace(_FENCE, "") for word in padded]
+    return _tokens.respell(tokens, chosen, spellings)
+
+
+def _line_ends(tokens: Tokens, punctuated: np.ndarray) -> tuple[Tokens, list[str]]:
+    """Give new codes to punctuated words at the ends of lines, and pad them as they stood."""
+    codes, offsets, vocabulary = tokens
+    ends = np.zeros(len(codes), dtype=np.int8)
+    ends[offsets[:-1]] = 1
+    ends[offsets[1:] - 1] += 2
+    places = np.flatnonzero((ends > 0) & punctuated[codes])
+    kinds, numbers = np.unique(codes[places] * np.int64(4) + ends[places], return_inverse=True)
+    words = vocabulary.take(kinds // 4)
+    # A fence keeps the space beside it from being stripped.
+    forms = {1: f"{{}}\t{_FENCE}", 2: f"{_FENCE}\t{{}}", 3: "{}"}
+    padded = [forms[k].format(word) for k, word in zip(kinds % 4, words.to_pylist(), strict=True)]
+    codes = codes.copy()
+    codes[places] = len(vocabulary) + numbers
+    return Tokens(codes, offsets, pa.concat_arrays([vocabulary, words])), padded
+
+
+class Grams(NamedTuple):
+    """The distinct n-grams of one order in each of some items."""
+
+    item: Ints
+    # Where one such n-gram begins among all the tokens.
+    start: Ints
+    predicted: Ints
+    # The most that any one reference has.
+    allowed: Ints
+
+
+def grams(tokens: Tokens, sides: int, rows: slice, *, shared_only: bool) -> Iterator[Grams]:
+    """The n-grams of each order in turn. Each item has `sides` lines, its prediction first.
+
+    An n-gram's key is the rank of its first n − 1 words and the code of its last, so sorting
+    brings equal ones together. With `shared_only`, those that cannot match are not extended.
+    """
+    offsets = tokens.offsets[rows.start * sides : rows.stop * sides + 1]
+    codes, lengths = tokens.codes[offsets[0] : offsets[-1]], np.diff(offsets)
+    item, side = np.divmod(np.arange(len(lengths), dtype=np.int32), sides)
+    item, side = np.repeat(item, lengths), np.repeat(side, lengths)
+    goes_on = np.ones(len(codes), dtype=bool)
+    goes_on[(offsets[1:] - offsets[0] - 1)[lengths > 0]] = False
+    rank, last = item.astype(np.int64), np.arange(len(codes))
+    for order in ORDERS:
+        keys, last = _sorted(rank * len(tokens.vocabulary) + codes.take(last), last, len(codes))
+        firsts = run_starts(keys)
+        rank = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(keys)))
+        counts = np.bincount(rank * sides + side.take(last), minlength=len(firsts) * sides)
+        predicted, allowed = counts[::sides], counts[1::sides]
+        for other in range(2, sides):
+            allowed = np.maximum(allowed, counts[other::sides])
+        example = last.take(firsts)
+        yield Grams(item.take(example), example + (offsets[0] + 1 - order), predicted, allowed)
+        alive = goes_on.take(last)
+        if shared_only:
+            alive &= (np.minimum(predicted, allowed) > 0).take(rank)
+        kept = np.flatnonzero(alive)
+        rank, last = rank.take(kept), last.take(kept) + 1
+
+
+def _sorted(keys: Ints, places: Ints, size: int) -> tuple[Ints, Ints]:
+    """Both arrays in the order of the keys; `places` are below `size`."""
+    bits = size.bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys)
+        return keys[order], places[order]
+    # Sorting values is several times faster than argsort, so the places ride in the low bits.
+    packed = keys << bits
+    packed |= places
+    packed.sort()
+    return packed >> bits, packed & (2**bits - 1)

@@ -1,0 +1,153 @@
+"""Lines of text as integer words, so that all later work is arithmetic on arrays."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from confcal.core import columns
+from confcal.core.arrays import Bools, Ints
+from confcal.core.errors import InputError
+
+T = TypeVar("T")
+TEXT = pa.large_string()
+EMPTY, SPACE = pa.scalar("", TEXT), pa.scalar(" ", TEXT)
+# A block of this many bytes is worked on within the processor's cache.
+BLOCK = 2**20
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]{2}"
+
+
+class Tokens(NamedTuple):
+    """Line i is `vocabulary[codes[offsets[i]:offsets[i + 1]]]`."""
+
+    codes: Ints
+    offsets: Ints
+    vocabulary: pa.Array
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of words in each line."""
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def joined(self) -> pa.Array:
+        """The lines, with single spaces between their words."""
+        words = self.vocabulary.take(self.codes)
+        return pc.binary_join(pa.LargeListArray.from_arrays(self.offsets, words), SPACE)
+
+
+def holds_lists(column: pd.Series) -> bool:
+    """Whether any cell is a list."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return pa.types.is_nested(column.dtype.pyarrow_dtype)
+    kinds = set(map(type, column.to_numpy())) if column.dtype == object else set()
+    return bool(kinds & {list, tuple, np.ndarray})
+
+
+def lines(column: pd.Series) -> pa.Array:
+    """A column's texts; a missing one is empty."""
+    if holds_lists(column):
+        raise InputError("holds lists; give one text a row", column=column.name)
+    cells = columns.texts(column)
+    return cells.fill_null(EMPTY) if cells.null_count else cells
+
+
+def marked(frame: pd.DataFrame, name: str) -> Bools:
+    """The rows that a reader flagged in the column of that name, if there is one."""
+    column = columns.optional(frame, None, name)
+    return np.zeros(len(frame), dtype=bool) if column is None else columns.flags(column) == 1
+
+
+def items(frame: pd.DataFrame, count: str | None) -> Ints:
+    """How many scored items each row stands for: none where it has no reference."""
+    matched = ~marked(frame, "unmatched")
+    return matched * (1 if count is None else columns.counts(columns.find(frame, count)))
+
+
+def unspaced(texts: pd.Series) -> Bools:
+    """The texts with words in a script that puts no spaces between them."""
+    return mask(pc.match_substring_regex(lines(texts), _UNSPACED))
+
+
+def mask(flags: pa.Array) -> Bools:
+    """Arrow's booleans as numpy's."""
+    return flags.to_numpy(zero_copy_only=False)
+
+
+def starts(lengths: Any) -> Ints:
+    """Where each of some consecutive runs begins, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spans(firsts: Ints, lengths: Ints) -> Ints:
+    """Every position of the runs that begin at `firsts`, one run after another."""
+    offsets = starts(lengths)
+    return np.repeat(firsts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def byte_offsets(texts: pa.Array) -> Ints:
+    """Where each text begins in the array's bytes, and where the last one ends."""
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
+def in_blocks(work: Callable[[slice], T], sizes: Ints, block: int = BLOCK) -> list[T]:
+    """`work` on each run of rows of about `block` in size; `sizes` is cumulative from 0."""
+    marks = np.linspace(sizes[0], sizes[-1], (sizes[-1] - sizes[0]) // block + 2)[1:-1]
+    inner = sorted(set(np.searchsorted(sizes, marks).tolist()) - {0, len(sizes) - 1})
+    blocks = [slice(*ends) for ends in pairwise([0, *inner, len(sizes) - 1])]
+    if len(blocks) == 1:
+        return [work(blocks[0])]
+    # Arrow, numpy and RapidFuzz release the interpreter lock for most of the work.
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        return list(pool.map(work, blocks))
+
+
+def cut(texts: pa.Array) -> Tokens:
+    """The pieces between ASCII spaces, empty ones included.
+
+    Each piece is hashed where it lies, with its space, which is several times faster than
+    Arrow's splitting kernels because those copy every word.
+    """
+    padded = pc.binary_join_element_wise(texts, EMPTY, SPACE)
+    edges, data = byte_offsets(padded), padded.buffers()[2]
+    ends = np.empty(edges[-1] + 1, dtype=bool)
+    ends[0] = True
+    np.equal(np.frombuffer(data, np.uint8, edges[-1]), ord(" "), out=ends[1:])
+    bounds = np.flatnonzero(ends)
+    pieces = pa.Array.from_buffers(TEXT, len(bounds) - 1, [None, pa.py_buffer(bounds), data])
+    coded = pieces.dictionary_encode()
+    vocabulary = pc.ascii_rtrim(coded.dictionary, " ")
+    return Tokens(coded.indices.to_numpy(), np.searchsorted(bounds, edges), vocabulary)
+
+
+def respell(tokens: Tokens, chosen: Ints, spellings: Sequence[str]) -> Tokens:
+    """Replace the chosen words of the vocabulary by the words, if any, of their spellings."""
+    if not len(chosen):
+        return tokens
+    pieces = [spelling.split() for spelling in spellings]
+    added = pa.array([word for words in pieces for word in words], TEXT)
+    coded = pa.concat_arrays([tokens.vocabulary, added]).dictionary_encode()
+    known = len(tokens.vocabulary)
+    firsts, sizes = np.arange(known), np.ones(known, dtype=np.int64)
+    sizes[chosen] = [len(words) for words in pieces]
+    firsts[chosen] = known + starts(sizes[chosen])[:-1]
+    lengths = sizes.take(tokens.codes)
+    codes = coded.indices.to_numpy().take(spans(firsts.take(tokens.codes), lengths))
+    return Tokens(codes, starts(lengths)[tokens.offsets], coded.dictionary)
+
+
+def words(tokens: Tokens) -> Tokens:
+    """From `cut`'s pieces, the words between any Unicode whitespace, as `str.split` finds them.
+
+    >>> words(cut(pa.array(["to be\\tor  not", "", "to be"], TEXT))).lengths.tolist()
+    [4, 0, 2]
+    """
+    empty = np.diff(byte_offsets(tokens.vocabulary)) == 0
+    odd = np.flatnonzero(empty | ~mask(pc.utf8_is_printable(tokens.vocabulary)))
+    return respell(tokens, odd, tokens.vocabulary.take(odd).to_pylist() if len(odd) else [])

@@ -1,0 +1,300 @@
+"""Speech recognition and OCR: word and character error rates, and confidences on words.
+
+Texts are put in NFC and their whitespace is collapsed; case and punctuation are kept unless
+asked. Edits are unit-cost Levenshtein, aligned by RapidFuzz as in jiwer. NCE follows NIST's sclite.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from confcal.core import columns
+from confcal.core.arrays import Bools, Floats, Ints, divide
+from confcal.core.calls import SPURIOUS, UNJUDGED, assemble, judge, outcome_codes
+from confcal.core.errors import InputError
+from confcal.core.estimates import Estimate, metrics_table, ratio, total
+from confcal.core.grouping import By
+from confcal.core.task import Scored, Task
+from confcal.tasks import _alignment, _edits, _tokens, _transcription_report, _transcripts
+from confcal.tasks._alignment import Compared
+from confcal.tasks._transcription_report import METRICS, describe
+from confcal.tasks._transcripts import Spelling, Transcripts
+
+# sclite's clamp, without which one sure mistake would make NCE infinite.
+_CLAMP = 1e-7
+
+
+def score(
+    frame: Any,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    confidence: str | None = None,
+    id: str | None = None,
+    count: str | None = None,
+    tolerance: float = 0.0,
+    ignore_case: bool = False,
+    strip_punctuation: bool = False,
+    graphemes: bool = False,
+    ignore_spaces: bool = False,
+) -> pd.DataFrame:
+    """How many edits does each transcript need? It is correct if its WER is within `tolerance`.
+
+    `confidence` holds a number for each item, or a list with one for each predicted word, whose
+    mean is then the item's. `graphemes` and `ignore_spaces` say what a character is.
+
+    >>> run = pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]})
+    >>> score(run)[["outcome", "truth_words", "substitutions", "deletions", "wer"]]
+      outcome  truth_words  substitutions  deletions  wer
+    0   wrong            4              1          1  0.5
+    """
+    return _compare(**locals(), aligned=False).calls
+
+
+def words(frame: Any, **options: Any) -> pd.DataFrame:
+    """Which words are right? A calls table of predicted and deleted words; options as `score`.
+
+    An insertion is spurious and a deletion missed. `part_of` names the word's item.
+
+    >>> run = pd.DataFrame({"truth": ["go on"], "prediction": ["no"], "confidence": [[0.4]]})
+    >>> words(run)[["truth", "prediction", "confidence", "outcome"]]
+      truth prediction  confidence outcome
+    0    go         no         0.4   wrong
+    1    on        NaN         NaN  missed
+    """
+    return _alignment.word_calls(_aligned(frame, options))
+
+
+def alignment(frame: Any, **options: Any) -> pd.DataFrame:
+    """How does each prediction line up with its truth, word by word? Options as `score`.
+
+    >>> alignment(pd.DataFrame({"truth": ["go on"], "prediction": ["go on then"]}))
+       id  position         op truth prediction  confidence
+    0   0         0    correct    go         go         NaN
+    1   0         1    correct    on         on         NaN
+    2   0         2  insertion   NaN       then         NaN
+    """
+    compared = _aligned(frame, options)
+    return _alignment.table(compared, _alignment.judged_steps(compared))
+
+
+def examine(frame: Any, **options: Any) -> Scored:
+    """The calls, with the error breakdown, the commonest substitutions and the worst items."""
+    compared = _aligned(frame, options)
+    return _transcription_report.scored(compared, metrics(compared.calls))
+
+
+def _aligned(frame: Any, options: dict[str, Any]) -> Compared:
+    return _compare(frame, aligned=True, **{**(score.__kwdefaults__ or {}), **options})
+
+
+def _compare(
+    frame: Any,
+    *,
+    aligned: bool,
+    truth: str,
+    prediction: str,
+    confidence: str | None,
+    id: str | None,
+    count: str | None,
+    tolerance: float,
+    ignore_case: bool,
+    strip_punctuation: bool,
+    graphemes: bool,
+    ignore_spaces: bool,
+) -> Compared:
+    if not 0 <= tolerance < np.inf:
+        raise InputError(
+            f"--tolerance is the largest WER that is right, from 0 up, not {tolerance}"
+        )
+    frame = columns.as_frame(frame)
+    scores = columns.optional(frame, confidence, "confidence")
+    spelling = Spelling(ignore_case, strip_punctuation)
+    run = _transcripts.read(frame, truth, prediction, spelling, scores)
+
+    def block(rows: slice) -> tuple[dict[str, Any], pa.Table | None]:
+        tokens, texts, confidences = run.prepared(rows)
+        edits = _edits.align(tokens)
+        true, predicted = tokens.lengths.reshape(2, -1)
+        own = {"truth_words": true, "predicted_words": predicted}
+        own |= {f"{op}s": n for op, n in zip(_edits.OPS[1:], edits.counts()[1:], strict=True)}
+        own["edit_distance"], own["truth_characters"] = _edits.characters(
+            tokens, texts, graphemes=graphemes, ignore_spaces=ignore_spaces
+        )
+        if confidences is not None:
+            item = np.repeat(np.arange(len(true)), predicted)
+            own |= _entropy_counts(confidences, edits.right(), item, len(true))
+            sums = np.bincount(item, np.nan_to_num(confidences), len(true))
+            own["confidence"] = divide(sums, own["nce_right"] + own["nce_wrong"])
+        return own, edits.steps(rows.start, confidences) if aligned else None
+
+    parts, steps = zip(*_tokens.in_blocks(block, run.sizes), strict=True)
+    own = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    errors, true = own["substitutions"] + own["deletions"] + own["insertions"], own["truth_words"]
+    outcome = judge(
+        errors <= tolerance * true * (1 + 1e-9),
+        answered=own["predicted_words"] > 0,
+        has_truth=true > 0,
+        known=~run.unmatched,
+    )
+    if run.confidences is None:
+        values = np.full(len(frame), np.nan) if scores is None else columns.numbers(scores)
+        answers = np.where(outcome.codes <= SPURIOUS, values, np.nan)
+        own |= _entropy_counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
+        own["confidence"] = values
+    if run.unmatched.any():
+        own = {k: v if k == "confidence" else np.where(run.unmatched, 0, v) for k, v in own.items()}
+    texts = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
+    rates = {
+        "wer": divide(errors, true),
+        "cer": divide(own["edit_distance"], own["truth_characters"]),
+    }
+    own = {**texts, "confidence": None, "outcome": outcome, **rates, **own}
+    calls = assemble(frame, own, task="transcription", id=id, confidence=confidence, count=count)
+    sources = [column.name for column in (*texts.values(), scores) if column is not None]
+    every = pa.concat_tables(steps) if aligned else None
+    return Compared(frame, calls, every, run.confidences is not None, sources, count)
+
+
+def _entropy_counts(confidences: Floats, right: Bools, item: Ints, items: int) -> dict[str, Any]:
+    """What NCE needs of each item. Its loss is null if a confidence is no probability."""
+    given = ~np.isnan(confidences)
+    values, right, item = confidences[given], right[given], item[given]
+    clamped = np.where((values < 0) | (values > 1), np.nan, values.clip(_CLAMP, 1 - _CLAMP))
+    bits = -np.log2(np.where(right, clamped, 1 - clamped))
+    return {
+        "nce_right": np.bincount(item[right], minlength=items),
+        "nce_wrong": np.bincount(item[~right], minlength=items),
+        "nce_loss": np.bincount(item, bits, items).astype(float),
+    }
+
+
+def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
+    """The error rates, pooled over the items; the edit distances, averaged over them; and NCE."""
+    known = outcome_codes(calls) != UNJUDGED
+    true, length = calls["truth_words"].to_numpy(), calls["truth_characters"].to_numpy()
+    edits = {name: calls[name].to_numpy() for name in ("substitutions", "deletions", "insertions")}
+    distance = calls["edit_distance"].to_numpy()
+
+    def rate(errors: Any, size: Ints) -> Estimate:
+        return ratio(calls, errors, size, scale="rate", counted=known)
+
+    return {
+        "wer": rate(sum(edits.values()), true),
+        "cer": rate(distance, length),
+        **{name: rate(errors, true) for name, errors in edits.items()},
+        "edit_distance": ratio(calls, distance, scale="positive", counted=known),
+        "normalised_edit_distance": ratio(
+            calls, divide(distance, length), scale="rate", counted=length > 0
+        ),
+        "nce": _nce(calls),
+    }
+
+
+def _nce(calls: pd.DataFrame) -> Estimate:
+    right, wrong, loss = (calls[f"nce_{name}"].to_numpy() for name in ("right", "wrong", "loss"))
+    hits, misses = total(calls, right), total(calls, wrong)
+    counted = right + wrong > 0
+    if "count" in calls:
+        counted &= calls["count"].to_numpy() > 0
+    if not hits or not misses:
+        return Estimate(np.nan, np.zeros(len(calls)), counted, "real")
+    # The share correct minimises this entropy, so its own movement adds nothing to the influence.
+    entropy = -right * np.log2(hits / (hits + misses)) - wrong * np.log2(misses / (hits + misses))
+    left = ratio(calls, loss, entropy, scale="real", counted=counted)
+    return left.through(1 - left.value, -1)
+
+
+def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+    """How good are the transcripts? WER, CER, their parts and NCE, with 95% intervals.
+
+    >>> run = pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]})
+    >>> metrics(score(run)).set_index("metric").value.head(2).round(2).to_dict()
+    {'wer': 0.5, 'cer': 0.41}
+    """
+    return metrics_table(calls, estimates, by=by, cluster=cluster)
+
+
+def wer(
+    frame: Any,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    count: str | None = None,
+    ignore_case: bool = False,
+    strip_punctuation: bool = False,
+) -> float:
+    """What is the corpus word error rate? Quicker than `metrics` where that is all you need.
+
+    >>> wer(pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]}))
+    0.5
+    """
+
+    def measure(run: Transcripts, rows: slice) -> tuple[Ints, Ints]:
+        tokens = run.prepared(rows)[0]
+        return _edits.distances(_edits.spelled(tokens)), tokens.lengths.reshape(2, -1)[0]
+
+    spelling = Spelling(ignore_case, strip_punctuation)
+    return _pooled(frame, truth, prediction, count, spelling, measure)
+
+
+def cer(
+    frame: Any,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    count: str | None = None,
+    ignore_case: bool = False,
+    strip_punctuation: bool = False,
+    graphemes: bool = False,
+    ignore_spaces: bool = False,
+) -> float:
+    """What is the corpus character error rate? Quicker than `metrics` where that is all you need.
+
+    >>> cer(pd.DataFrame({"truth": ["5 m²"], "prediction": ["5 m2"]}))
+    0.25
+    """
+
+    def measure(run: Transcripts, rows: slice) -> tuple[Ints, Ints]:
+        tokens, texts, _ = run.prepared(rows)
+        return _edits.characters(tokens, texts, graphemes=graphemes, ignore_spaces=ignore_spaces)
+
+    spelling = Spelling(ignore_case, strip_punctuation)
+    return _pooled(frame, truth, prediction, count, spelling, measure)
+
+
+def _pooled(
+    frame: Any,
+    truth: str,
+    prediction: str,
+    count: str | None,
+    spelling: Spelling,
+    measure: Callable[[Transcripts, slice], tuple[Ints, Ints]],
+) -> float:
+    frame = columns.as_frame(frame)
+    run = _transcripts.read(frame, truth, prediction, spelling)
+    counts = np.hstack(_tokens.in_blocks(lambda rows: measure(run, rows), run.sizes))
+    return float(divide(*(counts * 1.0 * _tokens.items(frame, count)).sum(axis=1)))
+
+
+def edit_distance(truth: Any, prediction: Any) -> int:
+    """How many edits turn one text into the other, in characters? Lists are compared by item.
+
+    Texts are prepared as for CER.
+
+    >>> edit_distance("kitten", "sitting"), edit_distance(["a", "cat"], ["the", "cat"])
+    (3, 1)
+    """
+    pair = [
+        Spelling()(" ".join(side.split())) if isinstance(side, str) else side
+        for side in (truth, prediction)
+    ]
+    if not all(isinstance(side, str | list | tuple) for side in pair):
+        raise InputError("edit_distance takes two texts, or two lists of words")
+    return int(_edits.distances(pair)[0])
+
+
+TASK = Task("transcription", score, examine, estimates, METRICS, describe, item_figure="wer")
