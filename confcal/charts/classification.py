@@ -44,7 +44,8 @@ def confusion(table: pd.DataFrame) -> Any:
     form = alt.param(name="form", value=start, bind=switch)
     across = max(1, data["prediction"].nunique())
     part = f" ({len(shown)} of {len(classes):,})" if len(shown) < len(classes) else ""
-    short = across <= 20 and data["prediction"].str.len().le(max(2, 24 // across)).all()
+    short = data["prediction"].str.len().le(max(1, 24 // across)).all()
+    type_size = alt.expr(f"clamp(width / {across} * 0.85, 8, 12)")
     base = (
         alt.Chart(data)
         .transform_calculate(shown="datum[form]")
@@ -56,7 +57,13 @@ def confusion(table: pd.DataFrame) -> Any:
                 "prediction:N",
                 sort=None,
                 title="Predicted class",
-                axis=alt.Axis(orient="top", labelAngle=0 if short else -45, labelLimit=90),
+                axis=alt.Axis(
+                    orient="top",
+                    labelAngle=0 if short else -60,
+                    labelLimit=90,
+                    labelOverlap=False,
+                    labelFontSize=type_size,
+                ),
             ),
             y=alt.Y(
                 "truth:N",
@@ -79,7 +86,7 @@ def confusion(table: pd.DataFrame) -> Any:
         color=alt.expr(
             f"!datum.n ? '{GREY}' : datum.truth === datum.prediction ? '{BLUE}' : '{RED}'"
         ),
-        opacity=alt.expr("datum.n ? 0.12 + 0.55 * datum.depth : 0.07"),
+        opacity=alt.expr("datum.n ? 0.1 + 0.45 * datum.depth : 0.06"),
     )
     figures = (
         base.transform_calculate(

@@ -24,9 +24,11 @@ def predicted_against_actual(table: pd.DataFrame) -> Any:
         margin = (high - low or abs(high) or 1) * 0.04
         ends = [low - margin, high + margin]
     scale = alt.Scale(type="log" if log else "linear", domain=ends, nice=False, zero=False)
+    decades = 10 ** np.arange(*np.ceil(np.log10(ends))) if log else []
+    axis = alt.Axis(values=list(decades), format=",.6~g") if log else alt.Axis()
     note = " (log scale)" if log else ""
-    x = alt.X("truth:Q", title=f"Actual{note}", scale=scale)
-    y = alt.Y("prediction:Q", title=f"Predicted{note}", scale=scale)
+    x = alt.X("truth:Q", title=f"Actual{note}", scale=scale, axis=axis)
+    y = alt.Y("prediction:Q", title=f"Predicted{note}", scale=scale, axis=axis)
     return alt.layer(dots(data, x, y, "Items"), guide(ends, ends), height=340)
 
 

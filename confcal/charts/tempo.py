@@ -43,7 +43,9 @@ def tempo_against_truth(table: pd.DataFrame) -> Any:
         ticks = [tick for tick in _TICKS if start <= tick <= end]
         return {
             "scale": alt.Scale(type="log", domain=[start, end], nice=False),
-            "axis": alt.Axis(values=ticks if len(ticks) > 1 else alt.Undefined, grid=False),
+            "axis": alt.Axis(
+                values=ticks if len(ticks) > 1 else alt.Undefined, grid=False, labelOverlap="greedy"
+            ),
         }
 
     x = alt.X("truth:Q", title="True tempo (BPM)", **axis(left, right))

@@ -1,5 +1,6 @@
 """What a report shows of a classification run: bounded tables, and notes on what they omit."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -98,8 +99,10 @@ def _shortened(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     labels = sorted(cells.dropna().unique())
     short, used = {}, set(labels)
     for number, label in enumerate(labels, 1):
-        # Other scripts take up to six times the room in JSON.
-        half = _LABEL // 2 if label.isascii() else _LABEL // 4
+        # JSON escapes other scripts, which then take several times the room.
+        half = _LABEL // 2
+        while len(json.dumps(label[:half] + label[half:][-half:])) > 2 * _LABEL:
+            half -= 1
         if len(label) > 2 * half:
             cut = f"{label[:half]}…{label[1 - half :]}"
             short[label] = f"{cut} ({number})" if cut in used else cut

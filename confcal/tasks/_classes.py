@@ -29,15 +29,15 @@ _WHOLE = re.compile(r"0|[1-9][0-9]*")
 
 def read(column: pd.Series, ignore_case: bool = False) -> tuple[list[str], Ints]:
     """A column's distinct labels, and each cell's place among them (-1 for a blank)."""
-    cells = columns.labels(column)
-    if len(cells.categories) > MOST_CLASSES:
+    codes, distinct = columns.label_codes(column)
+    if len(distinct) > MOST_CLASSES:
         raise InputError(
             f"holds over the limit of {MOST_CLASSES:,} classes; "
             "for numbers use --task regression, and for text --task transcription",
             column=column.name,
         )
-    names = cells.categories.tolist()
-    return [name.casefold() for name in names] if ignore_case else names, cells.codes
+    names = distinct.to_pylist()
+    return [name.casefold() for name in names] if ignore_case else names, codes
 
 
 def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:

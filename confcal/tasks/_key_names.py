@@ -64,9 +64,9 @@ def parse(text: str) -> int:
 
 def read(column: pd.Series) -> Ints:
     """Each cell's place in NAMES, or BLANK."""
-    spellings = columns.labels(column)
-    keys = [*map(parse, spellings.categories.tolist()), BLANK]
-    cells = np.array(keys, dtype=np.int8).take(spellings.codes)
+    codes, spellings = columns.label_codes(column)
+    keys = [*map(parse, spellings.to_pylist()), BLANK]
+    cells = np.array(keys, dtype=np.int8).take(codes)
     if UNREADABLE in keys:
         remedy = "write it like Am, A minor, F#, Bb:maj or 8A, or none where there is no key"
         columns.reject(column, cells == UNREADABLE, f"is not a key; {remedy}")

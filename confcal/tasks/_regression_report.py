@@ -81,19 +81,21 @@ def exhibits(calls: pd.DataFrame) -> Scored:
 
 
 def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    both = calls["error"].notna()
-    if missed := total(calls, calls["truth"].notna() & ~both):
+    true, both = calls["truth"].to_numpy(), calls["error"].notna().to_numpy()
+    if missed := total(calls, ~np.isnan(true) & ~both):
         yield (
             f"The errors leave out {counted(missed, 'item')} with no prediction.",
             "If those are the hard ones, the errors look smaller than they are.",
         )
-    if zeros := total(calls, both & calls["truth"].eq(0)):
+    if zeros := total(calls, both & (true == 0)):
         yield (
             "MAPE is undefined.",
             f"It divides by the truth, which is 0 for {counted(zeros, 'item')}. "
             "The figure for non-zero truths leaves those out.",
         )
-    if "naive_error" in calls and total(calls, bare := both & calls["naive_error"].isna()):
+    if "naive_error" in calls and total(
+        calls, bare := both & calls["naive_error"].isna().to_numpy()
+    ):
         which = (
             f" of {listed(sorted(calls['series'][bare].unique()), 5)}" if "series" in calls else ""
         )
@@ -112,10 +114,13 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         return Finding("answers", "undefined", "There is nothing to score.", detail)
     over = counted(mae.n, "item")
     if mae.value == 0:
-        return Finding("answers", "measured", "Every prediction is exact.", f"That is over {over}.")
+        return Finding(
+            "answers", "measured", "Every prediction is exact.", f"That is measured on {over}."
+        )
     interval = span(mae.ci_low, mae.ci_high, "number")
     said = [
-        f"That is over {over}" + ("." if np.isnan(mae.ci_low) else f" (95% interval: {interval}).")
+        f"That is measured on {over}"
+        + ("." if np.isnan(mae.ci_low) else f" (95% interval: {interval}).")
     ]
     if bias.ci_low > 0 or bias.ci_high < 0:
         way = "high" if bias.value > 0 else "low"

@@ -13,7 +13,8 @@ from confcal.core.grouping import By
 
 def relation_codes(calls: pd.DataFrame, names: Sequence[str]) -> Ints:
     """Each row's place in `names`, and -1 where it has no true answer."""
-    return calls["relation"].astype("category").array.set_categories(names).codes
+    cells = pd.Categorical(calls["relation"].array)
+    return (cells if cells.categories.tolist() == [*names] else cells.set_categories(names)).codes
 
 
 def relation_shares(calls: Any, names: Sequence[str], by: By, cluster: str | None) -> pd.DataFrame:

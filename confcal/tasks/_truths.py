@@ -1,7 +1,5 @@
 """Which items have a true answer, which have none, and which cannot be judged."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -13,9 +11,11 @@ from confcal.core.errors import InputError, quoted
 NONE_WORDS = ("none", "x", "n", "o")
 
 
-def matched(frame: pd.DataFrame) -> Any:
+def matched(frame: pd.DataFrame) -> Bools:
     """False on the rows that a reader found among the predictions only."""
-    return columns.flags(frame["unmatched"]) != 1 if "unmatched" in frame else np.True_
+    if "unmatched" not in frame:
+        return np.ones(len(frame), dtype=bool)
+    return columns.flags(frame["unmatched"]) != 1
 
 
 def standing(
@@ -23,7 +23,7 @@ def standing(
     truths: pd.Series,
     *,
     blank: Bools,
-    none: Any = np.False_,
+    none: Bools,
     has_truth: str | None,
     blank_truth: str | None,
 ) -> tuple[Bools, Bools]:
@@ -44,5 +44,5 @@ def standing(
     if blank_truth is None and undecided.any():
         remedy = "say which with --blank-truth none or --blank-truth unknown"
         columns.reject(truths, undecided, f"could mean 'has none' or 'not known'; {remedy}")
-    none = (none | (undecided & (blank_truth == "none"))) & inside
+    none = (none | undecided if blank_truth == "none" else none) & inside
     return ~blank & ~none & inside, none

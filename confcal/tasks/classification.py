@@ -1,5 +1,6 @@
 """Classification: labels compared as text, and scikit-learn's metrics with null where undefined."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -147,10 +148,15 @@ def judged(
         _classes.read(truths, ignore_case), said, (list(scores), np.arange(0))
     )
     stated, classless = standing(
-        frame, truths, blank=true < 0, has_truth=has_truth, blank_truth="unknown"
+        frame,
+        truths,
+        blank=true < 0,
+        none=np.zeros(len(frame), dtype=bool),
+        has_truth=has_truth,
+        blank_truth="unknown",
     )
     true[~stated] = -1
-    known = (stated | classless) & (answers is not None or score is None)
+    known = False if answers is None and score is not None else stated | classless
     dtype = pd.CategoricalDtype(classes)
     own: dict[str, Any] = {
         "truth": pd.Categorical.from_codes(true, dtype=dtype, validate=False),
@@ -184,12 +190,16 @@ def _label(value: Any, ignore_case: bool) -> str:
 def _check_labels(calls: pd.DataFrame) -> None:
     """Stop where labels are written in two ways, which would score right answers as wrong."""
     classes, *sides = _classes.coded(calls)
-    names = np.array([*classes.tolist(), None], dtype=object)
-    true, given = (set(names[pd.unique(side)]) - {None} for side in sides)
+    names, used = classes.tolist(), np.zeros((2, len(classes) + 1), dtype=bool)
+    for marks, side in zip(used, sides, strict=True):
+        marks[side] = True
+    true, given = (set(compress(names, marks)) for marks in used)
     scored = set(_class_scores.scored_classes(calls))
     # A lone score column is named by `positive`, so it is no evidence of a class.
     scored = scored if len(scored) > 1 else set()
-    for what, other in (("score columns", scored), ("predictions", given)):
+    # Answers that are all among the score columns' classes are written as those are.
+    own = set() if given <= scored else given
+    for what, other in (("score columns", scored), ("predictions", own)):
         shared = len(true & other)
         alike = set(map(str.casefold, true - other)) & set(map(str.casefold, other - true))
         if true and other and (len(alike) > shared or not shared):
@@ -237,7 +247,8 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     """
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        alike = cluster is None and not _class_scores.scored_classes(part)
+        # Condensing pays only on a long run, and would lose the clusters and the scores.
+        alike = len(part) > 5_000 and cluster is None and not _class_scores.scored_classes(part)
         return metrics_table(_classes.condense(part) if alike else part, estimates, cluster=cluster)
 
     return per_group(columns.as_frame(calls), by, rows)

@@ -97,8 +97,8 @@ def score(
     true[~keyed], true[keyless], given[given == KEYLESS] = BLANK, KEYLESS, BLANK
     relation = np.where(keyed, _RELATED[true, given], -1)
     own = {
-        "truth": pd.Categorical.from_codes(true, dtype=_KEY),
-        "prediction": pd.Categorical.from_codes(given, dtype=_KEY),
+        "truth": pd.Categorical.from_codes(true, dtype=_KEY, validate=False),
+        "prediction": pd.Categorical.from_codes(given, dtype=_KEY, validate=False),
         "outcome": judge(
             true == given, answered=given != BLANK, has_truth=keyed, known=keyed | keyless
         ),

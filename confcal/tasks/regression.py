@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, divide
+from confcal.core.arrays import Bools, Floats, divide, inner
 from confcal.core.calls import MISSED, assemble, judge, outcome_codes, weights
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, Scale, accuracy, metrics_table, ratio, share, total
@@ -126,7 +126,7 @@ def _mean(
         sums = (values, 1.0) if weight is None else (values * weight, weight)
         mean = replace(ratio(calls, *sums, scale=scale, counted=rows), top=np.inf)
         # An interval takes the influences to the fourth power.
-        if not np.abs(mean.influence).max(initial=0) > 1e70 and not np.isinf(mean.value):
+        if not inner(mean.influence, mean.influence) > 1e140 and not np.isinf(mean.value):
             return mean
     value = mean.value if np.isfinite(mean.value) else np.nan
     return Estimate(value, np.zeros(len(calls)), rows, "exact")

@@ -1,0 +1,73 @@
+"""Regression metrics against scikit-learn. Ours come with intervals; the peer's do not."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+import confcal as cc
+from benchmarks.harness import Race
+
+PEERS = {
+    "mae": metrics.mean_absolute_error,
+    "mse": metrics.mean_squared_error,
+    "rmse": metrics.root_mean_squared_error,
+    "mape": metrics.mean_absolute_percentage_error,
+}
+
+
+def _ours(run: pd.DataFrame, names: list[str], **options: object) -> list[float]:
+    table = cc.regression.metrics(cc.regression.score(run, **options))
+    values = dict(zip(table["metric"].tolist(), table["value"].tolist(), strict=True))
+    return [values[name] for name in names]
+
+
+def _theirs(run: pd.DataFrame) -> list[float]:
+    return [metric(run["truth"], run["prediction"]) for metric in PEERS.values()]
+
+
+def _their_mase(run: pd.DataFrame, history: pd.DataFrame) -> float:
+    mae = metrics.mean_absolute_error
+    pasts = {name: past.to_numpy() for name, past in history.groupby("series")["truth"]}
+    return np.mean(
+        [
+            mae(part["truth"], part["prediction"]) / mae(pasts[name][24:], pasts[name][:-24])
+            for name, part in run.groupby("series")
+        ]
+    )
+
+
+def _mase(data: str, run: pd.DataFrame, history: pd.DataFrame) -> Race:
+    ours = partial(_ours, run, ["mase"], history=history, season=24)
+    return Race("MASE", data, "scikit-learn, per series", ours, partial(_their_mase, run, history))
+
+
+def _long(path: Path) -> pd.DataFrame:
+    cells = pd.read_csv(path, index_col=0).stack().dropna()
+    return pd.DataFrame({"series": cells.index.get_level_values(0), "truth": cells.to_numpy()})
+
+
+def races() -> Iterator[Race]:
+    rng = np.random.default_rng(0)
+    for n in (3_000, 100_000, 1_000_000):
+        true = rng.lognormal(3, 1, n)
+        run = pd.DataFrame({"truth": true, "prediction": true * rng.normal(1, 0.2, n)})
+        ours, theirs = partial(_ours, run, list(PEERS)), partial(_theirs, run)
+        yield Race("MAE, MSE, RMSE, MAPE", f"{n:,} items", "scikit-learn", ours, theirs)
+    for count in (60, 1_000):
+        names = [f"series {number}" for number in range(count)]
+        history, run = (
+            pd.DataFrame({"series": np.repeat(names, n), "truth": rng.normal(50, 5, count * n)})
+            for n in (500, 50)
+        )
+        yield _mase(f"{count:,} series", run.assign(prediction=50.0), history)
+    if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
+        history, run, forecast = (
+            _long(Path(folder, "forecast-m4-hourly", f"{name}.csv"))
+            for name in ("Hourly-train", "Hourly-test", "submission-sNaive")
+        )
+        yield _mase("M4 hourly, 414 series", run.assign(prediction=forecast["truth"]), history)
