@@ -5,6 +5,7 @@ Errors cite a row by its index label, which the file readers set to its row in t
 
 import re
 from typing import Any, NoReturn
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -72,16 +73,39 @@ def reject(column: pd.Series, bad: Bools, problem: str) -> NoReturn:
     raise InputError(f"{cell} {problem}", row=column.index[first], column=column.name)
 
 
+def _plain(column: pd.Series) -> pd.Series:
+    """Undo the wrappings through which pandas misprints a number (0.7 as 0.699…, 1 as 1.0)."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "iuf":
+        cells = pd.array(dtype.categories.to_numpy()).take(column.array.codes, allow_fill=True)
+    elif isinstance(dtype, pd.ArrowDtype) and dtype.pyarrow_dtype == pa.string_view():
+        cells = pd.array(pa.chunked_array(pa.array(column)).cast(pa.large_string()), dtype="str")
+    elif isinstance(dtype, pd.ArrowDtype) and dtype.pyarrow_dtype == pa.float32():
+        cells = column.to_numpy(np.float32, na_value=np.nan)
+    else:
+        return column
+    return pd.Series(cells, index=column.index, name=column.name, copy=False)
+
+
 def texts(column: pd.Series) -> pa.Array:
     """Cells as they were written, in one Arrow `large_string` array; missing cells are null."""
-    if not isinstance(column.dtype, pd.StringDtype):
-        column = column.astype("str")
-    cells = pa.array(column, pa.large_string())
+    column = _plain(column)
+    if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
+        first = column.dropna().iloc[:1].tolist()
+        if first and pd.api.types.is_list_like(first[0]):
+            raise InputError("holds lists; give one value a row", column=column.name)
+    try:
+        if not isinstance(column.dtype, pd.StringDtype):
+            column = column.astype("str")
+        cells = pa.array(column, pa.large_string())
+    except (UnicodeError, pa.ArrowInvalid):
+        raise InputError("holds broken Unicode; decode it as UTF-8", column=column.name) from None
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def numbers(column: pd.Series) -> Floats:
     """Finite numbers, correctly rounded, with NaN for missing ones. Do not write to the result."""
+    column = _plain(column)
     if column.dtype.kind in "iub":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind == "f":
@@ -148,10 +172,18 @@ def labels(column: pd.Series) -> pd.Categorical:
 def label_codes(column: pd.Series) -> tuple[Ints, pa.Array]:
     """The codes (-1 where missing) and names of `labels`, without a Categorical's fixed cost."""
     try:
-        codes, distinct = pd.factorize(column.array)
-    except (TypeError, pa.ArrowNotImplementedError):
+        codes, distinct = pd.factorize(_plain(column).array)
+    except (TypeError, NotImplementedError):
         raise InputError("holds lists; give one value a row", column=column.name) from None
-    names = pc.utf8_trim_whitespace(texts(pd.Series(distinct, copy=False)))
+    if column.dtype.kind == "f":
+        distinct = distinct + 0  # Rounding leaves -0.0, which is the class 0.
+    names = pc.utf8_trim_whitespace(
+        texts(pd.Series(distinct, dtype=distinct.dtype, name=column.name))
+    )
+    if pc.all(pc.string_is_ascii(names)).as_py() is False:
+        # Names that look the same are one: macOS decomposes accents, and pasting leaves U+00A0.
+        alike = [normalize("NFC", name).replace("\xa0", " ") for name in names.to_pylist()]
+        names = pa.array(alike, names.type)
     names = pc.replace_substring_regex(names, r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1")
     merged = pc.if_else(pc.binary_length(names).cast(pa.bool_()), names, pa.NA).dictionary_encode()
     if len(merged.dictionary) < len(distinct):
@@ -174,6 +206,10 @@ def flags(column: pd.Series) -> Floats:
 def counts(column: pd.Series) -> Ints:
     """How many items each row stands for."""
     values = numbers(column)
+    if isinstance(column.dtype, pd.StringDtype):
+        dotted = column.str.fullmatch(r"\s*[1-9]\d{0,2}\.000\s*").to_numpy(bool, na_value=False)
+        if dotted.any():
+            reject(column, dotted, "has a point that could mark thousands; write 1 or 1000")
     bad = ~(values >= 0) | (values != np.floor(values))
     if bad.any():
         reject(column, bad, "is not a count; give a whole number from 0 up")
