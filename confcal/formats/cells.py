@@ -13,13 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core import columns
-from confcal.core.errors import InputError
+from confcal.core.errors import InputError, quoted
 from confcal.formats.sources import LONGEST_CELL
 
 # The header is looked for in this many rows.
 TOP_ROWS = 100
 Cells = pa.Array | pa.ChunkedArray
-_CONFIDENCE = r"(^|[^a-z])(conf(idence)?|(log)?prob(a|ability)?|score|strength)s?($|[^a-z])"
+_CONFIDENCE = (
+    r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"
+)
+_NUMERIC = r"[-+.,\d\s%]+"
+_SUMMARY = r"(grand )?totals?:?|sum|average"
 
 
 def matches(row: Sequence[object], wanted: Collection[str]) -> int:
@@ -42,7 +46,7 @@ def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> in
     usual = max(Counter(spans.values()).items(), key=lambda pair: pair[::-1])[0]
     for place, span in spans.items():
         if span >= usual or len(filled[place]) > max(2, usual // 2):
-            if not any(re.fullmatch(r"[-+.,\d\s%]+", str(cell)) for cell in rows[place]):
+            if not any(re.fullmatch(_NUMERIC, str(cell)) for cell in rows[place]):
                 return place
             break
     return min(spans)
@@ -78,7 +82,8 @@ def series_of(cells: Cells) -> Any:
         return pd.api.types.pandas_dtype(name).__from_arrow__(cells)
     if cells.null_count and pa.types.is_boolean(kind):
         return pd.BooleanDtype().__from_arrow__(cells)
-    return cells.to_pandas().array
+    # A view of Arrow's memory would be read-only.
+    return cells.to_pandas().array.copy()
 
 
 def frame_of(names: Sequence[str], cells: Sequence[Cells], rows: Any) -> pd.DataFrame:
@@ -122,7 +127,22 @@ def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int)
     for name, column in zip(names, cells, strict=True):
         if again.any() and not re.fullmatch(r"column_\d+", name):
             again &= _holds(column, name)
-    return frame[~(blank | again)] if (blank | again).any() else frame
+    frame = frame[~(blank | again)] if (blank | again).any() else frame
+    if len(frame) > 1:
+        _refuse_total(frame, cells, frame.index[-1] - first_row)
+    return frame
+
+
+def _refuse_total(frame: pd.DataFrame, cells: Sequence[Cells], last: int) -> None:
+    """A last row that says "Total" and otherwise holds numbers would be scored as an item."""
+    filled = ((column, str(column[last].as_py() or "").strip()) for column in cells)
+    (column, label), *rest = [each for each in filled if each[1]] or [(cells[0], "")]
+    summary = re.fullmatch(_SUMMARY, label.lower()) and _holds(column, label).sum() == 1
+    if summary and rest and all(re.fullmatch(_NUMERIC, text) for _, text in rest):
+        problem = (
+            f"looks like a summary ({quoted(label)}); remove it, or move it up if it is an item"
+        )
+        raise InputError(problem, row=frame.index[-1])
 
 
 def _holds(column: Cells, text: str) -> Any:
@@ -146,21 +166,24 @@ def typed(column: pd.Series) -> Any:
         return column.array
     cells = columns.texts(column)
     first = cells[pc.index(cells.is_valid(), True).as_py()].as_py()
+    name = columns.folded(column.name)
     with suppress(pa.ArrowInvalid, InputError):
-        if first in ("True", "False") and _every(
-            pc.is_in(cells, pa.array(["True", "False", None]))
+        spelled = pa.array(["True", "False", None])
+        if name in ("correct", "has_truth") or (
+            first in ("True", "False") and _every(pc.is_in(cells, spelled))
         ):
-            return series_of(pc.equal(cells, "True"))
-        if re.fullmatch(r"-?\d+", first):
-            with suppress(pa.ArrowInvalid):
-                whole = cells.cast(pa.int64())
-                if _every(pc.equal(whole.cast(cells.type), cells)):
-                    return series_of(whole)
-        if re.search(_CONFIDENCE, columns.folded(column.name)):
-            if not pc.any(pc.match_substring_regex(cells, r"^\s*0\d|^\s*\d{16}")).as_py():
-                return columns.numbers(column)
-        elif re.fullmatch(r"-?\d[\d.e+-]*", first) and _prints_the_same(cells):
-            return columns.numbers(column)
+            return series_of(pa.array(columns.flags(column), from_pandas=True).cast(pa.bool_()))
+        with suppress(pa.ArrowInvalid):
+            whole = cells.cast(pa.int64()) if re.fullmatch(r"-?\d+", first) else None
+            if whole is not None and _every(pc.equal(whole.cast(cells.type), cells)):
+                return series_of(whole)
+        if named := re.search(_CONFIDENCE, name):
+            values = columns.numbers(column)
+            # A "score" beyond 1 may be a label, or text that was read off a scoreboard.
+            if not named["weak"] or not (np.abs(values) > 1).any():
+                return values.copy()
+        if re.fullmatch(r"-?\d[\d.e+-]*", first) and _prints_the_same(cells):
+            return columns.numbers(column).copy()
     return column.array
 
 

@@ -6,7 +6,6 @@ quoting is checked first.
 
 import re
 from collections.abc import Collection
-from itertools import islice
 
 import pandas as pd
 import pyarrow as pa
@@ -23,20 +22,27 @@ _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
 
-def _top(text: str, mark: str, most: int = TOP_ROWS, start: int = 0) -> Top:
-    """The first rows, read leniently, each with the offset at which it ends."""
+def _cell(mark: str) -> re.Pattern[str]:
+    """A quoted cell and what ends it, or else a bare cell and what ends it."""
     apart = re.escape(mark)
-    cell = re.compile(f" *+({_QUOTED}) *+({apart}|\n|\\Z)|([^{apart}\n]*+)({apart}|\n|\\Z)")
+    return re.compile(f" *+({_QUOTED}) *+({apart}|\n|\\Z)|([^{apart}\n]*+)({apart}|\n|\\Z)")
+
+
+def _top(text: str, mark: str) -> Top:
+    """The first rows, read leniently, each with the offset at which it ends."""
     rows: Top = []
     row: list[str] = []
-    for found in islice(cell.finditer(text, start), 3 * MOST_COLUMNS):
+    for found in _cell(mark).finditer(text):
         row.append(found[1][1:-1].replace('""', '"') if found[1] else found[3])
         if len(row) > MOST_COLUMNS:
             raise InputError(f"has over the limit of {MOST_COLUMNS:,} columns; check its line ends")
         if (found[2] or found[4]) != mark:
             rows.append((row, found.end()))
             row = []
-            if len(rows) == most or found.end() == len(text):
+            # A few rows of a wide table are enough.
+            if len(rows) >= min(TOP_ROWS, 10 + 1000 // len(rows[-1][0])) or found.end() == len(
+                text
+            ):
                 break
     return rows
 
@@ -56,14 +62,15 @@ def layout(text: str, wanted: Collection[str], usual: str) -> tuple[str, Top, in
         widths = [len(row) for row in rows[place:] if "".join(row).strip()]
         split = len(rows[place]) > 1
         even = split and widths.count(len(rows[place])) > 0.9 * len(widths)
-        merit = (matches(rows[place], wanted), -place if split else -TOP_ROWS, even, mark == usual)
+        early = -place if even else split and not place
+        merit = (matches(rows[place], wanted), even, early, mark == usual)
         choices.append((merit, (mark, top, place)))
     return max(choices, key=lambda choice: choice[0])[1]
 
 
 def read_delimited(text: str, wanted: Collection[str], usual: str) -> pd.DataFrame:
     """The table in a text whose separator is probably `usual`."""
-    text = text.replace("\r", "\n") if usual != "\t" and "\r" in text else text
+    text = text.replace("\r", "\n")
     mark, top, place = layout(text, wanted, usual)
     header, start = top[place]
     first_row = place + 2
@@ -115,7 +122,6 @@ def _tabs_are_quoted(body: str, width: int, header_quoted: bool) -> bool:
 
 def _unpadded(body: str, mark: str, first_row: int) -> str:
     """Remove the spaces round quoted cells, and stop at a quote that does not enclose one."""
-    apart = re.escape(mark)
     row = first_row
 
     def cell(found: re.Match[str]) -> str:
@@ -129,8 +135,7 @@ def _unpadded(body: str, mark: str, first_row: int) -> str:
         row += (found[2] or found[4]) == "\n"
         return found[1] + found[2] if found[1] else found[0]
 
-    pattern = f" *+({_QUOTED}) *+({apart}|\n|\\Z)|([^{apart}\n]*+)({apart}|\n|\\Z)"
-    return re.sub(pattern, cell, body)
+    return _cell(mark).sub(cell, body)
 
 
 def _ragged(found: int, expected: int, mark: str, row: int) -> InputError:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, listed, quoted
-from confcal.formats.sides import ITEMS, TABLES, Side, reading
+from confcal.formats.sides import ITEMS, TABLES, TRANSCRIPTS, Side, reading
 
-_CASELESS = ("trn", "stm", "ctm")
 # A reference's column must never be taken for the detector's.
 _DETECTORS = ("prediction", "confidence", "correct", "unmatched")
 
@@ -21,47 +22,46 @@ def join(
     """The run's rows in order, then the items that only the first reference has."""
     sides = [run, *references]
     ids = [_ids(side, id) for side in sides]
-    notes: list[str] = []
     if all(each is not None for each in ids):
-        places = _by_id(sides, ids, notes)
+        places, notes = _by_id(sides, ids)
     else:
-        places = _by_line(sides, ids, truth)
+        places, notes = _by_line(sides, ids, truth), []
     own, theirs = places[:2]
-    named = next((each for each in ids if each is not None), None)
-    table = {"id": np.arange(1, len(own) + 1).astype(str)} if named is None else {}
-    repeats = run.frame.columns.duplicated(keep=False)
-    for (name, column), repeated in zip(run.frame.items(), repeats, strict=True):
-        if repeated:
-            with reading(run.source.path):
-                column = columns.find(run.frame, name)
-        table[f"{name}_input" if columns.folded(name) == columns.folded(truth) else name] = _take(
-            column, own
-        )
-    if named is not None:
-        keys = [
-            _take(each.astype("str"), at)
-            for each, at in zip(ids, places, strict=True)
-            if each is not None
-        ]
-        table[named.name] = keys[0].fillna(keys[1]) if len(keys) > 1 else keys[0]
+    keys = [(each, at) for each, at in zip(ids, places, strict=True) if each is not None]
+    table = {} if keys else {"id": pd.Series(np.arange(1, len(own) + 1)).astype("str")}
+    for name in run.frame.columns:
+        taken = columns.folded(name) in (columns.folded(truth), "unmatched")
+        table[f"{name}_input" if taken else name] = _take(columns.find(run.frame, name), own)
+    if keys:
+        # The reference's spelling, so that two runs against it have the same ids.
+        table[keys[0][0].name] = _either(*(_take(*key) for key in keys[1::-1]))
     for number, (side, at) in enumerate(zip(references, places[1:], strict=True), 1):
         with reading(side.source.path):
             answers = columns.find(side.frame, truth)
         table[truth if number == 1 else f"{truth}_{number}"] = _take(answers, at)
-        if "alternatives" in side.frame and side.source.format in _CASELESS:
-            marked = _take(side.frame["alternatives"], at).fillna(False)
-            table["alternatives"] = marked | table.get("alternatives", marked).fillna(False)
-        if number == 1:
-            spent = {answers.name, "alternatives", getattr(ids[1], "name", None)}
-            for name, column in side.frame.items():
-                if name not in spent:
-                    _carry(table, name, _take(column, at), (own >= 0) & (at >= 0), prediction)
+        if side.source.format in TRANSCRIPTS:
+            marked = _take(side.frame["alternatives"].astype(bool), at).fillna(False)
+            earlier = table.get("alternatives", marked).isin([True])
+            table["alternatives"] = marked | earlier
+        spent = {answers.name, "alternatives", getattr(ids[1], "name", None)}
+        for name, column in side.frame.items() if number == 1 else ():
+            if name not in spent:
+                _carry(table, name, _take(column, at), (own >= 0) & (at >= 0), prediction)
     if (theirs < 0).any():
         table["unmatched"] = theirs < 0
     frame = pd.DataFrame(table, copy=False)
     frame.index = _row_labels(run, references[0], own, theirs)
     frame.attrs["notes"] = notes
     return frame
+
+
+def _either(first: pd.Series, second: pd.Series | None = None) -> pd.Series:
+    """The first column, with its gaps filled from the second."""
+    if second is None or not first.hasnans:
+        return first
+    if first.dtype != second.dtype or first.dtype == "category":
+        first, second = (pd.Series(columns.texts(each), dtype="str") for each in (first, second))
+    return first.fillna(second)
 
 
 def _take(column: pd.Series, places: Ints) -> pd.Series:
@@ -75,11 +75,10 @@ def _ids(side: Side, id: str | None) -> pd.Series | None:
     with reading(side.source.path):
         if side.source.format == "lines":
             return None
-        if id is not None and columns.folded(id) not in map(columns.folded, side.frame.columns):
-            # The two files may call it differently, as long as one says plain "id".
-            if (plain := columns.optional(side.frame, None, "id")) is not None:
-                return plain
-        return columns.optional(side.frame, id, "id")
+        # The two files may call it differently, as long as one says plain "id".
+        present = set(map(columns.folded, side.frame.columns))
+        plain = id is not None and columns.folded(id) not in present and "id" in present
+        return columns.optional(side.frame, None if plain else id, "id")
 
 
 def _carry(
@@ -92,65 +91,69 @@ def _carry(
             return
         # A slice such as genre must cover the items that have no prediction too.
         if table[twin][both].astype("str").equals(cells[both].astype("str")):
-            if not both.all():
-                same = table[twin].dtype == cells.dtype != "category"
-                pair = [each if same else each.astype("str") for each in (table[twin], cells)]
-                table[twin] = pair[0].fillna(pair[1])
+            table[twin] = table[twin] if both.all() else _either(table[twin], cells)
             return
     table[f"{name}_reference"] = cells
 
 
-def _keys(side: Side, ids: pd.Series, caseless: bool) -> pd.Index:
+def _keys(side: Side, ids: pd.Series, caseless: bool) -> pa.Array:
     with reading(side.source.path):
-        # macOS decomposes the accents in file names.
-        text = pd.Series(columns.labels(ids), index=ids.index).astype("str")
-        if not text.str.isascii().all():
-            text = text.str.normalize("NFC")
-        keys = pd.Index(text.str.lower() if caseless else text)
-        if keys.hasnans:
-            columns.reject(ids, keys.isna(), "is no id; give every row one, to join the files by")
-        if not keys.is_unique:
-            columns.reject(ids, keys.duplicated(), "is the id of an earlier row too; remove one")
+        codes, keys = columns.label_codes(ids.astype("str").str.lower() if caseless else ids)
+        if (codes < 0).any():
+            columns.reject(ids, codes < 0, "is no id; give every row one, to join the files by")
+        if len(keys) < len(ids):
+            repeats = pd.Index(codes).duplicated()
+            columns.reject(ids, repeats, "is the id of an earlier row too; remove one")
     return keys
 
 
-def _by_id(sides: list[Side], ids: list[pd.Series], notes: list[str]) -> list[Ints]:
+def _places(keys: pa.Array, among: pa.Array) -> Ints:
+    return pc.index_in(keys, among).fill_null(-1).to_numpy()
+
+
+def _by_id(sides: list[Side], ids: list[pd.Series]) -> tuple[list[Ints], list[str]]:
+    """Each item's place in each side (-1 where it is absent), and notes on the absences."""
     if all(side.source.single and side.source.format in ITEMS for side in sides):
-        return [np.zeros(1, dtype=np.int64) for _ in sides]
-    caseless = any(side.source.format in _CASELESS for side in sides)
+        return [np.zeros(1, dtype=np.int64) for _ in sides], []
+    caseless = any(side.source.format in TRANSCRIPTS for side in sides)
     keys = [_keys(side, each, caseless) for side, each in zip(sides, ids, strict=True)]
-    every = keys[0].append(keys[1][keys[0].get_indexer(keys[1]) < 0])
-    places = [each.get_indexer(every) for each in keys]
-    for side, own, at in zip(sides[1:], ids[1:], places[1:], strict=True):
-        if not ((at >= 0) & (places[0] >= 0)).any():
+    found = _places(keys[0], keys[1])
+    unanswered = np.flatnonzero(~np.isin(np.arange(len(keys[1])), found, kind="table"))
+    every = pa.concat_arrays([keys[0], keys[1].take(unanswered)])
+    own = np.append(np.arange(len(found)), np.full(len(unanswered), -1))
+    theirs = np.append(found, unanswered)
+    places = [own, theirs, *(_places(every, each) for each in keys[2:])]
+    run, first, *others = (side.source.name for side in sides)
+    for side, names, at in zip(sides[1:], ids[1:], places[1:], strict=True):
+        if not ((at >= 0) & (own >= 0)).any():
             raise InputError(
-                f"has no id in common with {sides[0].source.name}: its ids are "
-                f"{listed(own, 3) or 'none'} and the run's are {listed(ids[0], 3) or 'none'}; "
+                f"has no id in common with {run}: its ids are {listed(names, 3) or 'none'} "
+                f"and the run's are {listed(ids[0], 3) or 'none'}; "
                 "spell them the same way, or name the right column with --id",
                 file=side.source.path,
             )
-    run, first = (side.source.name for side in sides[:2])
-    own, theirs = places[:2]
+    if run == first:
+        run, first = "the run", "the reference"
     gaps = [
-        (ids[0].iloc[own[theirs < 0]], run, first, "left out of the scores"),
-        (ids[1].iloc[theirs[own < 0]], first, run, "scored as unanswered"),
+        (ids[0][found < 0], run, first, "left out of the scores"),
+        (ids[1].iloc[unanswered], first, run, "scored as unanswered"),
     ]
-    for side, key, names, at in list(zip(sides, keys, ids, places, strict=True))[2:]:
-        other = side.source.name
-        gaps.append(
-            (ids[1].iloc[theirs[(theirs >= 0) & (at < 0)]], first, other, "scored without it")
-        )
-        gaps.append((names[keys[1].get_indexer(key) < 0], other, first, "left out of the scores"))
-    for names, here, there, fate in gaps:
-        if n := len(names):
-            count, verb = ("1 id", "is") if n == 1 else (f"{n:,} ids", "are")
-            shown = listed(sorted(map(str, names)), 3)
-            notes.append(f"{count} in {here} {verb} not in {there} and {verb} {fate}: {shown}.")
-    return places
+    for other, key, names in zip(others, keys[2:], ids[2:], strict=True):
+        gaps.append((ids[1][_places(keys[1], key) < 0], first, other, "scored without it"))
+        gaps.append((names[_places(key, keys[1]) < 0], other, first, "left out of the scores"))
+    return places, [_note(*gap) for gap in gaps if len(gap[0])]
+
+
+def _note(ids: pd.Series, here: str, there: str, fate: str) -> str:
+    count, verb = ("1 id", "is") if len(ids) == 1 else (f"{len(ids):,} ids", "are")
+    # Ids are often paths, and a report holds no directories.
+    shown = ids.astype("str").str.replace(r"^(/|~|[A-Za-z]:[/\\])(.*[/\\])?", "", regex=True)
+    return f"{count} in {here} {verb} not in {there} and {verb} {fate}: {listed(sorted(shown), 3)}."
 
 
 def _by_line(sides: list[Side], ids: list[pd.Series | None], truth: str) -> list[Ints]:
     run = sides[0]
+    shortest = min(len(side.frame) for side in sides)
     keyed = [side for side, each in zip(sides, ids, strict=True) if each is not None]
     for side, each in zip(sides, ids, strict=True):
         # Only a table or Kaldi file beside plain lines has an order that can be trusted.
@@ -160,15 +163,21 @@ def _by_line(sides: list[Side], ids: list[pd.Series | None], truth: str) -> list
                 problem = f"has no ids but {keyed[0].source.name} does"
                 remedy = "give both an id column of the same name, and name it with --id"
                 raise InputError(f"{problem}; {remedy}", file=side.source.path)
-        if len(side.frame) != len(run.frame):
+        if _length(side, shortest) != _length(run, shortest):
             raise InputError(
                 f"has {len(side.frame):,} items but {run.source.name} has {len(run.frame):,}; "
                 "files without ids are joined by line, so make them equal or give both ids",
                 file=side.source.path,
             )
-        if side is not run:
+        if side is not run and len(side.frame) == len(run.frame):
             _refuse_shuffled(run, side, truth)
-    return [np.arange(len(run.frame)) for _ in sides]
+    return [np.arange(shortest) for _ in sides]
+
+
+def _length(side: Side, shortest: int) -> int:
+    """Blank lines after the last item of the other files are no items."""
+    surplus = side.frame.iloc[shortest:, 0] if side.source.format == "lines" else None
+    return shortest if surplus is not None and not "".join(surplus).strip() else len(side.frame)
 
 
 def _refuse_shuffled(run: Side, side: Side, truth: str) -> None:

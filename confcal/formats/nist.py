@@ -235,7 +235,8 @@ def ctm_items(words: list[Word], segments: pd.DataFrame | None) -> pd.DataFrame:
     """The words of each STM segment, placed by their midpoints, or else of each recording."""
     tracks: dict[tuple[str, str], list[Word]] = defaultdict(list)
     for word in sorted(words, key=lambda word: word.start):
-        tracks[word.recording.casefold(), word.channel.casefold()].append(word)
+        channel = "" if segments is None else word.channel.casefold()
+        tracks[word.recording.casefold(), channel].append(word)
     slots = defaultdict(list)
     if segments is not None:
         ordered = segments.assign(scored=scored(segments)).sort_values(["start", "end"])
@@ -258,8 +259,6 @@ def ctm_items(words: list[Word], segments: pd.DataFrame | None) -> pd.DataFrame:
             for slot, said in zip(slots[key], placed, strict=True)
             if slot.scored
         ]
-    if segments is None and len({name.casefold() for name, _, _ in items}) < len(items):
-        items = [("_".join(said[0][:2]), said, line) for _, said, line in items]
     frame = text_frame(
         [line for _, _, line in items],
         id=[name for name, _, _ in items],

@@ -32,11 +32,9 @@ def refuse_hidden_ids(text: str) -> None:
     rows = [fields for line in text[:100_000].split("\n")[:200] if (fields := line.split())]
     if len(rows) < 2 or max(map(len, rows)) < 2:
         return
-    for format, place, pattern in (("kaldi", 0, r"[\d_]"), ("trn", -1, r"^\(.+\)$")):
-        ids = {fields[place] for fields in rows}
-        if len(ids) == len(rows) and sum(not re.search(pattern, each) for each in ids) < 1 + (
-            len(rows) > 100
-        ):
+    for format, place, pattern in (("kaldi", 0, r"[\d_]|\w-\w"), ("trn", -1, r"^\(.+\)$")):
+        ids = {fields[place] for fields in rows if re.search(pattern, fields[place])}
+        if len(ids) > 0.9 * len(rows):
             raise InputError(
                 f"seems to have an id on each line; give --format {format} if so, "
                 "or --format lines if each line is all text (--reference-format for a reference)"

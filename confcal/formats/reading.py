@@ -11,10 +11,20 @@ from confcal.core.columns import folded
 from confcal.core.errors import InputError
 from confcal.formats import cells, nist
 from confcal.formats.joining import join
-from confcal.formats.sides import ITEMS, TABLES, Request, Side, read_side, reading, recognise
+from confcal.formats.sides import (
+    ITEMS,
+    TABLES,
+    TRANSCRIPTS,
+    Request,
+    Side,
+    read_side,
+    reading,
+    recognise,
+)
 from confcal.formats.sources import EXTENSIONS, STDIN, Location, Source, extension, locate
 
 References = Location | Sequence[Location] | None
+_RECOGNISERS = ("whisper", "tesseract", "ctm")
 _USUAL = ("id", "truth", "prediction", "confidence", "correct")
 
 
@@ -99,17 +109,16 @@ def _read(
     typed: bool = False,
 ) -> pd.DataFrame:
     wanted = _wanted(columns) | _wanted([*_USUAL, id or "id", truth, prediction])
-    request = Request(wanted, id or "id", prediction, sheet, encoding, only)
     paths = [reference] if isinstance(reference, str | os.PathLike) else list(reference or ())
+    # A join by line checks every shared column for ids in another order.
+    request = Request(wanted, id or "id", prediction, sheet, encoding, only and not paths)
     source = locate(path, format)
     source = source if format else recognise(source, request)
     sources = [_locate_reference(each, source, format, reference_format, request) for each in paths]
-    if sheet is not None and "excel" not in {each.format for each in (source, *sources)}:
-        raise InputError("is not a workbook; leave out --sheet", file=source.path)
     if sources and {"rttm", "uem"} & {each.format for each in (source, *sources)}:
         problem = "holds turns, which are not joined by id; read each file by itself"
         raise InputError(f"{problem}, or give --task diarization", file=source.path)
-    theirs = replace(request, value=truth, sheet=sheet, only=only)
+    theirs = replace(request, value=truth)
     references = [read_side(each, theirs) for each in sources]
     timed = references and references[0].source.format == "stm"
     run = read_side(source, request, references[0].frame if timed else None)
@@ -117,11 +126,10 @@ def _read(
     references = [_named(side, theirs, typed) for side in references]
     frame = run.frame
     if references:
-        frame = join(run, references, id=id, truth=truth, prediction=prediction)
-        if "columns" in run.frame.attrs:
-            frame.attrs["columns"] = list(dict.fromkeys([*run.frame.attrs["columns"], *frame]))
-    if {"trn", "stm", "ctm"} & {each.format for each in (source, *sources)}:
-        marked = frame.pop("alternatives").fillna(False).astype(bool)
+        with reading(source.path):
+            frame = join(run, references, id=id, truth=truth, prediction=prediction)
+    if set(TRANSCRIPTS) & {each.format for each in (source, *sources)}:
+        marked = frame.pop("alternatives").to_numpy(dtype=bool, na_value=False)
         if marked.any():
             frame["alternatives"] = marked
     frame.attrs.setdefault("notes", [])
@@ -138,7 +146,7 @@ def _locate_reference(
 ) -> Source:
     if named is None and format is not None:
         # What a recogniser writes is seldom the reference, and a pipe's format is its own.
-        shared = run.format not in ("whisper", "tesseract", "ctm") and run.path != STDIN
+        shared = run.format not in _RECOGNISERS and run.path != STDIN
         own = locate(path, format if shared else None)
         if own.format is None or extension(own.files[0]) in EXTENSIONS[str(run.format)]:
             named = format
@@ -165,7 +173,13 @@ def _named(side: Side, request: Request, typed: bool) -> Side:
 
 def files(path: Location, format: str | None = None) -> list[Path]:
     """The files that a path stands for, sorted; none for standard input."""
-    return [file for file in locate(path, format).files if file != STDIN]
+    try:
+        source = locate(path, format)
+    except InputError:
+        if format not in _RECOGNISERS:
+            raise
+        source = locate(path)  # A recogniser's format does not extend to its references.
+    return [file for file in source.files if file != STDIN]
 
 
 def parquet_rows(path: Location, format: str | None = None) -> int | None:

@@ -72,9 +72,11 @@ def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[A
     parts = list(whole.values())
     kinds = set(map(type, parts))
     lists = [part for part in parts if isinstance(part, list)]
-    if isinstance(names := whole.get("columns"), list) and isinstance(whole.get("data"), list):
-        if all(isinstance(row, list) and len(row) == len(names) for row in whole["data"]):
-            return [_object(list(zip(map(str, names), row, strict=True))) for row in whole["data"]]
+    match whole:
+        case {"columns": list(names), "data": list(data)} if all(
+            isinstance(row, list) and len(row) == len(names) for row in data
+        ):
+            return [_object(list(zip(map(str, names), row, strict=True))) for row in data]
     tables = [part for part in lists if part and isinstance(part[0], dict)]
     if tables and matches(list(whole), wanted) < 2:
         if len(tables) > 1:
@@ -87,7 +89,7 @@ def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[A
             raise InputError("has columns of different lengths; give each a value for every item")
         return [dict(zip(whole, row, strict=True)) for row in zip(*parts, strict=True)]
     if kinds == {dict}:
-        inner = list(dict.fromkeys(chain.from_iterable(parts)))
+        inner = _keys(parts)
         # pandas writes {column: {row: value}}; most other programs write {id: {column: value}}.
         if matches(list(whole), wanted) > matches(inner, wanted) or all(map(str.isdigit, inner)):
             return [{name: part.get(row) for name, part in whole.items()} for row in inner]
@@ -97,10 +99,19 @@ def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[A
     return [{id: key, value: part} for key, part in whole.items()]
 
 
+def _keys(records: list[dict[str, Any]]) -> list[str]:
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    # Ids used as keys would make a table as wide as it is long.
+    if len(keys) * len(records) > max(10_000_000, 100 * sum(map(len, records))):
+        problem = f"has {len(keys):,} different keys that its records seldom share"
+        raise InputError(f"{problem}; give every record the same keys")
+    return keys
+
+
 def _columns(records: list[dict[str, Any]], prefix: str, depth: int) -> list[tuple[str, list[Any]]]:
     """Each key's values; the keys of an inner object become `outer.inner`."""
     named = []
-    for key in dict.fromkeys(chain.from_iterable(records)):
+    for key in _keys(records):
         cells = [record.get(key) for record in records]
         kinds = set(map(type, cells)) - {type(None)}
         if kinds & {list, dict}:

@@ -14,6 +14,7 @@ from confcal.formats.sources import EXTENSIONS, STDIN, Source, contents, extensi
 
 TABLES = ("csv", "tsv", "parquet", "json", "jsonl", "excel")
 ITEMS = ("text", "whisper", "tesseract")
+TRANSCRIPTS = ("trn", "stm", "ctm")
 _READERS: dict[str, Callable[[str], pd.DataFrame]] = {
     "rttm": nist.read_rttm,
     "uem": nist.read_uem,

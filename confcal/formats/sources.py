@@ -1,6 +1,5 @@
 """Which files a path stands for, which format they are in, and their text."""
 
-import glob
 import gzip
 import os
 import re
@@ -36,6 +35,8 @@ EXTENSIONS = {
 }
 # Where formats share an extension, the earlier one is assumed.
 _FORMATS = {end: name for name, ends in reversed(EXTENSIONS.items()) for end in ends}
+# Spark, Excel and macOS leave logs, locks and unfinished parts beside the data.
+_HIDDEN = re.compile(r"\.|~\$|_(SUCCESS|temporary|(common_)?metadata)$|__MACOSX")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Source:
     @property
     def name(self) -> str:
         """What to call it in a report, which holds no directories."""
-        return "standard input" if self.path == STDIN else self.path.resolve().name
+        return "standard input" if self.path == STDIN else self.path.absolute().name
 
     @property
     def single(self) -> bool:
@@ -58,7 +59,11 @@ class Source:
     @property
     def root(self) -> Path:
         """The folder that was named, or the one in which a pattern starts."""
-        return next(each for each in (self.path, *self.path.parents) if each.is_dir())
+        return _root(self.path)
+
+
+def _root(path: Path) -> Path:
+    return next(each for each in (path, *path.parents) if each.is_dir())
 
 
 def extension(file: Path) -> str:
@@ -78,9 +83,13 @@ def locate(path: Location, format: str | None = None) -> Source:
         path = path.expanduser()
         if path.exists() and not path.is_dir():
             return Source(path, [path], format or _FORMATS.get(extension(path)))
-        # Path.glob would need the pattern split from its folder.
-        found = [path] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
-        members = sorted({file for each in found for file in _members(Path(each))})
+        # Brackets in the folders that exist are part of their names.
+        root = _root(path)
+        found = [path] if path == root else list(root.glob(str(path.relative_to(root))))
+        shown = [each for each in found if each == path or not _HIDDEN.match(each.name)]
+        members = sorted({file for each in shown for file in _members(each)})
+    except InputError:
+        raise
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"cannot be read ({error})", file=path) from None
     if not found:
@@ -105,12 +114,11 @@ def _members(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
+    if (path / "_delta_log").exists():
+        problem = "is a Delta table, which keeps deleted rows; export it as plain Parquet"
+        raise InputError(problem, file=path)
     for each in path.iterdir():
-        # Spark and its kin keep logs and unfinished parts beside the data.
-        if not re.match(r"\.|~\$|_(SUCCESS|temporary|(common_)?metadata)$|__MACOSX", each.name):
-            if each.name == "_delta_log":
-                problem = "is a Delta table, which keeps deleted rows; export it as plain Parquet"
-                raise InputError(problem, file=path)
+        if not _HIDDEN.match(each.name):
             yield from _members(each)
 
 

@@ -43,7 +43,7 @@ def _choose(sheets: dict[str, Sheet], wanted: Collection[str]) -> Sheet:
     likely = [
         rows
         for rows in sheets.values()
-        if len(sheets) == 1 or any(matches(row, wanted) for row in rows[:TOP_ROWS])
+        if len(sheets) == 1 or any(matches(row, wanted) > 1 for row in rows[:TOP_ROWS])
     ]
     if len(likely) != 1:
         raise InputError(f"has several sheets; give --sheet one of {listed(sheets)}")

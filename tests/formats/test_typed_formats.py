@@ -1,0 +1,177 @@
+import datetime
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from confcal.core import columns
+from confcal.core.errors import InputError
+from confcal.formats import batches, files, parquet_rows, read, read_run
+
+RUN = pd.DataFrame({"id": ["007", "b"], "truth": ["2020-01-01", None], "confidence": [0.5, 1.0]})
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "split", "table", "lines", "lists"])
+def test_json_is_read_in_its_usual_shapes(write, orient):
+    if orient == "lists":
+        text = json.dumps(RUN.astype(object).where(RUN.notna(), None).to_dict("list"))
+    else:
+        text = RUN.to_json(orient=orient.replace("lines", "records"), lines=orient == "lines")
+    pd.testing.assert_frame_equal(read(write("run.json", text))[list(RUN)], RUN)
+
+
+def test_json_keyed_by_id_gives_ids(write, cells):
+    run = write("run.json", '{"7": {"out": {"bpm": 120.5}}, "8": {"out": null}}')
+    joined = read(run, reference=write("truth.json", '{"8": "x", "7": "y"}'))
+    assert list(joined) == ["id", "out.bpm", "truth"]
+    assert cells(joined) == [["7", 120.5, "y"], ["8", None, "x"]]
+
+
+def test_json_loses_no_digit_and_no_mixed_value(write):
+    text = '{"a": 9007199254740993, "b": 9007199254740993, "c": 1}\n\n{"b": 0.5, "c": "01"}\n'
+    run = read_run(write("run.jsonl", text))
+    assert list(run.index) == [1, 3]
+    assert [columns.texts(run[name]).to_pylist() for name in "abc"] == [
+        ["9007199254740993", None],
+        ["9007199254740993", "0.5"],
+        ["1", "01"],
+    ]
+
+
+def test_word_confidences_in_json_become_an_arrow_list(write):
+    run = read(write("run.jsonl", '{"prediction": "a b", "confidence": [0.5, 1]}'))
+    assert run["confidence"].dtype == pd.ArrowDtype(pa.list_(pa.float64()))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"a": 1}\n{"a": }\n', "line 2: is not JSON"),
+        ('{"a": 1}\n{"a": 1, "a": 2}\n', "line 2: has the key 'a' twice"),
+        ('{"a": 1}\n5\n', "row 2: is not a record"),
+        ('{"a": "\\ud800"}', "broken Unicode"),
+        ("[" * 100_000, "limit of 50 levels"),
+        ('{"a":' * 60 + "1" + "}" * 60, "limit of 50 levels"),
+        ("".join(f'{{"u{i}": 1}}\n' for i in range(4000)), "4,000 different keys"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_json_is_refused_with_its_cause(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read(write("run.jsonl", text))
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def saved(**sheets):
+        book = openpyxl.Workbook()
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+            sheet["D4"].number_format = "0%"
+        book.save(tmp_path / "run.xlsx")
+        return tmp_path / "run.xlsx"
+
+    return saved
+
+
+def test_a_sheet_keeps_its_numbers_dates_and_row_numbers(workbook, cells):
+    rows = [[], ["Title"], [None, "id", "truth", "confidence", "correct"]]
+    rows += [[None, 7, datetime.date(2020, 1, 2), 0.85, True], [], [None, "007", 3, "#N/A", False]]
+    run = read_run(workbook(notes=[["Read me"]], run=rows))
+    assert list(run.index) == [4, 6]
+    assert cells(run) == [["7", "2020-01-02", 0.85, True], ["007", "3", None, False]]
+
+
+def test_several_likely_sheets_need_a_choice(workbook):
+    path = workbook(old=[["id", "truth"], ["a", "x"]], new=[["id", "truth"], ["a", "y"]])
+    assert read(path, sheet="NEW")["truth"][0] == "y"
+    for sheet in (None, "newer"):
+        with pytest.raises(InputError, match=r"--sheet one of.*'old', 'new'"):
+            read(path, sheet=sheet)
+
+
+@pytest.fixture
+def parts(tmp_path):
+    def saved(*tables):
+        for number, table in enumerate(tables):
+            pq.write_table(pa.table(table), tmp_path / f"part-{number}.parquet")
+        (tmp_path / "_SUCCESS").touch()
+        return tmp_path
+
+    return saved
+
+
+def test_parquet_keeps_its_types_and_a_named_index(tmp_path, cells):
+    frame = RUN.assign(n=pd.array([2**60 + 1, None]), s=[{"p": 0.5}, {"p": 1.0}]).set_index("id")
+    frame.to_parquet(path := tmp_path / "ผล*[1].parquet")
+    assert cells(read(path)[["id", "n", "s.p"]]) == [["007", 2**60 + 1, 0.5], ["b", None, 1.0]]
+    narrow = read_run(path, columns=["S.P", "absent"], only=True)
+    assert list(narrow) == ["truth", "confidence", "s.p", "id"]
+    assert narrow.attrs["columns"] == ["truth", "confidence", "n", "s.p", "id"]
+
+
+def test_parts_may_differ_in_order_and_width(parts, cells):
+    first = {"truth": pa.array(["x"]).dictionary_encode(), "n": pa.array([1], pa.int8())}
+    folder = parts(first, {"n": [0.5], "truth": [None]}, {"truth": ["y"], "n": [None]})
+    expected = [["x", 1], [None, 0.5], ["y", None]]
+    assert cells(read(folder)) == cells(next(batches(folder, columns=["truth", "n"]))) == expected
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ({"m": [1]}, r"part-1\.parquet.*'m', 'n'"),
+        ({"n": ["1"]}, r"part-1\.parquet, column 'n': holds text"),
+        ({"n": pa.array([0.5], pa.float32())}, "holds float32"),
+        ({"n": [0.5]}, "column 'n': cannot be read"),
+    ],
+)
+def test_parts_that_disagree_are_refused(parts, second, message):
+    with pytest.raises(InputError, match=message):
+        read(parts({"n": [2**60 + 1]}, second))
+
+
+def test_batches_add_up_to_the_whole_of_a_partitioned_folder(tmp_path):
+    rng = np.random.default_rng(0)
+    table = {"p": rng.random(500), "truth": rng.choice(["a", "b"], 500), "other": np.ones(500)}
+    table["site"] = rng.choice(np.array(["007", "a/b", None]), 500)
+    pq.write_to_dataset(pa.table(table), tmp_path, ["site"], row_group_size=70)
+    whole = read_run(tmp_path).drop(columns="other")
+    pieces = list(batches(tmp_path, columns=["P", "truth", "site", "absent"], rows=100))
+    assert max(map(len, pieces)) <= 100
+    assert all(piece[name].dtype == "category" for piece in pieces for name in ("truth", "site"))
+    pd.testing.assert_frame_equal(pd.concat(pieces).astype(whole.dtypes), whole)
+    assert dict(zip(whole["p"], whole["site"].fillna(""), strict=True)) == {
+        p: site or "" for p, site in zip(table["p"], table["site"], strict=True)
+    }
+    assert parquet_rows(tmp_path) == len(read(tmp_path / "**" / "*.parquet")) == 500
+
+
+def test_a_scan_with_no_rows_or_no_wanted_column_still_names_the_columns(parts):
+    (empty,) = batches(parts({"n": pa.array([], pa.int8())}), columns=["n"])
+    (bare,) = batches(parts({"n": [1, 2]}), columns=["absent"])
+    assert (empty.shape, bare.shape, bare.attrs["columns"]) == ((0, 1), (2, 0), ["n"])
+
+
+def test_files_lists_the_data_and_only_parquet_has_a_row_count(parts, write):
+    folder = parts({"n": [1]}, {"n": [2]})
+    assert [file.name for file in files(folder)] == ["part-0.parquet", "part-1.parquet"]
+    assert parquet_rows(write("run.csv", "id\n")) is None
+
+
+@pytest.mark.parametrize("name", ["run.parquet", "run.xlsx", "run.xls", "run.ods"])
+def test_a_damaged_file_is_named(write, name):
+    with pytest.raises(InputError, match=f"{name}: cannot be read"):
+        read(write(name, "id,truth\n"))
+
+
+def test_a_delta_table_is_not_read_as_plain_parquet(parts, write):
+    write("_delta_log/0.json", "{}")
+    with pytest.raises(InputError, match="Delta table"):
+        read(parts({"n": [1]}))
