@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `confcal --help` does not wait for pandas.
 _MODULES = {
     "charts": "charts",
+    "examples": "examples",
     "key": "tasks.key",
     "tempo": "tasks.tempo",
     "classification": "tasks.classification",

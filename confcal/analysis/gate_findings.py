@@ -68,7 +68,7 @@ def _ledger(row: Any, tally: Tally, words: Words, ungated: float) -> str:
     removed += [f"{percent(row.wrong_removed)} of the wrong {answers}"] if wrong else []
     effects = [f"removes {' and '.join(removed)}"] if removed else []
     if correct:
-        effects.append(f"loses {percent(row.lost_correct / correct)} of the right {answers}")
+        effects.append(f"loses {percent(row.correct_lost)} of the right {answers}")
     text = f"It {(', and ' if len(removed) > 1 else ' and ').join(effects)}"
     if np.isnan(row.precision):
         return text + "."

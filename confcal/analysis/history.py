@@ -15,7 +15,17 @@ FORMAT = 1
 RECORD = "release.json"
 _VERSION = re.compile(r"v?(\d+(?:[._-]\d+)*)(?:[._-]?((?:a|b|rc|dev|pre|alpha|beta)[.\d]*))?")
 _FIGURES = ["release", "run", *FIGURE_COLUMNS, "label", "unit", "leading"]
-_RUNS = ["release", "baseline", "run", "status", "error", "report", "comparison"]
+_RUNS = [
+    "release",
+    "baseline",
+    "release_status",
+    "run",
+    "status",
+    "error",
+    "findings",
+    "report",
+    "comparison",
+]
 _CHECKS = ["release", "run", "check", "found", "status"]
 
 
@@ -38,7 +48,7 @@ def records(folder: Path) -> tuple[dict[str, dict[str, Any]], list[InputError]]:
     for path in folder.glob(f"*/{RECORD}"):
         try:
             found[path.parent.name] = stored.read(
-                path, "release record", FORMAT, ("created", "runs")
+                path, "release record", FORMAT, ("created", "baseline", "status", "runs")
             )
         except InputError as error:
             problems.append(error)
@@ -58,10 +68,12 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
                 "report": f"{release}/{run}.html",
                 "comparison": f"{release}/{run}-compare.html",
             }
-            links = {k: page for k, page in pages.items() if (folder / page).exists()}
-            runs.append(keys | {"baseline": record["baseline"]} | entry | links)
+            links = {k: x if entry[k] and (folder / x).exists() else None for k, x in pages.items()}
+            overall = {"baseline": record["baseline"], "release_status": record["status"]}
+            runs.append(keys | overall | entry | links)
             checks += [keys | check for check in entry["checks"]]
-            if entry["error"] and not links:
+            # A run that broke may have left an earlier attempt's summary, which is not its result.
+            if not entry["report"]:
                 continue
             try:
                 result = Analysis.load(folder / release / f"{run}.json")

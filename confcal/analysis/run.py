@@ -168,7 +168,8 @@ def _error_by_band(run: Run, column: str) -> pd.DataFrame:
     table = metrics_table(calls, mean_error, by="band", cluster=run.cluster)
     low, high = np.sort([sign * lows, sign * highs], axis=0)
     table = table.assign(low=low, high=high).rename(columns={"value": "mae"})
-    return table[["band", "low", "high", "n", "mae", "ci_low", "ci_high"]]
+    table = table[["band", "low", "high", "n", "mae", "ci_low", "ci_high"]]
+    return table.assign(overall=mean_error(calls)["mae"].value)
 
 
 def short_ids(ids: pd.Series) -> pd.Series:

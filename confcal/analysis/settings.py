@@ -176,6 +176,11 @@ class RunSettings:
             if value != field.default
         }
 
+    def paths(self) -> list[tuple[str, str]]:
+        """Each input's role and path."""
+        given = {role: getattr(self, role) or () for role in PATHS}
+        return [(role, x) for role, v in given.items() for x in ([v] if isinstance(v, str) else v)]
+
     def with_paths(self, change: Callable[[str], str]) -> "RunSettings":
         """These settings with every path changed."""
         given = {name: value for name in PATHS if (value := getattr(self, name))}

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from confcal import __version__, formats, tasks
-from confcal.analysis.settings import PATHS, RunSettings
+from confcal.analysis.settings import RunSettings
 from confcal.core import stored
 from confcal.core.task import Metric, Words
 from confcal.core.wording import Finding
@@ -137,22 +137,15 @@ def file_name(path: str) -> str:
 def inputs(settings: RunSettings) -> list[dict[str, Any]]:
     """Each input's role, file name and SHA-256; that of a folder covers its files' hashes."""
     found = []
-    for role in PATHS:
-        value = getattr(settings, role) or ()
-        for path in [value] if isinstance(value, str) else value:
-            form = {
-                "run": settings.format,
-                "reference": settings.reference_format or settings.format,
-            }
-            hashes = []
-            for file in [] if path == "-" else formats.files(path, form.get(role)):
-                with file.open("rb") as stream:
-                    hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
-            if len(hashes) > 1:
-                hashes = [hashlib.sha256("".join(hashes).encode()).hexdigest()]
-            found.append(
-                {"role": role, "name": file_name(path), "sha256": next(iter(hashes), None)}
-            )
+    forms = {"run": settings.format, "reference": settings.reference_format or settings.format}
+    for role, path in settings.paths():
+        hashes = []
+        for file in [] if path == "-" else formats.files(path, forms.get(role)):
+            with file.open("rb") as stream:
+                hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        if len(hashes) > 1:
+            hashes = [hashlib.sha256("".join(hashes).encode()).hexdigest()]
+        found.append({"role": role, "name": file_name(path), "sha256": next(iter(hashes), None)})
     return found
 
 

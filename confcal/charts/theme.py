@@ -117,8 +117,11 @@ def percent_axis() -> alt.Axis:
     return alt.Axis(format=".2~%")
 
 
-def guide(x: Sequence[float], y: Sequence[float]) -> alt.Chart:
-    """A dashed reference line through the given points."""
+def guide(x: Sequence[float], y: Sequence[float] | None) -> alt.Chart:
+    """A dashed reference line through the given points, or upright at `x` without `y`."""
+    if y is None:
+        upright = alt.Chart(alt.InlineData(values=[{"x": a} for a in x]))
+        return upright.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x="x:Q")
     points = alt.InlineData(values=[{"x": a, "y": b} for a, b in zip(x, y, strict=True)])
     line = alt.Chart(points).mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1, clip=True)
     return line.encode(x="x:Q", y="y:Q")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Unit = Literal["percent", "number"]
@@ -36,6 +37,18 @@ def number(value: float, digits: int = 4) -> str:
         return UNDEFINED
     text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return text.replace("-", "−", int(value < 0))
+
+
+def distinct(values: Sequence[float], apart: Sequence[float] | None = None) -> list[str]:
+    """Numbers to the fewest digits, three at least, that keep those in `apart` (or all) apart.
+
+    >>> distinct([0.5, 0.99991, 1.0])
+    ['0.5', '0.9999', '1']
+    """
+    different = {value for value in (values if apart is None else apart) if value == value}
+    enough = (n for n in range(3, 17) if len({number(x, n) for x in different}) == len(different))
+    digits = next(enough, 17)
+    return [number(value, digits) for value in values]
 
 
 def exact(value: float) -> str:

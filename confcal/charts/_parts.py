@@ -1,0 +1,70 @@
+"""What the confidence charts share: slim data, a panel per slice, and tooltips."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from confcal.charts.theme import GREY, percent_axis
+from confcal.core.grouping import slice_names
+
+MOST_POINTS, MOST_PANELS = 1000, 24
+# Confidences keep every digit, since a saturated scale lives in the last of them.
+_EXACT = ("threshold", "confidence", "low", "high", "mae", "value")
+
+
+def slim(table: pd.DataFrame, first: str, columns: Sequence[str]) -> pd.DataFrame:
+    """The columns to draw. Any `by` columns, which stand before `first`, become one `slice`."""
+    data = table[[name for name in columns if name in table]]
+    data = data.round({name: 5 for name in data if name not in _EXACT})
+    if front := list(table.columns).index(first):
+        data = data.assign(slice=slice_names(table.iloc[:, :front]))
+    return data
+
+
+def curve(data: pd.DataFrame) -> pd.DataFrame:
+    """At most about MOST_POINTS rows, evenly spread and with both ends of each slice."""
+    keys = data.get("slice", np.zeros(len(data)))
+    lines, step = data.groupby(keys, sort=False), 1 + len(data) // MOST_POINTS
+    return data[(lines.cumcount() % step == 0) | (lines.cumcount(ascending=False) == 0)]
+
+
+def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
+    """The layers over the data, with a panel for each of the first slices if there are any."""
+    if "slice" not in data:
+        return alt.layer(*layers, data=data, height=height)
+    data = data[data["slice"].isin(data["slice"].unique()[:MOST_PANELS])]
+    header = alt.Header(labelLimit=150, labelAnchor="start")
+    facet = alt.Facet("slice:N", sort=None, title=None, header=header)
+    return alt.layer(*layers, data=data, width=160, height=120).facet(facet, columns=3)
+
+
+def share(channel: Any, field: str, title: str | None, **scale: Any) -> Any:
+    """An axis of percentages, from 0 to 100% unless `scale` says otherwise."""
+    domain = alt.Scale(**(scale or {"domain": [0, 1]}))
+    return channel(f"{field}:Q", title=title, scale=domain, axis=percent_axis())
+
+
+def tips(**fields: tuple[str, str]) -> list[dict[str, Any]]:
+    """Tooltips, each field with its title and number format."""
+    return [
+        {"field": field, "type": "quantitative", "title": title, "format": form}
+        for field, (title, form) in fields.items()
+    ]
+
+
+INTERVAL = {"ci_low": ("95% from", ".1%"), "ci_high": ("95% to", ".1%")}
+
+
+def reference(**where: Any) -> alt.Chart:
+    """A dashed rule."""
+    return alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(**where)
+
+
+def hover(x: Any, y: Any, tooltip: Any) -> alt.Chart:
+    """Unseen targets that give a line's points their tooltips."""
+    return (
+        alt.Chart().mark_circle(size=160, opacity=0, aria=False).encode(x=x, y=y, tooltip=tooltip)
+    )

@@ -1,0 +1,111 @@
+"""Charts of two releases, and of many."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts._parts import INTERVAL, curve, share, slim, tips
+from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, guide, themed
+
+MOST_RELEASES = 24
+
+
+def _releases() -> alt.Color:
+    return colours("slice", ["old", "new"], [ORANGE, BLUE])
+
+
+@themed
+def compare(table: pd.DataFrame, *, labels: Mapping[str, str] | None = None) -> Any:
+    """Draw `cc.compare`: a panel for each metric's difference and interval, against no change."""
+    data = table.dropna(subset="difference")[["old", "new", "difference", "ci_low", "ci_high"]]
+    kinds = ["Better", "Worse", "Neither shown"]
+    data = data.assign(
+        label=table["metric"].replace(labels or {}),
+        kind=table["verdict"].map({"better": kinds[0], "worse": kinds[1]}).fillna(kinds[2]),
+    )
+    titles = {"old": "Old", "new": "New", "difference": "Change", "ci_low": "From", "ci_high": "To"}
+    base = alt.Chart().encode(
+        color=colours("kind", kinds, [BLUE, RED, GREY]),
+        tooltip=tips(**{field: (title, ".4~g") for field, title in titles.items()}),
+    )
+    axis = alt.Axis(tickCount=3, format="+.3~g", grid=False, labelFlush=False)
+    x = alt.X("ci_low:Q", title=None, axis=axis, scale=alt.Scale(zero=True, padding=10))
+    chart = alt.layer(
+        alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0)),
+        base.mark_rule(strokeWidth=3, opacity=0.55).encode(x=x, x2="ci_high:Q"),
+        base.mark_circle(size=90, opacity=1).encode(x="difference:Q"),
+        data=data,
+        width=160,
+        height=30,
+    )
+    header = alt.Header(labelAnchor="start", labelPadding=4)
+    facet = alt.Facet("label:N", sort=None, title=None, header=header)
+    return chart.facet(facet, columns=3).resolve_scale(x="independent")
+
+
+@themed
+def compare_bands(table: pd.DataFrame) -> Any:
+    """Draw two releases' bands on one confidence scale, where a shift in that scale shows."""
+    data = slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"])
+    about = tips(low=("From", ".6~g"), high=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
+    x = alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False))
+    y = share(alt.Y, "accuracy", "Answers right")
+    base = alt.Chart(data).encode(x=x, x2="high:Q", color=_releases(), tooltip=about)
+    spans = base.mark_rect(opacity=0.13).encode(y="ci_low:Q", y2="ci_high:Q")
+    return alt.layer(spans, base.mark_rule(strokeWidth=3, strokeCap="round").encode(y=y))
+
+
+@themed
+def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
+    """Draw two releases' gate sweeps, marking the `threshold` that ships."""
+    data = curve(slim(table, "threshold", ["threshold", "precision", "correct_kept"]))
+    steps = "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
+    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False))
+    about = tips(
+        threshold=("Gate", ".6~g"),
+        precision=("Precision", ".1%"),
+        correct_kept=("Right kept", ".1%"),
+    )
+    base = (
+        alt.Chart()
+        .transform_fold(["precision", "correct_kept"], as_=["field", "share"])
+        .transform_calculate(line="datum.field === 'precision' ? 'Precision' : 'Right kept'")
+        .encode(x=x, y=share(alt.Y, "share", None))
+    )
+    dashes = alt.StrokeDash("line:N", title=None, scale=alt.Scale(range=[[1, 0], [5, 3]]))
+    layers = [
+        base.mark_line(strokeWidth=2, interpolate=steps).encode(
+            color=_releases(), strokeDash=dashes
+        ),
+        base.mark_circle(size=120, opacity=0, aria=False).encode(tooltip=about),
+    ]
+    return alt.layer(*layers, *([] if threshold is None else [guide([threshold], None)]), data=data)
+
+
+@themed
+def history(table: pd.DataFrame) -> Any:
+    """Draw one run's rows of `cc.history`'s figures: its leading metrics over the last releases."""
+    releases = list(table["release"].unique()[-MOST_RELEASES:])
+    data = table[table["leading"].astype(bool) & table["release"].isin(releases)]
+    data = data[["release", "label", "value", "ci_low", "ci_high"]].dropna(subset="value")
+    data = data.assign(order=data["release"].map(releases.index))
+    about = tips(value=("Value", ".4~g"), ci_low=("95% from", ".4~g"), ci_high=("95% to", ".4~g"))
+    axis = alt.Axis(labelAngle=0, labelLimit=70)
+    base = alt.Chart().encode(
+        x=alt.X("release:O", sort=alt.SortField("order"), title=None, axis=axis),
+        tooltip=[alt.Tooltip("release:N", title="Release"), *about],
+    )
+    y = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=3))
+    chart = alt.layer(
+        base.mark_rule(strokeWidth=7, opacity=0.25).encode(y="ci_low:Q", y2="ci_high:Q"),
+        base.mark_line(strokeWidth=1.5, point={"size": 60, "opacity": 1}).encode(y=y),
+        data=data,
+        width=160,
+        height=110,
+    )
+    facet = alt.Facet("label:N", sort=None, title=None, header=alt.Header(labelAnchor="start"))
+    return (
+        chart.facet(facet, columns=3).resolve_scale(y="independent").resolve_axis(x="independent")
+    )

@@ -1,0 +1,98 @@
+"""Charts of what a gate costs and buys. The report's slider moves their `gate` parameter."""
+
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts._parts import curve, hover, panels, share, slim, tips
+from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, colours, guide, themed
+
+_LINES = {
+    "precision": ("Precision", GREEN),
+    "correct_kept": ("Right kept", BLUE),
+    "wrong_removed": ("Wrong removed", RED),
+    "suppression": ("Spurious removed", PINK),
+}
+
+
+def _lines(data: pd.DataFrame, fields: list[str]) -> tuple[alt.Chart, Any]:
+    """One line for each of these columns that is defined, and tooltips for them all."""
+    fields = [name for name in fields if data[name].notna().any()] or fields
+    labels, palette = zip(*(_LINES[name] for name in fields), strict=True)
+    lines = (
+        alt.Chart()
+        .transform_fold(fields, as_=["field", "share"])
+        .transform_calculate(line=f"{dict(zip(fields, labels, strict=True))}[datum.field]")
+        .encode(color=colours("line", labels, palette).legend(columns=2 if len(fields) > 2 else 0))
+    )
+    about = tips(threshold=("Gate", ".6~g"), **{x: (_LINES[x][0], ".1%") for x in fields})
+    return lines, about
+
+
+def _marked(threshold: float | None) -> tuple[Any, str]:
+    return alt.param(name="gate", value=threshold), "datum.threshold === gate"
+
+
+@themed
+def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
+    """Draw `cc.gate_sweep` along the confidence scale, marking one `threshold` if given."""
+    interval = ["precision_ci_low", "precision_ci_high"]
+    data = curve(slim(table, "threshold", ["threshold", *_LINES, *interval]))
+    lines, about = _lines(data, list(_LINES))
+    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False))
+    # Between two thresholds a gate keeps what the stricter one does.
+    steps = "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
+    y = share(alt.Y, "share", None)
+    param, here = _marked(threshold)
+    layers = [
+        lines.mark_line(strokeWidth=2, interpolate=steps, point=len(data) == 1).encode(x=x, y=y),
+        alt.Chart().transform_filter(here).mark_rule(color=GREY, strokeWidth=1.5).encode(x=x),
+        alt.Chart().mark_rule(strokeWidth=8, opacity=0, aria=False).encode(x=x, tooltip=about),
+    ]
+    if interval[0] in data:
+        band = alt.Chart().mark_area(color=GREEN, opacity=0.16, interpolate=steps)
+        layers.insert(0, band.encode(x=x, y=f"{interval[0]}:Q", y2=f"{interval[1]}:Q"))
+    chart = panels(data, *layers)
+    chart.params = [param.param]
+    return chart
+
+
+@themed
+def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
+    """Draw `cc.gate_sweep` as cost against gain, marking one `threshold` if given."""
+    gains = ["wrong_removed", "suppression"]
+    data = curve(slim(table, "threshold", ["threshold", "correct_lost", *gains]))
+    lines, about = _lines(data, gains)
+    x = share(alt.X, "correct_lost", "Cost: right answers lost")
+    y = share(alt.Y, "share", "Gain: bad answers removed")
+    about += tips(correct_lost=("Right lost", ".1%"))
+    param, here = _marked(threshold)
+    lines = lines.encode(x=x, y=y)
+    chart = panels(
+        data,
+        guide([0, 1], [0, 1]),
+        lines.mark_line(strokeWidth=2, order=False),
+        lines.transform_filter(here).mark_circle(size=130, opacity=1),
+        lines.mark_circle(size=160, opacity=0, aria=False).encode(
+            color=alt.value(GREY), tooltip=about
+        ),
+    )
+    chart.params = [param.param]
+    return chart
+
+
+@themed
+def risk_coverage(table: pd.DataFrame) -> Any:
+    """Draw `cc.risk_coverage`, against what a perfect ranking would give."""
+    data = curve(slim(table, "threshold", ["threshold", "coverage", "risk", "ideal_risk"]))
+    x = share(alt.X, "coverage", "Answers kept, surest first")
+    y = share(alt.Y, "risk", "Errors among the kept", zero=True)
+    about = tips(threshold=("Gate", ".6~g"), coverage=("Kept", ".1%"), risk=("Errors", ".2%"))
+    ideal = alt.Chart().mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)
+    return panels(
+        data,
+        ideal.encode(x=x, y="ideal_risk:Q"),
+        alt.Chart().mark_line(strokeWidth=2, point=len(data) == 1).encode(x=x, y=y),
+        hover(x, y, about),
+    )

@@ -1,0 +1,41 @@
+"""Charts of whether the confidence is a probability."""
+
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts._parts import INTERVAL, curve, hover, panels, share, slim, tips
+from confcal.charts.theme import GREY, guide, themed
+
+
+@themed
+def reliability(table: pd.DataFrame) -> Any:
+    """Draw `cc.reliability`: the fit, over the band in which a calibrated detector's would stay."""
+    data = curve(slim(table, "confidence", ["confidence", "n", "fitted", "band_low", "band_high"]))
+    x, y = share(alt.X, "confidence", "Confidence"), share(alt.Y, "fitted", "Answers right")
+    band = alt.Chart().mark_area(color=GREY, opacity=0.22)
+    return panels(
+        data,
+        band.encode(x=x, y="band_low:Q", y2="band_high:Q"),
+        guide([0, 1], [0, 1]),
+        alt.Chart().mark_line(strokeWidth=2, point=len(data) < 12).encode(x=x, y=y),
+        hover(x, y, tips(confidence=("Confidence", ".4~g"), fitted=("Right", ".1%"))),
+        height=280,
+    )
+
+
+@themed
+def calibration(table: pd.DataFrame) -> Any:
+    """Draw `cc.calibration`: ECE beside what chance alone would give."""
+    names = {"ece": "This detector", "ece_noise_floor": "Chance alone"}
+    data = slim(table, "metric", ["value", "ci_low", "ci_high"]).assign(
+        row=table["metric"].map(names)
+    )
+    base = alt.Chart().encode(
+        y=alt.Y("row:N", sort=None, title=None), tooltip=tips(value=("ECE", ".1%"), **INTERVAL)
+    )
+    x = share(alt.X, "ci_low", "Calibration error", zero=True)
+    spans = base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=x, x2="ci_high:Q")
+    dots = base.mark_circle(size=80, opacity=1).encode(x="value:Q")
+    return panels(data.dropna(subset="row"), spans, dots, height=70)

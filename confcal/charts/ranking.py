@@ -1,0 +1,136 @@
+"""Charts of whether the confidence ranks."""
+
+import json
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts._parts import INTERVAL, curve, hover, panels, reference, share, slim, tips
+from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, colours, guide, themed
+from confcal.core.wording import distinct
+
+MOST_ROWS = 24
+
+
+def _areas(data: pd.DataFrame, colour: Any) -> Any:
+    y = alt.Y("slice:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False))
+    x = share(alt.X, "ci_low", "Right outscores wrong")
+    about = tips(
+        auroc=("AUROC", ".1%"), **INTERVAL, n_correct=("Right", ","), n_wrong=("Wrong", ",")
+    )
+    base = alt.Chart().encode(
+        y=y, color=colour, tooltip=[alt.Tooltip("slice:N", title="Slice"), *about]
+    )
+    return alt.layer(
+        guide([0.5], None),
+        base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=x, x2="ci_high:Q"),
+        base.mark_circle(size=80, opacity=1).encode(x="auroc:Q"),
+        data=data,
+        height=max(60, 26 * len(data)),
+    )
+
+
+_AREA = ["auroc", "ci_low", "ci_high", "n_correct", "n_wrong"]
+
+
+@themed
+def discrimination(table: pd.DataFrame) -> Any:
+    """Draw `cc.discrimination`: the first slices' areas and intervals against a coin's 50%."""
+    data = slim(table, "auroc", _AREA).head(MOST_ROWS)
+    return _areas(data if "slice" in data else data.assign(slice="All"), alt.value(BLUE))
+
+
+@themed
+def slices(table: pd.DataFrame) -> Any:
+    """Draw `cc.slices`: the first slices' areas, with those that rank worse picked out."""
+    kinds = ["Ranks worse than the rest", "No sign of that", "Too few to tell"]
+    names = {"both": kinds[0], "ranks worse": kinds[0], "too few": kinds[2]}
+    data = slim(table, "n", _AREA).assign(kind=table["verdict"].map(names).fillna(kinds[1]))
+    colour = colours("kind", kinds, [RED, BLUE, GREY]).legend(columns=2)
+    return _areas(data.head(MOST_ROWS), colour)
+
+
+@themed
+def distribution(table: pd.DataFrame) -> Any:
+    """Draw `cc.distribution`: a histogram of the confidences of each outcome."""
+    data = slim(table, "outcome", ["outcome", "low", "high", "n", "share"]).query("n > 0")
+    names = ["correct", "wrong", "spurious"]
+    bars = alt.Chart().mark_rect(opacity=0.55 if "slice" in data else 1, x2Offset=-1)
+    bars = bars.encode(
+        x=alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
+            grid=False
+        ),
+        x2="high:Q",
+        y=share(alt.Y, "share", None, zero=True).axis(format=".2~%", tickCount=2),
+        y2=alt.datum(0),
+        color=colours("outcome", names, [OUTCOME_COLOURS[name] for name in names]),
+        tooltip=tips(
+            low=("From", ".4~g"), high=("To", ".4~g"), n=("Answers", ","), share=("Share", ".1%")
+        ),
+    )
+    if "slice" in data:
+        return panels(data, bars)
+    bars.encoding.color.legend = None
+    header = alt.Header(
+        labelAnchor="start",
+        labelPadding=2,
+        labelExpr="upper(datum.value[0]) + slice(datum.value, 1)",
+    )
+    facet = alt.Facet("outcome:N", sort=names, title=None, header=header)
+    return alt.layer(bars, data=data, width=560, height=62).facet(facet, columns=1, spacing=10)
+
+
+def _band_axis(data: pd.DataFrame) -> alt.X:
+    """Bands from least sure to surest, labelled with their limits where all panels share them."""
+    if "slice" in data:
+        return alt.X("band:O", title="Band, least sure first", axis=alt.Axis(labelAngle=0))
+    limits = distinct([*data["low"], *data["high"]], apart=data["low"].tolist())
+    pairs = zip(limits[: len(data)], limits[len(data) :], strict=True)
+    labels = [[low, f"to {high}"] if low != high else [low] for low, high in pairs]
+    # Vega measures the first line of a label, so each is padded to the width of its second.
+    labels = [[lines[0].center(len(lines[-1]) + 1, "\u2007"), *lines[1:]] for lines in labels]
+    first = int(data["band"].min()) if len(data) else 1
+    named = f"{json.dumps(labels, ensure_ascii=False)}[datum.value - {first}]"
+    axis = alt.Axis(labelAngle=0, labelExpr=named, labelFontSize=11)
+    return alt.X("band:O", title="Confidence, from least sure to surest", axis=axis)
+
+
+def _by_band(data: pd.DataFrame, y: Any, about: Any, *guides: Any) -> Any:
+    limits = tips(low=("From", ".6~g"), high=("To", ".6~g"), n=("Answers", ","))
+    base = alt.Chart().encode(x=_band_axis(data), tooltip=[*limits, *about])
+    return panels(
+        data,
+        *guides,
+        base.mark_rule(strokeWidth=7, opacity=0.25).encode(y="ci_low:Q", y2="ci_high:Q"),
+        base.mark_line(strokeWidth=1.5, point={"size": 60, "opacity": 1}).encode(y=y),
+    )
+
+
+@themed
+def bands(table: pd.DataFrame) -> Any:
+    """Draw `cc.bands`: each band's accuracy and interval, against that of all the answers."""
+    names = ["band", "low", "high", "n", "accuracy", "ci_low", "ci_high", "overall"]
+    about = tips(accuracy=("Right", ".1%"), **INTERVAL)
+    y = share(alt.Y, "accuracy", "Answers right")
+    return _by_band(slim(table, "band", names), y, about, reference(y="min(overall):Q"))
+
+
+@themed
+def error_by_band(table: pd.DataFrame) -> Any:
+    """Draw a regression run's mean absolute error in each band of confidence."""
+    about = tips(
+        mae=("Mean error", ".4~g"), ci_low=("95% from", ".4~g"), ci_high=("95% to", ".4~g")
+    )
+    y = alt.Y("mae:Q", title="Mean absolute error")
+    return _by_band(table, y, about, reference(y="min(overall):Q"))
+
+
+@themed
+def roc(table: pd.DataFrame) -> Any:
+    """Draw `cc.roc`, against the diagonal that a coin would give."""
+    data = curve(slim(table, "threshold", ["threshold", "fpr", "tpr"]))
+    x, y = share(alt.X, "fpr", "Wrong answers kept"), share(alt.Y, "tpr", "Right answers kept")
+    about = tips(threshold=("Gate", ".6~g"), tpr=("Right kept", ".1%"), fpr=("Wrong kept", ".1%"))
+    line = alt.Chart().mark_line(strokeWidth=2, order=False).encode(x=x, y=y)
+    return panels(data, guide([0, 1], [0, 1]), line, hover(x, y, about))

@@ -1,0 +1,271 @@
+"""The command line. Heavy imports wait inside the commands, so that help is instant."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, CycloptsError, Parameter
+
+from confcal import __version__
+from confcal.analysis.settings import RunSettings
+from confcal.core.errors import InputError
+from confcal.reporting.boot import skip_slow_imports
+
+app = App(
+    name="confcal",
+    help="Does a detector's confidence predict being right, and what would a gate cost and buy?",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+Settings = Annotated[RunSettings, Parameter(name="*")]
+Out = Annotated[Path, Parameter(help="The folder to write into.")]
+Static = Annotated[bool, Parameter(help="Make script-free pages that mail previews can show.")]
+Json = Annotated[bool, Parameter(help="Print every table as JSON.")]
+REPORTS = Path("reports")
+
+
+@contextmanager
+def _progress(*, overall: bool = False) -> Iterator[None]:
+    """Show the library's progress on a terminal, and nothing in a log."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    log = logging.getLogger("confcal")
+    with Console(stderr=True).status("Starting") as status:
+
+        class Line(logging.Handler):
+            def emit(self, record: logging.LogRecord) -> None:
+                if hasattr(record, "overall") or not overall:
+                    status.update(Text(record.getMessage()))
+
+        log.setLevel(logging.INFO)
+        log.addHandler(handler := Line())
+        try:
+            yield
+        finally:
+            log.removeHandler(handler)
+
+
+def _show(result: Any, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(result.to_json())
+    else:
+        from confcal.reporting.terminal import show
+
+        show(result)
+
+
+@app.command(sort_key=0)
+def demo(*, out: Out = REPORTS, static: Static = False, copy: Path | None = None) -> None:
+    """Report on the bundled examples, and on two releases of one detector.
+
+    Parameters
+    ----------
+    copy
+        Only copy the example runs into this folder.
+    """
+    from confcal.reporting import demo
+
+    if copy is not None:
+        print(*demo.copy(copy), sep="\n")
+        return
+    with _progress(overall=True):
+        lines = demo.run(out, static=static)
+    print(*lines, sep="\n")
+
+
+@app.command(sort_key=1)
+def score(settings: Settings, *, json: Json = False) -> None:
+    """Print a run's findings and tables."""
+    with _progress():
+        from confcal.analysis.run import analyse
+
+        result = analyse(settings)
+    _show(result, json)
+
+
+@app.command(sort_key=2)
+def report(
+    settings: Settings, *, out: Out = REPORTS, notebook: Path | None = None, static: Static = False
+) -> None:
+    """Write a run's HTML report, executed notebook and JSON summary.
+
+    Parameters
+    ----------
+    notebook
+        A notebook of your own to run instead.
+    """
+    from confcal.reporting import reports
+
+    with _progress():
+        page = reports.report(settings, out=out, notebook=notebook, static=static)
+    print(page)
+
+
+@app.command(sort_key=3)
+def notebook(settings: Settings, *, out: Out = Path()) -> None:
+    """Write the report's notebook with these settings filled in, to edit."""
+    from confcal.reporting import reports
+
+    print(reports.editable(settings, out))
+
+
+@app.command(sort_key=4, usage="confcal compare OLD NEW [OPTIONS]")
+def compare(
+    old: str, settings: Settings, *, out: Out = REPORTS, static: Static = False, json: Json = False
+) -> None:
+    """Write a report on what changed between two runs, read with the same options.
+
+    Parameters
+    ----------
+    old
+        The earlier run, or its JSON summary. RUN is the new one.
+    """
+    before = RunSettings.of(settings, {"run": old})
+    if "-" in (old, settings.run) and not json:
+        raise InputError("a comparison report cannot read standard input; save the run as a file")
+    with _progress():
+        if json:
+            from confcal.analysis.change import analyse_change
+
+            result = analyse_change(before, settings)
+        else:
+            from confcal.reporting import reports
+
+            page = out / f"{settings.name or settings.title + '-compare'}.html"
+            reports.alone(reports.compare_job(before, settings, page), static=static)
+    print(result.to_json() if json else f"{page}\n", end="")
+
+
+@app.command(sort_key=5)
+def recalibrate(
+    settings: Settings,
+    *,
+    out: Out = REPORTS,
+    method: Literal["logistic", "isotonic"] | None = None,
+) -> None:
+    """Fit a map from the confidence to a probability, and save it as JSON.
+
+    Parameters
+    ----------
+    method
+        By default logistic under 1,000 answers, and isotonic from there.
+    """
+    with _progress():
+        from confcal.analysis.loading import load
+        from confcal.confidence.recalibration import recalibrate
+        from confcal.core.errors import in_file
+        from confcal.reporting import cells, terminal
+
+        with in_file(settings.run):
+            fit = recalibrate(load(settings).tally, method=method, seed=settings.seed)
+    fit.save(path := out / f"{settings.title}-recalibration.json")
+    title = f"An out-of-fold test of the {fit.method} map on {fit.n:,} answers; lower is better"
+    terminal.print_table(terminal.console(), title, cells.cells(fit.evaluation))
+    print(path)
+
+
+@app.command(sort_key=6)
+def init(*, config: Path = Path("confcal.toml")) -> None:
+    """Write a commented confcal.toml to start from."""
+    from confcal.core import stored
+    from confcal.reporting.export import asset
+
+    if config.exists():
+        raise InputError("exists already; edit it, or name another with --config", file=config)
+    stored.write({config: asset("confcal.toml")})
+    print(config)
+
+
+@app.command(sort_key=7)
+def release(
+    name: str,
+    *,
+    baseline: str | None = None,
+    config: Path = Path("confcal.toml"),
+    out: Out = REPORTS,
+    static: Static = False,
+) -> int:
+    """Report on every run in confcal.toml, judge its checks, and rebuild the index page.
+
+    Exits 0 if every check passes, 1 if one fails, 2 on bad input, 3 if one is inconclusive.
+
+    Parameters
+    ----------
+    name
+        The release, which takes the place of {release} in paths.
+    baseline
+        The release to compare with; by default the one before it in the reports folder.
+    config
+        The project's file of runs and checks.
+    """
+    from confcal.reporting import outcome, releases
+
+    with _progress(overall=True):
+        record = releases.release(name, baseline=baseline, config=config, out=out, static=static)
+    from confcal.analysis.checks import EXIT
+
+    for run, entry in record["runs"].items():
+        if entry["error"]:
+            print(f"confcal: {run}: {entry['error']}", file=sys.stderr)
+    for problem in record["unreadable"]:
+        print(f"confcal: left out of the index: {problem}", file=sys.stderr)
+    print(*outcome.lines(name, record), out / "index.html", sep="\n")
+    return EXIT[record["status"]]
+
+
+@app.command(sort_key=8)
+def index(*, out: Out = REPORTS, static: Static = False) -> None:
+    """Rebuild the index page from the summaries in the reports folder."""
+    from confcal.reporting import releases, reports
+
+    with _progress(), reports.locked(out):
+        page = reports.alone(releases.index_job(out), static=static)
+    print(page)
+
+
+def run(arguments: list[str]) -> int:
+    """Carry out a command and give its exit status. Bad input is one line on standard error."""
+    try:
+        return (
+            app(
+                arguments, exit_on_error=False, print_error=False
+            )
+            or 0
+        )
+    except (InputError, CycloptsError) as error:
+        print("confcal:", *str(error).splitlines(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("confcal: interrupted", file=sys.stderr)
+        return 130
+
+
+def main() -> None:
+    """The `confcal` program."""
+    skip_slow_imports()
+    # Being terminated unwinds like Ctrl-C, so that kernels and drafts are cleaned up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does; Python must not try to flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except Exception:
+        # A fault of ours must not exit 1, which a pipeline reads as a failed check.
+        logging.exception("confcal hit a fault of its own; please report this")
+        status = 2
+    sys.exit(status)

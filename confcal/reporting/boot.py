@@ -1,0 +1,63 @@
+"""The kernel that runs a report's notebook: `python -m confcal.reporting.boot -f CONNECTION`."""
+
+import gc
+import logging
+import sys
+from typing import Any
+
+# Lines of progress come back on the kernel's standard error behind this mark.
+PROGRESS = "confcal-progress: "
+SUMMARY = "application/vnd.confcal.summary"
+
+
+def skip_slow_imports(*more: str) -> None:
+    """In a process of our own, pass over optional imports that no report uses.
+
+    Where JupyterLab is installed, jsonschema would spend most of a second building a grammar.
+    """
+    for name in ("rfc3987_syntax", *more):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+
+
+def hand_back(result: Any, settings: dict[str, Any] | None) -> None:
+    """Send the JSON summary to the caller; a notebook of the user's own may not have made one."""
+    from IPython.display import display
+
+    from confcal.analysis.run import analyse
+    from confcal.analysis.summary import Analysis
+
+    if settings is not None and not isinstance(result, Analysis):
+        result = analyse(settings)
+    display({SUMMARY: result.to_json() if isinstance(result, Analysis) else ""}, raw=True)
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Asking for a flush would wait on the kernel's output thread.
+        sys.stderr.write(f"{PROGRESS}{record.getMessage()}\n")
+
+
+def main() -> None:
+    """Import what every report needs while the caller is still loading papermill, then serve."""
+    skip_slow_imports("debugpy", "jedi")
+    # Imports make many objects and free few, so collecting meanwhile is wasted work.
+    gc.disable()
+    import altair
+    from ipykernel.kernelapp import IPKernelApp
+
+    import confcal.analysis.run
+    import confcal.reporting.page  # noqa: F401
+
+    # A user's own charts must come back as specs too, not as HTML that fetches Vega.
+    altair.renderers.enable("mimetype")
+    log = logging.getLogger("confcal")
+    log.setLevel(logging.INFO)
+    log.addHandler(_Progress())
+    log.propagate = False
+    gc.freeze()
+    gc.enable()
+    IPKernelApp.launch_instance(["--HistoryManager.enabled=False", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

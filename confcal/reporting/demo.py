@@ -1,0 +1,53 @@
+"""The bundled examples: a report for each task, and the story of two releases."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from confcal import examples
+from confcal.analysis import project
+from confcal.analysis.settings import RunSettings
+from confcal.core.errors import InputError
+from confcal.reporting import crew, outcome, releases, reports
+
+CONFIG = examples.FOLDER / "confcal.toml"
+RELEASES = ("1.0", "1.1")
+
+
+def copy(folder: Path) -> list[Path]:
+    """Put the example runs and their confcal.toml in a folder, overwriting nothing."""
+    copies = {source: folder / source.name for source in [*examples.files().values(), CONFIG]}
+    for source, target in copies.items():
+        if target.exists() and target.read_bytes() != source.read_bytes():
+            raise InputError("exists already; copy the examples to another folder", file=target)
+    folder.mkdir(parents=True, exist_ok=True)
+    return [shutil.copyfile(source, target) for source, target in copies.items()]
+
+
+def run(out: Path, *, static: bool) -> list[str]:
+    """Write every report, and give the lines that tell of them, ending with the index page.
+
+    They go in a folder of their own, so that they never mix with a project's real releases.
+    """
+    out, entries = out / "demo", project.read(CONFIG)
+    others = [task for task in examples.SETTINGS if task not in entries]
+    jobs = [reports.run_job(RunSettings.of(examples.settings(task), {}), out) for task in others]
+    with crew.crew(len(jobs), static=static) as team:
+        for problem in team.run(jobs).values():
+            raise InputError(problem)
+        lines = ["A report for each task:", *(f"  {job.page}" for job in jobs)]
+        for name in RELEASES:
+            record = releases.release_with(team, name, None, entries, CONFIG, out)
+            for entry in record["runs"].values():
+                if entry["error"]:
+                    raise InputError(entry["error"])
+            lines += ["", *outcome.lines(name, record)]
+    return [*lines, "", "Open this page first:", str(out / "index.html")]
+
+
+def sample_releases() -> Path:
+    """A temporary reports folder that holds the two bundled releases."""
+    out = Path(tempfile.mkdtemp(prefix="confcal-releases-"))
+    for name in RELEASES:
+        releases.release(name, config=CONFIG, out=out)
+    return out

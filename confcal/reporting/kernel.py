@@ -1,0 +1,144 @@
+"""Run notebooks through papermill, on a private kernel of the caller's own interpreter."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jupyter_client import AsyncKernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_core.utils import run_sync
+
+from confcal.core.errors import InputError
+from confcal.reporting.boot import PROGRESS, SUMMARY
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+log = logging.getLogger("confcal")
+
+
+class Kernel(AsyncKernelManager):
+    """One kernel, which may run several notebooks in turn."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.clients: list[Any] = []
+
+    def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+        # -P and ignore_cwd keep a stray altair.py in the working folder from shadowing the package.
+        boot = [sys.executable, "-P", "-m", "confcal.reporting.boot", "-f", self.connection_file]
+        return [*boot, "--InteractiveShellApp.ignore_cwd=True"]
+
+    def client(self, **options: Any) -> Any:
+        # papermill leaves its client open on a kernel that it did not start.
+        self.clients.append(super().client(**options))
+        return self.clients[-1]
+
+    @property
+    def alive(self) -> bool:
+        """Whether the kernel's process is still there."""
+        process = getattr(self.provisioner, "process", None)
+        return process is not None and process.poll() is None
+
+    def kill(self) -> None:
+        """End the kernel at once; safe to call from another thread."""
+        if process := getattr(self.provisioner, "process", None):
+            process.kill()
+
+    def execute(
+        self, notebook: "NotebookNode", parameters: dict[str, Any], settings: Any = None
+    ) -> tuple["NotebookNode", str]:
+        """The executed notebook and its JSON summary, made from `settings` if it has none."""
+        import papermill
+        from nbclient.exceptions import DeadKernelError
+        from nbformat.v4 import new_code_cell
+
+        # The kernel may run another notebook next, which must not find this one's names.
+        last = "__import__('confcal.reporting.boot').reporting.boot.hand_back"
+        last += f"(globals().pop('result', None), {settings!r}); globals().pop('page', None);"
+        notebook.cells.append(new_code_cell(last))
+        total = len(notebook.cells)
+
+        def started(cell: Any, cell_index: int) -> None:
+            log.info("Running the notebook: cell %d of %d", cell_index + 1, total + 1)
+
+        try:
+            done = papermill.execute_notebook(
+                notebook,
+                None,
+                parameters,
+                kernel_name="python3",
+                language="python",
+                km=self,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                stderr_file=_Progress(),
+                on_cell_execute=started,
+            )
+        except papermill.PapermillExecutionError as error:
+            where = f"the notebook's cell {error.cell_index} raised {error.ename}: "
+            raise InputError(
+                ("" if error.ename == "InputError" else where) + error.evalue
+            ) from None
+        except DeadKernelError:
+            raise InputError("the notebook's kernel died, as when memory runs out") from None
+        finally:
+            while self.clients:
+                self.clients.pop().stop_channels()
+        handed = [
+            out.data[SUMMARY] for out in done.cells.pop().outputs if SUMMARY in out.get("data", ())
+        ]
+        if not handed:
+            raise InputError("the notebook exited before its last cell; remove its sys.exit")
+        for cell in done.cells:
+            if cell.cell_type == "code":
+                cell.outputs = [out for out in cell.outputs if not _only_progress(out)]
+        return done, handed[0]
+
+
+def _only_progress(output: Any) -> bool:
+    lines = output.text.splitlines() if output.output_type == "stream" else [""]
+    return all(line.startswith(PROGRESS) for line in lines)
+
+
+class _Progress:
+    def write(self, text: str) -> None:
+        for line in text.splitlines():
+            if line.startswith(PROGRESS):
+                log.info("%s", line.removeprefix(PROGRESS))
+
+    def flush(self) -> None:
+        """papermill expects a file."""
+
+
+@contextmanager
+def started() -> Iterator[Kernel]:
+    """A kernel that is starting up, and is gone afterwards whatever happens."""
+    sockets = os.name == "posix"
+    # A socket's path must be short, and the user's temporary folder may not be.
+    root = "/tmp" if sockets and len(tempfile.gettempdir()) > 60 else None
+    with tempfile.TemporaryDirectory(prefix="confcal-", dir=root) as folder:
+        kernel = Kernel(
+            # With no folders to search, no registered kernel can win over this interpreter.
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            connection_file=str(Path(folder, "kernel.json")),
+            **({"transport": "ipc", "ip": str(Path(folder, "socket"))} if sockets else {}),
+        )
+        try:
+            run_sync(kernel.start_kernel)(
+                env=os.environ | {"IPYTHONDIR": folder},
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            yield kernel
+        finally:
+            kernel.kill()
+            if process := getattr(kernel.provisioner, "process", None):
+                process.wait()
+            run_sync(kernel.cleanup_resources)()
