@@ -15,7 +15,7 @@ from confcal.core.grouping import By
 
 # The risk is shared among this many candidates. The finer ones between them only inherit it.
 CANDIDATES, FINER = 40, 6
-MENU = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
+MENU = (*(step / 20 for step in range(2, 20)), 0.98, 0.99, 0.995, 0.999)
 # A gate that keeps fewer calls than this says little about what more labels would show.
 FEWEST_TO_EXTRAPOLATE = 20
 
@@ -125,17 +125,18 @@ def gate_menu(
     no_truth_share: float | None = None,
     lower_is_surer: bool | None = None,
 ) -> pd.DataFrame:
-    """Which round targets above today's precision can a gate meet? The `most` nearest, priced."""
+    """Which round targets above today's precision can a gate meet? Up to `most`, priced."""
 
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
         ungated = divide(tally.counts[0], tally.counts @ [1, 1, weight])
         met: dict[float, float] = {}
         for target in (each for each in MENU if each > ungated):
-            if len(met) == most or (score := certified(tally, target, 0.05, weight)) is None:
+            if (score := certified(tally, target, 0.05, weight)) is None:
                 break
             met[score] = target
-        scores = sorted(met)
+        spread = np.unique(np.linspace(len(met) - 1, 0, min(most, len(met))).round())
+        scores = [sorted(met)[int(place)] for place in spread]
         targets = np.array([met[score] for score in scores], dtype=float)
         return {"target": targets, **ledger(tally, np.array(scores, dtype=float), weight)}
 
