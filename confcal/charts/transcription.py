@@ -1,5 +1,7 @@
 """Charts of a transcription run's errors."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -9,7 +11,7 @@ _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Add
 
 
 @themed
-def breakdown(table: pd.DataFrame) -> alt.LayerChart:
+def breakdown(table: pd.DataFrame) -> Any:
     """What kinds of error make up the word error rate?"""
     data = table[["n", "rate", "ci_low", "ci_high"]].assign(error=table["error"].map(_KINDS))
     kinds = list(_KINDS.values())
@@ -37,7 +39,7 @@ def breakdown(table: pd.DataFrame) -> alt.LayerChart:
 
 
 @themed
-def substitutions(table: pd.DataFrame) -> alt.LayerChart:
+def substitutions(table: pd.DataFrame) -> Any:
     """Which words are most often taken for which others?"""
     data = table[["truth", "prediction", "n"]]
     base = alt.Chart(data.assign(pair=data["truth"] + " → " + data["prediction"])).encode(

@@ -1,5 +1,7 @@
 """Charts of what a BLEU score is made of."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -9,7 +11,7 @@ _ORDERS = {1: "Single words", 2: "Pairs", 3: "Runs of three", 4: "Runs of four"}
 
 
 @themed
-def precisions(table: pd.DataFrame) -> alt.LayerChart:
+def precisions(table: pd.DataFrame) -> Any:
     """How many of the predicted words, and runs of words, are in a reference?"""
     data = table[["matched", "predicted", "precision", "ci_low", "ci_high"]]
     data = data.assign(order=table["order"].map(_ORDERS)).dropna(subset="precision")
@@ -50,7 +52,7 @@ def _histogram(table: pd.DataFrame, title: str, axis: alt.Axis) -> alt.Chart:
 
 
 @themed
-def length_ratios(table: pd.DataFrame) -> alt.LayerChart:
+def length_ratios(table: pd.DataFrame) -> Any:
     """Are the translations as long as their references?"""
     axis = alt.Axis(
         values=[0, 0.5, 1, 1.5, 2], labelExpr="datum.value + (datum.value < 2 ? '×' : '×+')"
@@ -65,7 +67,7 @@ def length_ratios(table: pd.DataFrame) -> alt.LayerChart:
 
 
 @themed
-def sentence_scores(table: pd.DataFrame) -> alt.LayerChart:
+def sentence_scores(table: pd.DataFrame) -> Any:
     """How widely does BLEU vary from sentence to sentence?"""
     axis = alt.Axis(values=list(range(0, 101, 20)))
     return alt.layer(_histogram(table, "Sentence BLEU", axis), height=190)

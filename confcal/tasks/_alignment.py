@@ -26,7 +26,7 @@ class Compared(NamedTuple):
     on_words: bool
     # The columns of `frame` that hold whole texts or their confidences.
     sources: list[Any]
-    count: str | None
+    counted_by: str | None
 
     def names(self) -> pd.Index:
         """What each item is called: its id, else its row label, else its place."""
@@ -77,4 +77,4 @@ def word_calls(compared: Compared) -> pd.DataFrame:
         "outcome": pd.Categorical.from_codes(codes, dtype=OUTCOME),
     }
     others = others.take(item).reset_index(drop=True)
-    return assemble(others, own, task="transcription", count=compared.count)
+    return assemble(others, own, task="transcription", count=compared.counted_by)

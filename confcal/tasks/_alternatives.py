@@ -51,7 +51,8 @@ class _Lattice:
 
     def __init__(self, slots: Slots) -> None:
         # A joint lies between slots. A node knows the joints around it and how far off they are.
-        nodes, edges, run = [(0, 0, 0, 0, 0)], [], 0
+        nodes, run = [(0, 0, 0, 0, 0)], 0
+        edges: list[tuple[int, int, int]] = []
         for joint, slot in enumerate(slots):
             first = len(nodes) - 1
             last = len(nodes) + sum(len(branch[1:]) for branch in slot)

@@ -1,6 +1,6 @@
 """sacreBLEU's tokens as integers, and the n-grams that predictions share with references."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from confcal.core.arrays import Ints, run_starts
+from confcal.core.arrays import Bools, Ints, run_starts
 from confcal.tasks import _tokens
 from confcal.tasks._tokens import Tokens
 
@@ -24,38 +24,41 @@ TOKENISERS = {
 _FENCE = "\ud800"
 
 
-def _tokeniser(name: str, ignore_case: bool) -> Callable[[str], str]:
-    tokeniser = getattr(import_module(f"sacrebleu.tokenizers.tokenizer_{name}"), TOKENISERS[name])()
-    return (lambda text: tokeniser(text.lower())) if ignore_case else tokeniser
-
-
 def tokenised(texts: pa.Array, name: str, ignore_case: bool) -> Tokens:
     """The texts as sacreBLEU tokenises them, though it sees each distinct word only once.
 
     Its rules look no further than the character next to a word, so a word between spaces splits
     the same way wherever it stands. Only `intl` and `zh` treat the ends of a line differently.
     """
-    tokenise = _tokeniser(name, ignore_case)
+    tokenise = getattr(import_module(f"sacrebleu.tokenizers.tokenizer_{name}"), TOKENISERS[name])()
+
+    def together(words: list[str]) -> list[str]:
+        return tokenise(f"\t{_FENCE}\t".join(["", *words, ""])).split(_FENCE)[1:-1]
+
     texts = pc.utf8_trim_whitespace(texts) if name == "zh" else pc.utf8_rtrim_whitespace(texts)
     if name == "zh":
         # The tokeniser would isolate these anyway; doing it first turns sentences into words.
         texts = pc.replace_substring_regex(texts, "[\u4e00-\u9fa5]", r" \0 ")
     tokens = _tokens.cut(texts)
     words = tokens.vocabulary
-    plain = _tokens.mask(pc.ascii_is_alnum(words)) & (name != "char")
     if ignore_case:
-        plain &= _tokens.mask(pc.equal(words, pc.ascii_lower(words)))
-    chosen = np.flatnonzero(~plain)
-    batch = f"\t{_FENCE}\t".join(["", *words.take(chosen).to_pylist(), ""])
-    spellings = tokenise(batch).split(_FENCE)[1:-1]
+        words = pa.array([word.lower() for word in words.to_pylist()], _tokens.TEXT)
+    plain = _tokens.mask(pc.ascii_is_alnum(words)) & (name != "char")
+    spellings = words
+    if name in ("13a", "intl"):
+        # Most other words are letters and one closing mark, which both always split off.
+        closed = pc.match_substring_regex(words, r"^\pL+[.,:;?!]$")
+        spellings = pc.if_else(closed, pc.binary_replace_slice(words, -1, -1, " "), words)
+        plain |= _tokens.mask(closed) | _tokens.mask(pc.utf8_is_alpha(words))
+    spellings = _tokens.rewritten(spellings, ~plain, together)
     if name in ("intl", "zh"):
-        tokens, padded = _line_ends(tokens, ~plain)
-        chosen = np.append(chosen, len(words) + np.arange(len(padded)))
-        spellings += [tokenise(word).replace(_FENCE, "") for word in padded]
-    return _tokens.respell(tokens, chosen, spellings)
+        codes, padded = _line_ends(tokens._replace(vocabulary=words), ~plain)
+        ends = pa.array([tokenise(word).replace(_FENCE, "") for word in padded], _tokens.TEXT)
+        tokens, spellings = tokens._replace(codes=codes), pa.concat_arrays([spellings, ends])
+    return _tokens.respell(tokens, spellings)
 
 
-def _line_ends(tokens: Tokens, punctuated: np.ndarray) -> tuple[Tokens, list[str]]:
+def _line_ends(tokens: Tokens, punctuated: Bools) -> tuple[Ints, list[str]]:
     """Give new codes to punctuated words at the ends of lines, and pad them as they stood."""
     codes, offsets, vocabulary = tokens
     ends = np.zeros(len(codes), dtype=np.int8)
@@ -63,13 +66,12 @@ def _line_ends(tokens: Tokens, punctuated: np.ndarray) -> tuple[Tokens, list[str
     ends[offsets[1:] - 1] += 2
     places = np.flatnonzero((ends > 0) & punctuated[codes])
     kinds, numbers = np.unique(codes[places] * np.int64(4) + ends[places], return_inverse=True)
-    words = vocabulary.take(kinds // 4)
-    # A fence keeps the space beside it from being stripped.
-    forms = {1: f"{{}}\t{_FENCE}", 2: f"{_FENCE}\t{{}}", 3: "{}"}
-    padded = [forms[k].format(word) for k, word in zip(kinds % 4, words.to_pylist(), strict=True)]
     codes = codes.copy()
     codes[places] = len(vocabulary) + numbers
-    return Tokens(codes, offsets, pa.concat_arrays([vocabulary, words])), padded
+    # A fence keeps the space beside it from being stripped.
+    forms = {1: f"{{}}\t{_FENCE}", 2: f"{_FENCE}\t{{}}", 3: "{}"}
+    words = vocabulary.take(kinds // 4).to_pylist()
+    return codes, [forms[k].format(word) for k, word in zip(kinds % 4, words, strict=True)]
 
 
 class Grams(NamedTuple):
@@ -95,7 +97,8 @@ def grams(tokens: Tokens, sides: int, rows: slice, *, shared_only: bool) -> Iter
     item, side = np.repeat(item, lengths), np.repeat(side, lengths)
     goes_on = np.ones(len(codes), dtype=bool)
     goes_on[(offsets[1:] - offsets[0] - 1)[lengths > 0]] = False
-    rank, last = item.astype(np.int64), np.arange(len(codes))
+    rank = item.astype(np.int64)
+    last: Ints = np.arange(len(codes))
     for order in ORDERS:
         keys, last = _sorted(rank * len(tokens.vocabulary) + codes.take(last), last, len(codes))
         firsts = run_starts(keys)

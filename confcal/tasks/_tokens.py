@@ -1,6 +1,6 @@
 """Lines of text as integer words, so that all later work is arithmetic on arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -98,7 +98,9 @@ def byte_offsets(texts: pa.Array) -> Ints:
 
 def in_blocks(work: Callable[[slice], T], sizes: Ints, block: int = BLOCK) -> list[T]:
     """`work` on each run of rows of about `block` in size; `sizes` is cumulative from 0."""
-    marks = np.linspace(sizes[0], sizes[-1], (sizes[-1] - sizes[0]) // block + 2)[1:-1]
+    # All but the smallest runs get an even number of blocks, so that two threads finish together.
+    count = 2 * ((sizes[-1] - sizes[0] + block * 15 // 8) // (2 * block))
+    marks = np.linspace(sizes[0], sizes[-1], count + 1)[1:-1]
     inner = sorted(set(np.searchsorted(sizes, marks).tolist()) - {0, len(sizes) - 1})
     blocks = [slice(*ends) for ends in pairwise([0, *inner, len(sizes) - 1])]
     if len(blocks) == 1:
@@ -126,20 +128,23 @@ def cut(texts: pa.Array) -> Tokens:
     return Tokens(coded.indices.to_numpy(), np.searchsorted(bounds, edges), vocabulary)
 
 
-def respell(tokens: Tokens, chosen: Ints, spellings: Sequence[str]) -> Tokens:
-    """Replace the chosen words of the vocabulary by the words, if any, of their spellings."""
-    if not len(chosen):
-        return tokens
-    pieces = [spelling.split() for spelling in spellings]
-    added = pa.array([word for words in pieces for word in words], TEXT)
-    coded = pa.concat_arrays([tokens.vocabulary, added]).dictionary_encode()
-    known = len(tokens.vocabulary)
-    firsts, sizes = np.arange(known), np.ones(known, dtype=np.int64)
-    sizes[chosen] = [len(words) for words in pieces]
-    firsts[chosen] = known + starts(sizes[chosen])[:-1]
-    lengths = sizes.take(tokens.codes)
-    codes = coded.indices.to_numpy().take(spans(firsts.take(tokens.codes), lengths))
+def respell(tokens: Tokens, spellings: pa.Array) -> Tokens:
+    """Replace each word of the vocabulary by the words, if any, of its spelling."""
+    lists = pc.utf8_split_whitespace(spellings)
+    real = np.diff(byte_offsets(lists.values)) > 0
+    coded, edges = lists.values.filter(real).dictionary_encode(), starts(real)[lists.offsets]
+    lengths = np.diff(edges).take(tokens.codes)
+    codes = coded.indices.to_numpy().take(spans(edges.take(tokens.codes), lengths))
     return Tokens(codes, starts(lengths)[tokens.offsets], coded.dictionary)
+
+
+def rewritten(texts: pa.Array, chosen: Bools, write: Callable[[list[str]], list[str]]) -> pa.Array:
+    """The texts with the chosen ones passed through Python."""
+    if not chosen.any():
+        return texts
+    return pc.replace_with_mask(
+        texts, chosen, pa.array(write(texts.filter(chosen).to_pylist()), TEXT)
+    )
 
 
 def words(tokens: Tokens) -> Tokens:
@@ -148,6 +153,7 @@ def words(tokens: Tokens) -> Tokens:
     >>> words(cut(pa.array(["to be\\tor  not", "", "to be"], TEXT))).lengths.tolist()
     [4, 0, 2]
     """
-    empty = np.diff(byte_offsets(tokens.vocabulary)) == 0
-    odd = np.flatnonzero(empty | ~mask(pc.utf8_is_printable(tokens.vocabulary)))
-    return respell(tokens, odd, tokens.vocabulary.take(odd).to_pylist() if len(odd) else [])
+    printable = pc.all(pc.utf8_is_printable(tokens.vocabulary), min_count=0).as_py()
+    if printable and np.diff(byte_offsets(tokens.vocabulary)).all():
+        return tokens
+    return respell(tokens, tokens.vocabulary)

@@ -31,15 +31,14 @@ class Spelling:
             word = "".join([c for c in word if unicodedata.category(c)[0] != "P"])
         return unicodedata.normalize("NFC", word)
 
-    def changes(self, vocabulary: pa.Array) -> tuple[Ints, list[str]]:
-        """The words that may be compared in another form, and those forms."""
+    def forms(self, vocabulary: pa.Array) -> pa.Array:
+        """Many words as they are compared. Python sees only those that may change."""
         same = pc.equal(vocabulary, pc.utf8_normalize(vocabulary, "NFC"))
         if self.ignore_case:
             same = pc.and_(same, pc.equal(vocabulary, pc.utf8_lower(vocabulary)))
         if self.strip_punctuation:
             same = pc.and_(same, pc.utf8_is_alnum(vocabulary))
-        places = np.flatnonzero(~_tokens.mask(same))
-        return places, list(map(self, vocabulary.take(places).to_pylist())) if len(places) else []
+        return _tokens.rewritten(vocabulary, ~_tokens.mask(same), lambda some: [*map(self, some)])
 
 
 class WordConfidences(NamedTuple):
@@ -116,13 +115,12 @@ class Transcripts(NamedTuple):
         texts = self.texts(rows)
         pieces = _tokens.cut(texts)
         written = _tokens.words(pieces)
-        places, spellings = self.spelling.changes(written.vocabulary)
-        tokens = _tokens.respell(written, places, spellings)
+        forms = self.spelling.forms(written.vocabulary)
+        tokens = written if forms.equals(written.vocabulary) else _tokens.respell(written, forms)
         scores = None
         if self.confidences is not None:
             items = len(texts) // 2
-            kept = np.ones(len(written.vocabulary), dtype=bool)
-            kept[places] = list(map(bool, spellings))
+            kept = np.diff(_tokens.byte_offsets(forms)) > 0
             scores = self.confidences.of(rows, written.lengths[items:])
             scores = scores[kept[written.codes[written.offsets[items] :]]]
         return tokens, texts if tokens is pieces else None, scores

@@ -132,7 +132,9 @@ def _compare(
         return own, edits.steps(rows.start, confidences) if aligned else None
 
     parts, steps = zip(*_tokens.in_blocks(block, run.sizes), strict=True)
-    own = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    own: dict[str, Any] = {
+        name: np.concatenate([part[name] for part in parts]) for name in parts[0]
+    }
     errors, true = own["substitutions"] + own["deletions"] + own["insertions"], own["truth_words"]
     outcome = judge(
         errors <= tolerance * true * (1 + 1e-9),

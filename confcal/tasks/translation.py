@@ -63,7 +63,7 @@ def score(
     scored = ~_tokens.marked(frame, "unmatched")
     predicted, true = lengths[0] * scored, _closest(lengths[0], lengths[1:]) * scored
 
-    def matched(rows: slice) -> list[Floats]:
+    def matched(rows: slice) -> list[Any]:
         return [
             np.bincount(each.item, np.minimum(each.predicted, each.allowed), rows.stop - rows.start)
             for each in _ngrams.grams(tokens, len(sides), rows, shared_only=True)

@@ -15,7 +15,7 @@ from confcal.tasks import _ngrams, _tokens
 task = cc.translation
 TOKENISERS = ["13a", "intl", "zh", "char", "none"]
 PIECES = [
-    *"ab1290..,,--  '\"!$(/&;<>\n\t\r\0\x1c\x85\xa0\u2003\u2028\u3000“…—。€²٣ΣİA你好𠀀ก\u0301😀",
+    *"abя1290..,,--?:  '\"!$(/&;<>\n\t\r\0\x1c\x85\xa0\u2003\u2028\u3000“…—。€²٣ΣİA你好𠀀ก\u0301😀",
     *[" ", " ", " ", "&amp;", "&quot;", "&lt;", "<skipped>", "-\n", "2019.", "the", "The"],
 ]
 
