@@ -42,9 +42,9 @@ def races() -> Iterator[Race]:
         data = f"{n:,} text labels, {classes:,} classes"
         # Integer labels are scikit-learn's fastest input; text is what a user has.
         yield _race(data, run, true, given, "integer labels")
-        if n == 3_000:
+        if n <= 100_000:
             yield _race(data, run, names[true], names[given], "the same text")
-    for n in (3_000, 200_000):
+    for n in (3_000, 100_000):
         true = rng.integers(10, size=n)
         scores = np.exp(rng.normal(size=(n, 10)) + 2 * np.eye(10)[true])
         scores /= scores.sum(axis=1, keepdims=True)

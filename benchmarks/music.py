@@ -47,7 +47,7 @@ def races() -> Iterator[Race]:
         true = rng.choice(KEYS, n)
         given = np.where(rng.random(n) < 0.6, true, rng.choice(KEYS, n))
         yield _race("Key", f"{n:,} tracks", pd.DataFrame({"truth": true, "prediction": given}))
-    for n in (3_000, 20_000, 80_000):
+    for n in (3_000, 10_000, 50_000):
         true = rng.uniform(60, 190, n)
         given = true * rng.choice([1, 1, 1, 2, 0.5, 1.5], n) * rng.normal(1, 0.02, n)
         yield _race("Tempo", f"{n:,} tracks", pd.DataFrame({"truth": true, "prediction": given}))

@@ -58,7 +58,7 @@ def races() -> Iterator[Race]:
         run = pd.DataFrame({"truth": true, "prediction": true * rng.normal(1, 0.2, n)})
         ours, theirs = partial(_ours, run, list(PEERS)), partial(_theirs, run)
         yield Race("MAE, MSE, RMSE, MAPE", f"{n:,} items", "scikit-learn", ours, theirs)
-    for count in (60, 1_000):
+    for count in (60, 500):
         names = [f"series {number}" for number in range(count)]
         history, run = (
             pd.DataFrame({"series": np.repeat(names, n), "truth": rng.normal(50, 5, count * n)})

@@ -24,7 +24,7 @@ def predicted_against_actual(table: pd.DataFrame) -> Any:
         margin = (high - low or abs(high) or 1) * 0.04
         ends = [low - margin, high + margin]
     scale = alt.Scale(type="log" if log else "linear", domain=ends, nice=False, zero=False)
-    decades = 10 ** np.arange(*np.ceil(np.log10(ends))) if log else []
+    decades: Any = 10 ** np.arange(*np.ceil(np.log10(ends))) if log else []
     axis = alt.Axis(values=list(decades), format=",.6~g") if log else alt.Axis()
     note = " (log scale)" if log else ""
     x = alt.X("truth:Q", title=f"Actual{note}", scale=scale, axis=axis)

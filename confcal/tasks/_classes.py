@@ -4,6 +4,7 @@ Everything here is linear in the rows and the classes: no classes × classes mat
 """
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -40,6 +41,15 @@ def read(column: pd.Series, ignore_case: bool = False) -> tuple[list[str], Ints]
     return [name.casefold() for name in names] if ignore_case else names, codes
 
 
+def read_both(
+    truths: pd.Series, answers: pd.Series, ignore_case: bool
+) -> list[tuple[list[str], Ints]]:
+    """`read` two columns, at once where they are long: hashing the cells is most of the work."""
+    with ThreadPoolExecutor(2) as pool:
+        each = pool.map if len(truths) > 50_000 else map
+        return list(each(read, (truths, answers), (ignore_case,) * 2))
+
+
 def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:
     """All the sides' labels in order (text, then whole numbers by size), and their new codes."""
     distinct = {name for names, _ in sides for name in names}
@@ -67,7 +77,10 @@ def condense(calls: pd.DataFrame) -> pd.DataFrame:
     side, sizes = len(classes) + 1, weights(calls)
     # Narrow keys sort faster.
     keys: Any = true.astype(np.int32 if side < 18_000 else np.int64) + 1
-    keys = (keys * side + given + 1) * len(OUTCOMES) + outcome_codes(calls)
+    keys *= side
+    keys += given + 1
+    keys *= len(OUTCOMES)
+    keys += outcome_codes(calls)
     if sizes is None:
         keys, n = np.unique(keys, return_counts=True)
     else:

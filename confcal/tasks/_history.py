@@ -37,7 +37,7 @@ def scales(
     NaN where that is 0 or has no terms. A blank keeps its place in time, and its terms drop out.
     """
     history = columns.as_frame(history)
-    with in_file(history.attrs.get("file", "--history")):
+    with in_file("history"):
         past = values(columns.find(history, truth))
         if series is None or wanted is None:
             if (own := columns.optional(history, None, "series")) is not None and own.nunique() > 1:

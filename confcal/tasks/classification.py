@@ -140,13 +140,12 @@ def judged(
 
     named = None if sources and prediction == "prediction" else prediction
     if (answers := columns.optional(frame, named, "prediction")) is not None:
-        said = _classes.read(answers, ignore_case)
+        real, said = _classes.read_both(truths, answers, ignore_case)
     else:
+        real = _classes.read(truths, ignore_case)
         # One class's score has no top class, and its scale gives no cut-off.
         said = _class_scores.top({} if score else scores, len(frame))
-    classes, (true, given, _) = _classes.unite(
-        _classes.read(truths, ignore_case), said, (list(scores), np.arange(0))
-    )
+    classes, (true, given, _) = _classes.unite(real, said, (list(scores), np.arange(0)))
     stated, classless = standing(
         frame,
         truths,
@@ -192,7 +191,10 @@ def _check_labels(calls: pd.DataFrame) -> None:
     classes, *sides = _classes.coded(calls)
     names, used = classes.tolist(), np.zeros((2, len(classes) + 1), dtype=bool)
     for marks, side in zip(used, sides, strict=True):
-        marks[side] = True
+        marks[side[:50_000]] = True
+        # The start of a long run has usually shown every class already.
+        if not marks[:-1].all():
+            marks[side] = True
     true, given = (set(compress(names, marks)) for marks in used)
     scored = set(_class_scores.scored_classes(calls))
     # A lone score column is named by `positive`, so it is no evidence of a class.

@@ -124,7 +124,7 @@ def test_only_a_tolerance_judges_a_prediction():
         ({}, {"tolerance": -1}, "--tolerance"),
         ({}, {"history": HISTORY, "season": 0}, "--season"),
         ({}, {"season": 7}, "needs --history"),
-        ({}, {"history": HISTORY[["series"]]}, "--history: no column 'truth'"),
+        ({}, {"history": HISTORY[["series"]]}, "history: no column 'truth'"),
         ({"series": "other"}, {"history": HISTORY}, "none of the run's series"),
         ({"series": None}, {"series": "series"}, "names no series"),
     ],
