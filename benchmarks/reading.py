@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,9 @@ def _calls(path: Path) -> list[float]:
 
 def _pandas(path: Path) -> list[float]:
     csv = path.suffix == ".csv"
-    run = pd.read_csv(path, float_precision="round_trip") if csv else pd.read_parquet(path)
+    # pandas 3.1 always rounds correctly, and warns of the option that 3.0 needs.
+    with warnings.catch_warnings(action="ignore"):
+        run = pd.read_csv(path, float_precision="round_trip") if csv else pd.read_parquet(path)
     return [run["confidence"].sum(), run["correct"].sum()]
 
 

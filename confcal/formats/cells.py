@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from confcal.formats.sources import LONGEST_CELL
 
 # The header is looked for in this many rows.
 TOP_ROWS = 100
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 _CONFIDENCE = (
     r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"
 )
@@ -28,7 +28,7 @@ _SUMMARY = r"(grand )?totals?:?|sum|average"
 
 def matches(row: Sequence[object], wanted: Collection[str]) -> int:
     """How many of the names that we are looking for does this row hold?"""
-    return len({columns.folded(cell) for cell in row}.intersection(wanted))
+    return len(set(map(columns.folded, row)).intersection(wanted))
 
 
 def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> int:
@@ -89,11 +89,10 @@ def series_of(cells: Cells) -> Any:
 def frame_of(names: Sequence[str], cells: Sequence[Cells], rows: Any) -> pd.DataFrame:
     """A frame indexed by `rows`, the place of each row in its file. Names may repeat."""
     for name, column in zip(names, cells, strict=True):
-        if is_text(column.type) and column.nbytes > LONGEST_CELL:
-            longest = pc.index(pc.greater(pc.utf8_length(column), LONGEST_CELL), True).as_py()
-            if longest >= 0:
-                problem = f"is over the limit of {LONGEST_CELL:,} characters in a cell; split it"
-                raise InputError(problem, row=rows[longest], column=name)
+        large = is_text(column.type) and column.nbytes > LONGEST_CELL
+        if large and (pc.max(sizes := pc.binary_length(column)).as_py() or 0) > LONGEST_CELL:
+            problem = f"is over the limit of {LONGEST_CELL:,} bytes in a cell; split it"
+            raise InputError(problem, row=rows[pc.index(sizes, pc.max(sizes)).as_py()], column=name)
     frame = pd.DataFrame(dict(enumerate(map(series_of, cells))), index=pd.Index(rows), copy=False)
     frame.columns = pd.Index(names, dtype="str")
     return frame
@@ -106,6 +105,7 @@ def text_frame(rows: Any, **values: Sequence[Any]) -> pd.DataFrame:
 
 def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int) -> pd.DataFrame:
     """The table under a header, without blank rows, empty unnamed columns or repeated headers."""
+    titled = [(str(name), each) for name, each in zip(header, cells, strict=True) if name != ""]
     named = [
         (str(name).strip() or f"column_{place}", column)
         for place, (name, column) in enumerate(zip(header, cells, strict=True), 1)
@@ -123,10 +123,10 @@ def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int)
         if blank.any():
             blank &= _blank(column)
     # Files joined with `cat` repeat their header.
-    again = np.ones(len(frame), dtype=bool)
-    for name, column in zip(names, cells, strict=True):
-        if again.any() and not re.fullmatch(r"column_\d+", name):
-            again &= _holds(column, name)
+    again = np.full(len(frame), bool(titled))
+    for name, column in titled:
+        if again.any():
+            again &= _holds(column, name) | _holds(column, "\ufeff" + name)
     frame = frame[~(blank | again)] if (blank | again).any() else frame
     if len(frame) > 1:
         _refuse_total(frame, cells, frame.index[-1] - first_row)
@@ -148,7 +148,7 @@ def _refuse_total(frame: pd.DataFrame, cells: Sequence[Cells], last: int) -> Non
 def _holds(column: Cells, text: str) -> Any:
     if not is_text(column.type):
         return np.zeros(len(column), dtype=bool)
-    return np.asarray(pc.equal(pc.utf8_trim(column, " \ufeff"), text).fill_null(False))
+    return np.asarray(pc.equal(column, text).fill_null(False))
 
 
 def _blank(column: Cells) -> Any:

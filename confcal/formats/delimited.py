@@ -190,4 +190,4 @@ def _split(body: str, mark: str, width: int, quoting: bool, first_row: int) -> l
             raise _ragged(
                 odd[0].actual_columns, width, mark, first_row + odd[0].number - 1
             ) from None
-        raise InputError(f"has a cell over the limit of {LONGEST_CELL:,} characters") from None
+        raise InputError(f"has a cell over the limit of {LONGEST_CELL:,} bytes") from None

@@ -165,8 +165,9 @@ def _by_line(sides: list[Side], ids: list[pd.Series | None], truth: str) -> list
                 raise InputError(f"{problem}; {remedy}", file=side.source.path)
         if _length(side, shortest) != _length(run, shortest):
             raise InputError(
-                f"has {len(side.frame):,} items but {run.source.name} has {len(run.frame):,}; "
-                "files without ids are joined by line, so make them equal or give both ids",
+                f"has a length of {len(side.frame):,} but {run.source.name} has "
+                f"{len(run.frame):,}; files without ids are joined by line, "
+                "so make them equal or give both ids",
                 file=side.source.path,
             )
         if side is not run and len(side.frame) == len(run.frame):

@@ -13,7 +13,7 @@ from confcal.core.errors import InputError, listed, quoted, suggestion
 
 Location = str | os.PathLike[str]
 STDIN = Path("-")
-# An hour of speech is about 60,000 characters.
+# An hour of speech is about 60,000 bytes.
 LONGEST_CELL = 10_000_000
 EXTENSIONS = {
     "csv": (".csv",),

@@ -21,9 +21,8 @@ def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         chosen = [name for name in names if sheet is None or folded(name) == folded(sheet)]
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in chosen
-        }
+        merges = b"opendocument" not in data[:200]  # calamine cannot list those of an .ods file.
+        sheets = {name: _rows(book, name, merges) for name in chosen}
     except CalamineError as error:
         raise InputError(f"cannot be read as a workbook ({error}); save it again") from None
     if sheet is not None and not chosen:
@@ -35,6 +34,16 @@ def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd
     return grid_frame(
         [name if name == "" else _value(name) for name in rows[place]], cells, place + 2
     )
+
+
+def _rows(book: Any, name: str, merges: bool) -> Sheet:
+    """A sheet's cells. One that is merged down several rows is the value of each."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _choose(sheets: dict[str, Sheet], wanted: Collection[str]) -> Sheet:

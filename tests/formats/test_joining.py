@@ -91,7 +91,7 @@ def test_folders_join_by_file_name(write, cells):
         ("id,p\n007,1\n", "id,truth\n7,1\n", r"ref\.csv: has no id in common.*'7'.*'007'"),
         ("id,p\na,1\n", "id,label\na,1\n", r"ref\.csv: no column 'truth'.*'label'"),
         ("id,p\na,1\n", "file,truth\na,1\n", r"ref\.csv: has no ids but run\.csv does"),
-        ("p\n1\n2\n", "truth\n1\n", r"ref\.csv: has 1 items? but run\.csv has 2"),
+        ("p\n1\n2\n", "truth\n1\n", r"ref\.csv: has a length of 1 but run\.csv has 2"),
         ("file,p\na,1\nb,2\n", "file,truth\nb,1\na,2\n", r"ref\.csv: does not line up.*--id"),
     ],
 )

@@ -88,6 +88,13 @@ def test_a_sheet_keeps_its_numbers_dates_and_row_numbers(workbook, cells):
     assert cells(run) == [["7", "2020-01-02", 0.85, True], ["007", "3", None, False]]
 
 
+def test_a_merged_cell_counts_for_each_of_its_rows(workbook):
+    book = openpyxl.load_workbook(path := workbook(run=[["id", "truth"], ["a", "x"], ["b"]]))
+    book["run"].merge_cells("B2:B3")
+    book.save(path)
+    assert list(read(path)["truth"]) == ["x", "x"]
+
+
 def test_several_likely_sheets_need_a_choice(workbook):
     path = workbook(old=[["id", "truth"], ["a", "x"]], new=[["id", "truth"], ["a", "y"]])
     assert read(path, sheet="NEW")["truth"][0] == "y"
