@@ -69,7 +69,7 @@ def length_ratios(table: pd.DataFrame) -> Any:
 @themed
 def sentence_scores(table: pd.DataFrame) -> Any:
     """How widely does BLEU vary from sentence to sentence?"""
-    axis = alt.Axis(values=list(range(0, 101, 20)))
+    axis = alt.Axis(values=list(range(0, 101, 20)), labelOverlap=False)
     return alt.layer(_histogram(table, "Sentence BLEU", axis), height=190)
 
 

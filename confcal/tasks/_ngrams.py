@@ -22,6 +22,7 @@ TOKENISERS = {
 }
 # No UTF-8 text holds a lone surrogate, so one can part words that are tokenised in a single call.
 _FENCE = "\ud800"
+_MARKS = '.,:;?!"()/'
 
 
 def tokenised(texts: pa.Array, name: str, ignore_case: bool) -> Tokens:
@@ -46,10 +47,14 @@ def tokenised(texts: pa.Array, name: str, ignore_case: bool) -> Tokens:
     plain = _tokens.mask(pc.ascii_is_alnum(words)) & (name != "char")
     spellings = words
     if name in ("13a", "intl"):
-        # Most other words are letters and one closing mark, which both always split off.
-        closed = pc.match_substring_regex(words, r"^\pL+[.,:;?!]$")
-        spellings = pc.if_else(closed, pc.binary_replace_slice(words, -1, -1, " "), words)
-        plain |= _tokens.mask(closed) | _tokens.mask(pc.utf8_is_alpha(words))
+        # Away from digits, both always isolate these marks, which Arrow does much faster.
+        plain |= _tokens.mask(pc.utf8_is_alpha(words))
+        marked = ~plain
+        marked[marked] = _tokens.mask(
+            pc.match_substring_regex(words.filter(marked), rf"^[\pL{_MARKS}]+$")
+        )
+        isolated = pc.replace_substring_regex(words.filter(marked), f"[{_MARKS}]", r" \0 ")
+        spellings, plain = pc.replace_with_mask(words, marked, isolated), plain | marked
     spellings = _tokens.rewritten(spellings, ~plain, together)
     if name in ("intl", "zh"):
         codes, padded = _line_ends(tokens._replace(vocabulary=words), ~plain)
@@ -102,7 +107,9 @@ def grams(tokens: Tokens, sides: int, rows: slice, *, shared_only: bool) -> Iter
     for order in ORDERS:
         keys, last = _sorted(rank * len(tokens.vocabulary) + codes.take(last), last, len(codes))
         firsts = run_starts(keys)
-        rank = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(keys)))
+        rank = np.zeros(len(keys), dtype=np.int64)
+        rank[firsts[1:]] = 1
+        np.cumsum(rank, out=rank)
         counts = np.bincount(rank * sides + side.take(last), minlength=len(firsts) * sides)
         predicted, allowed = counts[::sides], counts[1::sides]
         for other in range(2, sides):

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Ints
-from confcal.core.errors import InputError
 
 T = TypeVar("T")
 TEXT = pa.large_string()
@@ -40,18 +39,8 @@ class Tokens(NamedTuple):
         return pc.binary_join(pa.LargeListArray.from_arrays(self.offsets, words), SPACE)
 
 
-def holds_lists(column: pd.Series) -> bool:
-    """Whether any cell is a list."""
-    if isinstance(column.dtype, pd.ArrowDtype):
-        return pa.types.is_nested(column.dtype.pyarrow_dtype)
-    kinds = set(map(type, column.to_numpy())) if column.dtype == object else set()
-    return bool(kinds & {list, tuple, np.ndarray})
-
-
 def lines(column: pd.Series) -> pa.Array:
     """A column's texts; a missing one is empty."""
-    if holds_lists(column):
-        raise InputError("holds lists; give one text a row", column=column.name)
     cells = columns.texts(column)
     return cells.fill_null(EMPTY) if cells.null_count else cells
 

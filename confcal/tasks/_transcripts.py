@@ -65,11 +65,19 @@ class WordConfidences(NamedTuple):
         return values
 
 
+def _holds_lists(column: pd.Series) -> bool:
+    """Whether any cell is a list."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return pa.types.is_nested(column.dtype.pyarrow_dtype)
+    kinds = set(map(type, column.to_numpy())) if column.dtype == object else set()
+    return bool(kinds & {list, tuple, np.ndarray})
+
+
 def word_confidences(column: pd.Series | None) -> WordConfidences | None:
     """The column's lists of confidences, or None where it has one number for each item."""
     if column is None or column.dtype.kind in "iufb":
         return None
-    if _tokens.holds_lists(column):
+    if _holds_lists(column):
         try:
             lists = pa.table({"lists": pa.array(column, from_pandas=True)})[0].combine_chunks()
             cells, sizes = pc.list_flatten(lists), pc.list_value_length(lists).fill_null(0)

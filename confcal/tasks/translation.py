@@ -28,6 +28,7 @@ from confcal.tasks._translation_report import METRICS, describe
 
 # Tokens to a block: few enough that sorting their keys stays within the processor's cache.
 _BLOCK = 2**16
+_SMOOTHING = pd.CategoricalDtype(_bleu.SMOOTHINGS)
 
 
 def score(
@@ -86,7 +87,9 @@ def score(
         "references": np.count_nonzero(lengths[1:], axis=0),
         "scored": scored,
         # A column, unlike attrs, survives filtering, concatenation and a trip through a file.
-        "smoothing": pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [smoothing]),
+        "smoothing": pd.Categorical.from_codes(
+            np.full(len(frame), _bleu.SMOOTHINGS.index(smoothing)), dtype=_SMOOTHING, validate=False
+        ),
     }
     calls = assemble(frame, own, task="translation", id=id, confidence=confidence, count=count)
     calls.attrs["signature"] = _translation_report.signature(

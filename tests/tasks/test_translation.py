@@ -1,6 +1,7 @@
 import json
 import random
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from confcal.tasks import _ngrams, _tokens
 task = cc.translation
 TOKENISERS = ["13a", "intl", "zh", "char", "none"]
 PIECES = [
-    *"abя1290..,,--?:  '\"!$(/&;<>\n\t\r\0\x1c\x85\xa0\u2003\u2028\u3000“…—。€²٣ΣİA你好𠀀ก\u0301😀",
-    *[" ", " ", " ", "&amp;", "&quot;", "&lt;", "<skipped>", "-\n", "2019.", "the", "The"],
+    *"abя1290..,,--?:)'\"!$(/&;<>\n\t\r\0\x1c\x85\xa0\u2003\u2028\u3000“…—。€²٣ΣİA你好𠀀ก\u0301😀",
+    *[" "] * 5,
+    *["&amp;", "&quot;", "&lt;", "<skipped>", "-\n", "2019.", "the", "The"],
 ]
 
 
@@ -87,7 +89,8 @@ def test_tokeniser_case(cases):
 @pytest.mark.parametrize("name", TOKENISERS)
 def test_tokenising_distinct_words_equals_tokenising_whole_lines(name, ignore_case):
     rng = random.Random(name)
-    texts = ["".join(rng.choices(PIECES, k=rng.randrange(12))) for _ in range(4000)]
+    texts = ["".join(rng.choices(PIECES, k=rng.randrange(12))) for _ in range(2000)]
+    texts += ["".join(every) for every in product(["a", "1", ".", '"', "-", " ", ""], repeat=4)]
     oracle = BLEU(tokenize=name, lowercase=ignore_case)
     assert tokens(texts, name, ignore_case) == [
         oracle._preprocess_segment(t).split() for t in texts
