@@ -87,8 +87,8 @@ def byte_offsets(texts: pa.Array) -> Ints:
 
 def in_blocks(work: Callable[[slice], T], sizes: Ints, block: int = BLOCK) -> list[T]:
     """`work` on each run of rows of about `block` in size; `sizes` is cumulative from 0."""
-    # All but the smallest runs get an even number of blocks, so that two threads finish together.
-    count = 2 * ((sizes[-1] - sizes[0] + block * 15 // 8) // (2 * block))
+    # Beyond one block the number is even, so that two threads finish together.
+    count = 2 * ((sizes[-1] - sizes[0] + block) // (2 * block))
     marks = np.linspace(sizes[0], sizes[-1], count + 1)[1:-1]
     inner = sorted(set(np.searchsorted(sizes, marks).tolist()) - {0, len(sizes) - 1})
     blocks = [slice(*ends) for ends in pairwise([0, *inner, len(sizes) - 1])]
