@@ -72,8 +72,10 @@ def _gate(result: Analysis, rows: dict[str, Any]) -> Finding | None:
         verdict, what = "worse", f"now shows a larger share of bad {answers}"
     elif verdicts[1] == "worse":
         verdict, what = "worse", f"now loses more of the right {answers}"
-    elif "better" in verdicts:
-        verdict, what = "better", "does better on the new release"
+    elif verdicts[0] == "better":
+        verdict, what = "better", f"now shows a smaller share of bad {answers}"
+    elif verdicts[1] == "better":
+        verdict, what = "better", f"now keeps more of the right {answers}"
     elif verdicts == ("same", "same"):
         verdict, what = "same", "does just what it did"
     elif "unclear" in verdicts:

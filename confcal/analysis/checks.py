@@ -28,6 +28,9 @@ def validate(entry: Entry) -> None:
         known([check.metric], metrics, "metric")
         if check.metric.startswith("gate_") and settings.threshold is None:
             raise InputError(f"{check.metric} is measured at the shipped gate; add `threshold`")
+        share = metrics[check.metric].unit == "percent" and metrics[check.metric].better == "higher"
+        if (share or check.metric.startswith("auroc")) and check.bar > 1:
+            raise InputError(f"{check.metric} runs from 0 to 1; write {check.bar / 100:g}")
         if check.metric == "aurc":
             raise InputError("aurc has no interval to check; use augrc")
         if check.rule == "max_drop" and (metrics[check.metric].better is None or check.bar < 0):

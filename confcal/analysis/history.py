@@ -37,7 +37,7 @@ def in_order(created: dict[str, str]) -> list[str]:
 
     def rank(name: str) -> Any:
         number, candidate = versions[name].groups()  # type: ignore[union-attr]
-        return natural(number)[0], candidate is None, natural(candidate or "")
+        return [*map(int, re.findall(r"\d+", number))], candidate is None, natural(candidate or "")
 
     return sorted(created, key=rank)
 

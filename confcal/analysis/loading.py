@@ -13,6 +13,7 @@ import pandas as pd
 from confcal import formats, tasks
 from confcal.analysis import scanning
 from confcal.analysis.loaded import Run, check_slices, keys, labelled
+from confcal.analysis.repeats import check_ids
 from confcal.analysis.settings import RunSettings, flag
 from confcal.confidence.mistakes import mistakes
 from confcal.confidence.tables import split
@@ -58,6 +59,9 @@ def load(settings: RunSettings, *, most_rows: int = MOST_ROWS) -> Run:
             batches = formats.batches(settings.run, columns=wanted)
             first = next(batches)
             check_columns(settings, task, first)
+            if (ids := columns.optional(first, settings.id, "id")) is not None:
+                log.info("Checking that no id repeats")
+                check_ids(formats.batches(settings.run, columns=[ids.name]), rows)
             run = scanning.scan(settings, task, options, chain([first], batches), rows)
         else:
             run = _in_memory(settings, task, options, wanted)

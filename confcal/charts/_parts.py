@@ -11,6 +11,8 @@ from confcal.charts.theme import GREY, percent_axis
 from confcal.core.grouping import slice_names
 
 MOST_POINTS, MOST_PANELS = 1000, 24
+# A legend's columns, so that it wraps on a phone.
+WRAPPED = {"expr": "width < 440 ? 2 : 4"}
 # Confidences keep every digit, since a saturated scale lives in the last of them.
 _EXACT = ("threshold", "confidence", "low", "high", "mae", "value")
 
@@ -36,9 +38,16 @@ def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
     if "slice" not in data:
         return alt.layer(*layers, data=data, height=height)
     data = data[data["slice"].isin(data["slice"].unique()[:MOST_PANELS])]
-    header = alt.Header(labelLimit=150, labelAnchor="start")
-    facet = alt.Facet("slice:N", sort=None, title=None, header=header)
-    return alt.layer(*layers, data=data, width=160, height=120).facet(facet, columns=3)
+    return faceted(data, "slice", *layers, height=120)
+
+
+def faceted(data: pd.DataFrame, field: str, *layers: Any, height: int) -> Any:
+    """A small panel for each value of a field, in the order of the rows."""
+    data = data.assign(panel=pd.factorize(data[field])[0])
+    header = alt.Header(labelLimit=150, labelAnchor="start", labelPadding=6)
+    order = alt.EncodingSortField("panel", op="min")
+    facet = alt.Facet(f"{field}:N", sort=order, title=None, header=header)
+    return alt.layer(*layers, data=data, width=160, height=height).facet(facet, columns=3)
 
 
 def share(channel: Any, field: str, title: str | None, **scale: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import INTERVAL, curve, share, slim, tips
+from confcal.charts._parts import INTERVAL, curve, faceted, share, slim, tips
 from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, guide, themed
 
 MOST_RELEASES = 24
@@ -30,19 +30,16 @@ def compare(table: pd.DataFrame, *, labels: Mapping[str, str] | None = None) -> 
         color=colours("kind", kinds, [BLUE, RED, GREY]),
         tooltip=tips(**{field: (title, ".4~g") for field, title in titles.items()}),
     )
-    axis = alt.Axis(tickCount=3, format="+.3~g", grid=False, labelFlush=False)
+    axis = alt.Axis(tickCount=3, format=".3~g", grid=False, labelFlush=False)
     x = alt.X("ci_low:Q", title=None, axis=axis, scale=alt.Scale(zero=True, padding=10))
-    chart = alt.layer(
+    return faceted(
+        data,
+        "label",
         alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0)),
         base.mark_rule(strokeWidth=3, opacity=0.55).encode(x=x, x2="ci_high:Q"),
         base.mark_circle(size=90, opacity=1).encode(x="difference:Q"),
-        data=data,
-        width=160,
         height=30,
-    )
-    header = alt.Header(labelAnchor="start", labelPadding=4)
-    facet = alt.Facet("label:N", sort=None, title=None, header=header)
-    return chart.facet(facet, columns=3).resolve_scale(x="independent")
+    ).resolve_scale(x="independent")
 
 
 @themed
@@ -98,14 +95,11 @@ def history(table: pd.DataFrame) -> Any:
         tooltip=[alt.Tooltip("release:N", title="Release"), *about],
     )
     y = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=3))
-    chart = alt.layer(
+    chart = faceted(
+        data,
+        "label",
         base.mark_rule(strokeWidth=7, opacity=0.25).encode(y="ci_low:Q", y2="ci_high:Q"),
         base.mark_line(strokeWidth=1.5, point={"size": 60, "opacity": 1}).encode(y=y),
-        data=data,
-        width=160,
         height=110,
     )
-    facet = alt.Facet("label:N", sort=None, title=None, header=alt.Header(labelAnchor="start"))
-    return (
-        chart.facet(facet, columns=3).resolve_scale(y="independent").resolve_axis(x="independent")
-    )
+    return chart.resolve_scale(y="independent").resolve_axis(x="independent")

@@ -5,9 +5,10 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import curve, hover, panels, share, slim, tips
+from confcal.charts._parts import WRAPPED, curve, hover, panels, share, slim, tips
 from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, colours, guide, themed
 
+_HERE = "datum.threshold === gate"
 _LINES = {
     "precision": ("Precision", GREEN),
     "correct_kept": ("Right kept", BLUE),
@@ -24,14 +25,15 @@ def _lines(data: pd.DataFrame, fields: list[str]) -> tuple[alt.Chart, Any]:
         alt.Chart()
         .transform_fold(fields, as_=["field", "share"])
         .transform_calculate(line=f"{dict(zip(fields, labels, strict=True))}[datum.field]")
-        .encode(color=colours("line", labels, palette).legend(columns=2 if len(fields) > 2 else 0))
+        .encode(color=colours("line", labels, palette).legend(columns=WRAPPED))
     )
     about = tips(threshold=("Gate", ".6~g"), **{x: (_LINES[x][0], ".1%") for x in fields})
     return lines, about
 
 
-def _marked(threshold: float | None) -> tuple[Any, str]:
-    return alt.param(name="gate", value=threshold), "datum.threshold === gate"
+def _with_mark(chart: Any, threshold: float | None) -> Any:
+    chart.params = [alt.param(name="gate", value=threshold).param]
+    return chart
 
 
 @themed
@@ -44,18 +46,17 @@ def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     # Between two thresholds a gate keeps what the stricter one does.
     steps = "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
     y = share(alt.Y, "share", None)
-    param, here = _marked(threshold)
     layers = [
         lines.mark_line(strokeWidth=2, interpolate=steps, point=len(data) == 1).encode(x=x, y=y),
-        alt.Chart().transform_filter(here).mark_rule(color=GREY, strokeWidth=1.5).encode(x=x),
         alt.Chart().mark_rule(strokeWidth=8, opacity=0, aria=False).encode(x=x, tooltip=about),
     ]
     if interval[0] in data:
         band = alt.Chart().mark_area(color=GREEN, opacity=0.16, interpolate=steps)
         layers.insert(0, band.encode(x=x, y=f"{interval[0]}:Q", y2=f"{interval[1]}:Q"))
-    chart = panels(data, *layers)
-    chart.params = [param.param]
-    return chart
+    if threshold is not None:
+        rule = alt.Chart().transform_filter(_HERE).mark_rule(color=GREY, strokeWidth=1.5)
+        layers.append(rule.encode(x=x))
+    return _with_mark(panels(data, *layers), threshold)
 
 
 @themed
@@ -67,19 +68,18 @@ def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Any
     x = share(alt.X, "correct_lost", "Cost: right answers lost")
     y = share(alt.Y, "share", "Gain: bad answers removed")
     about += tips(correct_lost=("Right lost", ".1%"))
-    param, here = _marked(threshold)
     lines = lines.encode(x=x, y=y)
+    dots = lines.transform_filter(_HERE).mark_circle(size=130, opacity=1)
     chart = panels(
         data,
         guide([0, 1], [0, 1]),
         lines.mark_line(strokeWidth=2, order=False),
-        lines.transform_filter(here).mark_circle(size=130, opacity=1),
+        *([] if threshold is None else [dots]),
         lines.mark_circle(size=160, opacity=0, aria=False).encode(
             color=alt.value(GREY), tooltip=about
         ),
     )
-    chart.params = [param.param]
-    return chart
+    return _with_mark(chart, threshold)
 
 
 @themed

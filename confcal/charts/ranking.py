@@ -44,10 +44,12 @@ def discrimination(table: pd.DataFrame) -> Any:
 @themed
 def slices(table: pd.DataFrame) -> Any:
     """Draw `cc.slices`: the first slices' areas, with those that rank worse picked out."""
-    kinds = ["Ranks worse than the rest", "No sign of that", "Too few to tell"]
+    kinds = ["Ranks worse", "No sign of that", "Too few to tell"]
     names = {"both": kinds[0], "ranks worse": kinds[0], "too few": kinds[2]}
     data = slim(table, "n", _AREA).assign(kind=table["verdict"].map(names).fillna(kinds[1]))
-    colour = colours("kind", kinds, [RED, BLUE, GREY]).legend(columns=2)
+    colour = colours("kind", kinds, [RED, BLUE, GREY]).legend(
+        columns={"expr": "width < 440 ? 1 : 3"}
+    )
     return _areas(data.head(MOST_ROWS), colour)
 
 

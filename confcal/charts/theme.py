@@ -29,6 +29,7 @@ CONFIG: dict[str, Any] = {
     "font": "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
     "mark": {"color": BLUE},
+    "rule": {"color": BLUE},
     "text": {"color": _INK, "fontSize": 12},
     "range": {"category": PALETTE},
     "axis": {

@@ -18,6 +18,10 @@ CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
 OUTCOME = pd.CategoricalDtype(OUTCOMES)
 # Words and turns name their item in this column, and are clustered by it.
 PART_OF = "part_of"
+REPEATED_ID = (
+    "is the id of an earlier row too; "
+    "remove the repeat, or name the column that identifies items with --id"
+)
 _RESERVED = ("id", "confidence", "outcome", "count", PART_OF)
 
 
@@ -86,8 +90,7 @@ def assemble(
 
 def _distinct(ids: pd.Series) -> pd.Series:
     if not ids.is_unique and (repeated := (ids.duplicated() & ids.notna()).to_numpy()).any():
-        remedy = "remove the repeat, or name the column that identifies items with --id"
-        columns.reject(ids, repeated, f"is the id of an earlier row too; {remedy}")
+        columns.reject(ids, repeated, REPEATED_ID)
     return ids
 
 

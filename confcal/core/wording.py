@@ -90,6 +90,9 @@ def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> st
         ]
         if ends[0] != ends[1] or low == high:
             break
+    if unit == "number" and all("." in end and "e" not in end for end in ends):
+        places = max(len(end.partition(".")[2]) for end in ends)
+        ends = [f"{end:,.{places}f}".replace("-", "−") for end in (low, high)]
     return " to ".join(ends) if low < 0 else f"{ends[0].removesuffix('%')}–{ends[1]}"
 
 

@@ -29,7 +29,7 @@ LEADING = {
     "items": "Items",
     "pairing": "Pairing",
 }
-_GOOD = ("better than chance", "chosen", "rises", "better", "no sign", "pass")
+_GOOD = ("better than chance", "chosen", "rises", "better", "pass")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
@@ -72,8 +72,9 @@ class Page:
 
     @property
     def threshold(self) -> float | None:
-        """The gate that the page opens at, if any."""
-        return next(iter(self.result["gate"]["threshold"].dropna()), None)
+        """The gate that the page opens at: the given or chosen one, or else wide open."""
+        gates = pd.concat([self.result[name]["threshold"] for name in ("gate", "gate_curve")])
+        return next(iter(gates.dropna()), None)
 
     def summary(self) -> None:
         """The run's name, its findings, and the count of each outcome."""
