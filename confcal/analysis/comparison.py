@@ -17,7 +17,7 @@ from confcal.core import columns, grouping, intervals
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import CORRECT, PART_OF, SPURIOUS, WRONG, outcome_codes, weights
 from confcal.core.errors import InputError
-from confcal.core.estimates import Estimate, ratio, share, spread
+from confcal.core.estimates import SKEWED, Estimate, ratio, share, spread
 from confcal.core.task import Metric
 
 COLUMNS = ["metric", "old", "new", "difference", "ci_low", "ci_high", "p_value", "z"]
@@ -132,7 +132,7 @@ def _paired(old: _Figure, new: _Figure, sizes: Floats, degrees: float | None) ->
         flips = np.rint((after.influence - before.influence) * n + after.value - before.value)
         fixed, broken = (sizes[before.counted & (flips == way)].sum() for way in (1, -1))
         return differences.mcnemar(fixed, broken, n)
-    return differences.paired(old.side, new.side, sizes, degrees)
+    return differences.paired(old.side, new.side, sizes, degrees, skewed=before.scale in SKEWED)
 
 
 def table(

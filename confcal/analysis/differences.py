@@ -43,22 +43,37 @@ def independent(old: Side, new: Side) -> Difference:
     return Difference(change - down, change + up, z, 2 * special.ndtr(-abs(z)))
 
 
-def paired(old: Side, new: Side, sizes: Floats, degrees: float | None = None) -> Difference:
-    """For runs on the same units, `sizes` saying how many each entry of `moves` stands for."""
+def paired(
+    old: Side, new: Side, sizes: Floats, degrees: float | None = None, *, skewed: bool = False
+) -> Difference:
+    """For runs on the same units, `sizes` saying how many each entry of `moves` stands for.
+
+    The t interval is widened by the sides' own intervals. Those of `skewed` figures are lopsided
+    by large errors that both runs may share, so there the skew of the changes widens it instead.
+    """
     change, apart, units = new.value - old.value, new.moves - old.moves, float(sizes.sum())
     if np.isnan(change):
         return Difference()
     squares = [inner(each * sizes, each) for each in (old.moves, new.moves, apart)]
     # Identical runs can differ by rounding, as sums are taken in another order.
-    if abs(change) <= 1e-12 * abs(old.value) and squares[2] <= 1e-24 * squares[0]:
+    alike = np.allclose(old[:3], new[:3], rtol=1e-9, atol=0, equal_nan=True)
+    if alike and squares[2] <= 1e-24 * squares[0]:
         return Difference(0.0, 0.0, 0.0, 1.0)
     if units < 2:
         return Difference()
     degrees = units - 1 if degrees is None else max(1.0, degrees)
+    # Where every unit changed alike, the changes show no spread to go by.
+    if skewed and squares[2] > 1e-24 * squares[0]:
+        # A change that rests on a few units has few degrees of freedom.
+        degrees = min(degrees, inner(np.abs(apart), sizes) ** 2 / squares[2])
+        lean = apart[sizes > 0].max() + apart[sizes > 0].min()
+        extra, least = np.maximum([-lean, lean], 0.0), (0.0, 0.0)
+    else:
+        together = divide(inner(old.moves * sizes, new.moves), np.sqrt(squares[0] * squares[1]))
+        extra, least = np.zeros(2), _reach(old, new, np.nan_to_num(together))
     t = intervals.t_quantile(degrees, intervals.ALPHA / 2)
     se = np.sqrt(squares[2] * units / (units - 1))
-    together = divide(inner(old.moves * sizes, new.moves), np.sqrt(squares[0] * squares[1]))
-    down, up = np.fmax(t * se, _reach(old, new, np.nan_to_num(together)))
+    down, up = np.fmax(t * se + extra, least)
     if not down + up:
         return Difference()
     # Where the widened interval holds 0, the plain test's p-value would claim too much.

@@ -12,7 +12,8 @@ from confcal.confidence import evidence
 from confcal.confidence.bands import between
 from confcal.confidence.tables import analysed
 from confcal.confidence.tally import Tally
-from confcal.core.arrays import Floats, Ints, divide, inner
+from confcal.core import intervals
+from confcal.core.arrays import Floats, Ints, inner
 from confcal.core.grouping import By
 
 # Ten bins closed on the right, with 0 in the first: each starts just past a tenth.
@@ -69,40 +70,65 @@ def _binned(tally: Tally, lows: Floats) -> tuple[Ints, Ints, Floats]:
     return *evidence.precision(between(tally, lows)), promised
 
 
-def _calibrated_draws(tally: Tally, n: Ints, promised: Floats, seed: int) -> Floats:
-    """Each bin's accuracy in runs of a perfectly calibrated detector with these confidences."""
-    inflation = 1.0
-    if tally.clustered:
-        gap = (tally.counts[0] - promised.sum()) / tally.n
+def _cluster_noise(tally: Tally, lows: Floats, gaps: Floats, rng: np.random.Generator) -> Floats:
+    """Draws of what clusters add to each bin's right calls, beyond independent chance."""
+    from scipy.sparse import csr_array
 
-        def influence(scores: Floats, right: bool) -> Floats:
-            return (right - scores - gap) / tally.n
+    members = next(tally.by_cluster(lows[:1])).sum(axis=0)
+    if np.count_nonzero(members) < 2:
+        return np.full((DRAWS, len(lows)), np.nan)
+    width = 1 + max(int(np.max(each.clusters, initial=0)) for each in tally.piles)  # type: ignore[arg-type]
+    sums, alone = csr_array((len(lows), width)), np.zeros(len(lows))
+    for row, each in enumerate(tally.piles):
+        for scores, sizes, clusters in each.pieces():
+            bins = lows.searchsorted(scores, "right") - 1
+            residuals = (row == 0) - scores - gaps[bins]
+            sums += csr_array((residuals * sizes, (bins, clusters)), sums.shape)
+            alone += np.bincount(bins, residuals**2 * sizes, len(lows))
+    degrees = max(1.0, intervals.effective_clusters(members) - 1)
+    # A cluster moves many bins at once, so one design effect for all would overstate each.
+    excess = (sums @ sums.T).toarray() * (1 + 1 / degrees) - np.diag(alone)
+    variances, axes = np.linalg.eigh(excess)
+    root = (axes * np.sqrt(np.where(variances > 1e-9, variances, 0.0))) @ axes.T
+    normal = rng.standard_normal((DRAWS, len(lows))) @ root
+    return normal * np.sqrt(degrees / rng.chisquare(degrees, (DRAWS, 1)))
 
-        alone = sum(
-            inner(influence(scores, row == 0) ** 2, sizes)
-            for row, each in enumerate(tally.piles)
-            for scores, sizes, _ in each.pieces()
-        )
-        together = evidence.mean_spread(tally, gap, influence, "real").variance
-        inflation = np.maximum(1.0, divide(together, alone) if alone else 1.0)
+
+def _calibrated_draws(
+    tally: Tally, lows: Floats, n: Ints, promised: Floats, gaps: Floats, seed: int
+) -> Floats:
+    """Each bin's accuracy in runs of a perfectly calibrated detector with these confidences.
+
+    The `gaps` between each bin's accuracy and confidence are not put down to its clusters.
+    """
+    rng = np.random.default_rng(seed)
+    # Drawing a bin at a time lets numpy set each distribution up once.
     means = np.clip(promised / n, 0, 1)
-    draws = np.random.default_rng(seed).binomial(n, means, (DRAWS, len(n))) / n
-    return np.clip(means + (draws - means) * np.sqrt(inflation), 0, 1)
+    draws: Any = rng.binomial(n[:, None], means[:, None], (len(n), DRAWS)).T
+    if tally.clustered:
+        draws = draws + _cluster_noise(tally, lows, gaps, rng)
+    return np.clip(draws / n, 0, 1)
 
 
 def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
     right, n, promised = _binned(tally, BIN_LOWS)
     total, filled = tally.n, n > 0
     ece = np.abs(right - promised).sum() / total
-    draws = _calibrated_draws(tally, n[filled], promised[filled], seed)
+    gaps = (right - promised)[filled] / n[filled]
+    draws = _calibrated_draws(tally, BIN_LOWS[filled], n[filled], promised[filled], gaps, seed)
     noise = np.abs(draws * n[filled] - promised[filled]).sum(axis=1) / total
-    leans = np.sign(right - promised)
+    leans = np.where(right >= promised, 1.0, -1.0)
 
     def ece_influence(scores: Floats, is_right: bool) -> Floats:
         sizes = np.diff(scores.searchsorted(np.append(BIN_LOWS, np.inf)))
         return (np.repeat(leans, sizes) * (is_right - scores) - ece) / total
 
-    low, high = evidence.mean_spread(tally, ece, ece_influence, "real").bounds()
+    ece_spread = evidence.mean_spread(tally, ece, ece_influence, "real")
+    low, high = ece_spread.bounds()
+    if ece_spread.units > 1:
+        # Errors too rare to be in the run could move the gap either way.
+        rare = intervals.unseen(total)
+        low, high = np.fmin(low, ece - rare), min(1.0, np.fmax(high, ece + rare))
     brier = sum(
         inner(((row == 0) - scores) ** 2, sizes) / total
         for row, each in enumerate(tally.piles)
@@ -182,7 +208,8 @@ def reliability(
         means = np.clip(promised / n, lows, tally.at(np.cumsum(n) - 1))
         steps = isotonic(tally)
         fitted = (steps.right / steps.n)[steps.low.searchsorted(means, "right") - 1]
-        draws = _calibrated_draws(tally, n, promised, seed)
+        # These bins hold few clusters each, so taking their own gaps out would hide the noise.
+        draws = _calibrated_draws(tally, lows, n, promised, np.zeros(len(n)), seed)
         band = np.full((2, len(n)), np.nan)
         if not np.isnan(draws).any():
             fits = [isotonic_regression(each, weights=n).x for each in draws[:400]]

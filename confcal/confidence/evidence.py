@@ -10,7 +10,8 @@ from confcal.core import intervals
 from confcal.core.arrays import Floats, divide
 from confcal.core.estimates import Scale, Spread, spread_of
 
-# From counts with a row per pile, a rate's hits and the calls they are out of.
+# A rate's hits and the calls they are out of, from counts with a row per pile. Three more rows
+# hold each pile's calls at any score, for the rates that are out of those.
 Rate = Callable[[Any], tuple[Any, Any]]
 
 
@@ -28,12 +29,23 @@ def moments(
     """
     if not tally.clustered:
         return [None] * len(rates)
-    found = np.empty((len(rates), len(lows), 3))
-    counts: Any = 0.0
+
+    def summed(counts: Floats) -> Floats:
+        return np.array([intervals.cluster_sums(*rate(counts)) for rate in rates])
+
+    totals = next(tally.by_cluster(np.array([-np.inf])))
+    state = np.vstack([np.zeros_like(totals), totals])
+    found, sums = np.empty((len(rates), len(lows), 3, 3)), summed(state)
     for i, stretch in enumerate(tally.by_cluster(lows), start=1):
-        counts = counts + stretch if cumulative else stretch
-        found[:, -i] = [intervals.cluster_moments(*rate(counts)) for rate in rates]
-    return [each.T for each in found]
+        # Visiting only the clusters that change keeps many thresholds cheap on many clusters.
+        touched = np.flatnonzero(stretch.any(axis=0))
+        part = state[:, touched]
+        before = summed(part)
+        part[:3] += stretch[:, touched]
+        found[:, -i] = sums + (summed(part) - before)
+        if cumulative:
+            state[:, touched], sums = part, found[:, -i]
+    return [intervals.cluster_moments(each) for each in found]
 
 
 def effective(hits: Any, n: Any, moments: Floats | None, tail: float) -> tuple[Any, Any]:

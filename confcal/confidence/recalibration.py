@@ -62,13 +62,29 @@ class Recalibration:
         """A map that `save` wrote."""
         names = list(cls.__annotations__)
         saved = stored.read(path, "recalibration map", FORMAT, names)
+        if not _is_map(saved["confidence"], saved["probability"]):
+            raise InputError("holds no map to probabilities; make it again", file=path)
         return cls(*(saved[name] for name in names))
+
+
+def _is_map(confidence: Any, probability: Any) -> bool:
+    """Interpolating between knots that are out of order would give wrong numbers silently."""
+    try:
+        x, y = np.array([confidence, probability], dtype=float)
+        return x.ndim == 1 and len(x) > 0 and all(x[1:] > x[:-1]) and all((y >= 0) & (y <= 1))
+    except (TypeError, ValueError):
+        return False
+
+
+def _counts(tally: Tally) -> tuple[Floats, Ints]:
+    """Every distinct score, and each pile's calls at it."""
+    scores, under = tally.distinct()
+    return scores, np.diff(under, append=tally.counts[:, None])
 
 
 def _logistic(tally: Tally) -> tuple[Floats, Floats]:
     """A logistic curve on standardised scores, with a ridge that keeps separated data finite."""
-    scores, under = tally.distinct()
-    counts = np.diff(under, append=tally.counts[:, None])
+    scores, counts = _counts(tally)
     right, n = counts[0], counts.sum(axis=0)
     reach = np.abs(scores).max() or 1.0
     centre = np.average(scores / reach, weights=n)
@@ -109,10 +125,8 @@ def _held_out(tally: Tally, folds: int, seed: int) -> list[list[Ints]]:
             [each.sizes() * (owner == fold) for fold in range(folds)]
             for each, owner in zip(tally.piles, owners, strict=True)
         ]
-    # Dealing the sorted calls out in turn gives every fold the same mix of scores and outcomes.
-    turns = rng.permutation(folds)
-    ranks = [each.rank(np.arange(len(each.scores) + 1)) for each in tally.piles]
-    return [[np.diff((rank + turn) // folds) for turn in turns] for rank in ranks]
+    # Dealing sorted calls out in turn would make each fold a copy of the rest, and flatter the map.
+    return [list(rng.multinomial(each.sizes(), [1 / folds] * folds).T) for each in tally.piles]
 
 
 def _weighted(scores: Floats, sizes: Ints) -> Pile:
@@ -127,11 +141,24 @@ def _errors(probabilities: Floats, sizes: Ints, right: bool) -> Floats:
     return np.append(np.sum(gaps**2 * sizes), np.bincount(bins, gaps * sizes, len(BIN_LOWS)))
 
 
+def _figures(errors: Floats, fitted: bool) -> tuple[float, float]:
+    """Brier and ECE, from each fold's `_errors` as shares of the run."""
+    gaps = errors[:, 1:]
+    # A lucky fold lifts the map that the others are judged by, so their gaps cancel as those of
+    # new data would not. The scatter between the folds puts that noise back, as a mean size.
+    scatter = np.sqrt(2 / np.pi * len(gaps)) * gaps.std(axis=0) if fitted else 0.0
+    return float(errors[:, 0].sum()), float(np.hypot(gaps.sum(axis=0), scatter).sum())
+
+
 def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str, Any]]:
-    sums = {name: np.zeros(len(BIN_LOWS) + 1) for name in ("before", "after", "constant")}
+    sums = {name: np.zeros((folds, len(BIN_LOWS) + 1)) for name in ("before", "after", "constant")}
     if not are_probabilities(tally):
         del sums["before"]
-    for held in zip(*_held_out(tally, folds, seed), strict=True):
+    if not tally.clustered:
+        # One entry a score, so that the folds are the same however the calls were given.
+        scores, counts = _counts(tally)
+        tally = replace(tally, piles=tuple(_weighted(scores, sizes) for sizes in counts))
+    for fold, held in enumerate(zip(*_held_out(tally, folds, seed), strict=True)):
         rest = [
             _weighted(p.scores, p.sizes() - out) for p, out in zip(tally.piles, held, strict=True)
         ]
@@ -148,11 +175,11 @@ def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str
                 "constant": base,
             }
             for name, total in sums.items():
-                total += _errors(guesses[name], sizes, row == 0)
+                total[fold] += _errors(guesses[name], sizes, row == 0)
+    figures = {name: _figures(total / tally.n, name != "before") for name, total in sums.items()}
     return [
-        {"metric": metric, "before": None}
-        | {name: float(np.abs(total[part]).sum() / tally.n) for name, total in sums.items()}
-        for metric, part in (("brier", slice(1)), ("ece", slice(1, None)))
+        {"metric": metric, "before": None} | {name: each[i] for name, each in figures.items()}
+        for i, metric in enumerate(("brier", "ece"))
     ]
 
 

@@ -34,7 +34,8 @@ def _against_the_rest(shares: Floats, sizes: Floats) -> Floats:
 def _worth(areas: list[Auroc], tail: float) -> Floats:
     """How many yes-or-no trials each area is worth, were all slices to rank alike."""
     sizes = np.zeros(len(areas))
-    enough = [i for i, area in enumerate(areas) if min(area.right, area.wrong) >= FEWEST]
+    # A slice of a single cluster has no variance to test with.
+    enough = [i for i, x in enumerate(areas) if min(x.right, x.wrong) >= FEWEST and x.inflation > 0]
     if not enough:
         return sizes
     fewer = [min(areas[i].right, areas[i].wrong) for i in enough]
@@ -45,6 +46,21 @@ def _worth(areas: list[Auroc], tail: float) -> Floats:
         worth = np.inf if area.degrees is None else area.degrees + 1
         sizes[i] = intervals.effective_size(common, np.inf, variance, 2, worth, tail)
     return sizes
+
+
+def _gate(tally: Tally, threshold: float | None) -> Floats:
+    return np.array([-np.inf if threshold is None else tally.confidence(threshold)])
+
+
+def p_values(tallies: list[Tally], areas: list[Auroc], threshold: float | None) -> Floats:
+    """Each slice's corrected p-value for ranking, then for the gate; null where untested."""
+    tail = intervals.ALPHA / max(1, 2 * len(tallies))
+    p = np.full((2, len(tallies)), np.nan)
+    p[0] = _against_the_rest(np.array([area.value for area in areas]), _worth(areas, tail))
+    if threshold is not None and tallies:
+        hits, n = np.hstack([kept_evidence(x, _gate(x, threshold), 1.0, tail) for x in tallies])
+        p[1] = _against_the_rest(divide(hits, n), n)
+    return intervals.holm(p.ravel()).reshape(p.shape)
 
 
 def slices(
@@ -64,25 +80,17 @@ def slices(
     """
     labels, tallies = sliced(calls, by, cluster, lower_is_surer)
     areas = [auroc(each.two_sided(include_spurious)) for each in tallies]
-    tail = intervals.ALPHA / max(1, 2 * len(tallies))
-
-    def gate(tally: Tally) -> Floats:
-        return np.array([-np.inf if threshold is None else tally.confidence(threshold)])
 
     def rows(tally: Tally, area: Auroc) -> dict[str, Any]:
-        priced = ledger(tally, gate(tally)) | {"threshold": np.array([threshold], dtype=float)}
+        priced = ledger(tally, _gate(tally, threshold))
+        priced["threshold"] = np.array([threshold], dtype=float)
         return {"n": [tally.n], **auroc_row(area), **{name: priced[name] for name in _GATE}}
 
     parts = [rows(*each) for each in zip(tallies, areas, strict=True)]
     table = stack(labels, parts, lambda: rows(no_calls(), auroc(no_calls())))
-    p = np.full((2, len(tallies)), np.nan)
-    p[0] = _against_the_rest(np.array([area.value for area in areas]), _worth(areas, tail))
-    if threshold is not None and tallies:
-        hits, n = np.hstack([kept_evidence(each, gate(each), 1.0, tail) for each in tallies])
-        p[1] = _against_the_rest(divide(hits, n), n)
-    p = intervals.holm(p.ravel()).reshape(p.shape)
+    p = p_values(tallies, areas, threshold)
     ranking, gating = p <= intervals.ALPHA
-    few = np.array([min(area.right, area.wrong) < FEWEST for area in areas], dtype=bool)
+    few = ~(_worth(areas, intervals.ALPHA) > 0)
     verdicts = ["both", "ranks worse", "gate weaker", "too few"]
     verdict = np.select([ranking & gating, ranking, gating, few], verdicts, "no sign")
     added = {"p_ranking": p[0], "p_gate": p[1], "verdict": verdict}

@@ -68,19 +68,15 @@ def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
         "errors_removed": divide(under[1] + under[2], tally.counts[1:].sum()),
         "recall": divide(rows["kept_exact"], tally.outcomes[[CORRECT, WRONG, MISSED]].sum()),
     }
-
-    def rates(totals: Any) -> dict[str, evidence.Rate]:
-        return {
-            "precision": weighted_precision(weight),
-            "retention": lambda kept: (kept[0] + kept[1], totals[0] + totals[1]),
-            "correct_kept": lambda kept: (kept[0], totals[0]),
-            "suppression": lambda kept: (totals[2] - kept[2], totals[2]),
-        }
-
-    totals = next(tally.by_cluster(np.array([-np.inf]))) if tally.clustered else None
-    moments = evidence.moments(tally, scores, list(rates(totals).values()), cumulative=True)
-    kept = tally.counts[:, None] - under
-    for (name, rate), own in zip(rates(tally.counts).items(), moments, strict=True):
+    rates: dict[str, evidence.Rate] = {
+        "precision": weighted_precision(weight),
+        "retention": lambda x: (x[0] + x[1], x[3] + x[4]),
+        "correct_kept": lambda x: (x[0], x[3]),
+        "suppression": lambda x: (x[5] - x[2], x[5]),
+    }
+    moments = evidence.moments(tally, scores, list(rates.values()), cumulative=True)
+    kept = [*(tally.counts[:, None] - under), *tally.counts]
+    for (name, rate), own in zip(rates.items(), moments, strict=True):
         rows[f"{name}_ci_low"], rows[f"{name}_ci_high"] = evidence.bounds(*rate(kept), own)
     return rows
 

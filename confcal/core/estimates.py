@@ -20,6 +20,7 @@ from confcal.core.grouping import By, cluster_codes, per_group
 # share: a proportion of items. bounded: anything else from 0 to `top`. rate: errors per unit of
 # truth, which may pass 1. positive: a size of error. real: anything else. exact: has no interval.
 Scale = Literal["share", "bounded", "rate", "positive", "real", "exact"]
+SKEWED = ("rate", "positive")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Estimate:
     counted: Bools
     scale: Scale
     top: float = 1.0
+    # How far a "bounded" value may fall short on average, as a mean of ratios of few items does.
+    shortfall: float = 0.0
 
     def through(self, value: float, slope: float) -> "Estimate":
         """The estimate of a function of this one, given that function's value and slope here."""
@@ -97,6 +100,9 @@ class Spread:
     units: int
     variance: float
     degrees: float
+    # The most that one item or cluster raises the value.
+    largest: float = 0.0
+    shortfall: float = 0.0
 
     def bounds(self, alpha: float = intervals.ALPHA) -> tuple[float, float]:
         """The interval at level 1 − alpha; null where the run cannot give one."""
@@ -114,29 +120,35 @@ class Spread:
                 part, most, variance, self.units, self.degrees + 1, alpha / 2
             )
             low, high = intervals.clopper_pearson(part * size, size, alpha)
-            return low * top, high * top
+            if scale == "bounded":
+                # The variance knows nothing of items at either extreme that the run lacks.
+                rare = intervals.unseen(self.n, alpha)
+                low, high = min(low, part * (1 - rare)), max(high, part + (1 - part) * rare)
+            return low * top, min(high * top + self.shortfall, top)
         if still:
             return np.nan, np.nan
         reach = intervals.t_quantile(self.degrees, alpha / 2) * np.sqrt(self.variance)
         if scale == "real":
             return value - reach, min(value + reach, top)
-        # Errors are skewed: the log scale reaches further up, and never below 0.
-        stretch = np.exp(min(reach / value, 50.0))
-        return value / stretch, value * stretch
+        # Errors are skewed: the log scale reaches further up, and never below 0. A run usually
+        # lacks its share of the worst, so the top also allows for one more like the largest seen.
+        down, up = np.exp(np.minimum([reach / value, (reach + self.largest) / value], 50.0))
+        return value / down, value * up
 
 
 def spread(estimate: Estimate, sizes: Ints | None, clusters: Ints | None) -> Spread:
     """The spread of an estimate whose rows stand for `sizes` items in these clusters."""
     members = estimate.counted if sizes is None else estimate.counted * sizes
     pieces = [(estimate.influence, members, clusters)]
-    return spread_of(estimate.value, pieces, estimate.scale, estimate.top)
+    found = spread_of(estimate.value, pieces, estimate.scale, estimate.top)
+    return replace(found, shortfall=estimate.shortfall)
 
 
 def spread_of(
     value: float, pieces: Iterable[tuple[Floats, Any, Ints | None]], scale: Scale, top: float = 1.0
 ) -> Spread:
     """Sum pieces of (influence, items counted, cluster) by cluster, or take each item alone."""
-    n, second, fourth = 0, 0.0, 0.0
+    n, second, fourth, largest = 0, 0.0, 0.0, 0.0
     sums = np.zeros((2, 0))
     for influence, members, clusters in pieces:
         n += int(members.sum())
@@ -145,20 +157,22 @@ def spread_of(
             moves *= influence
             second += float(moves.sum())
             fourth += 0.0 if scale == "share" else inner(moves * influence, influence)
+            if scale in SKEWED:
+                largest = influence.max(initial=largest, where=members > 0)
         else:
             more = np.array([np.bincount(clusters, x, sums.shape[1]) for x in (moves, members)])
             sums = more + np.pad(sums, ((0, 0), (0, more.shape[1] - sums.shape[1])))
     units, degrees = n, n - 1.0
     if clustered := bool(sums.size):
         squares = sums[0] ** 2
-        second, fourth = float(squares.sum()), inner(squares, squares)
+        second, fourth, largest = float(squares.sum()), inner(squares, squares), sums[0].max()
         units, degrees = int(np.count_nonzero(sums[1])), intervals.effective_clusters(sums[1]) - 1
     if scale != "share" and second > 0:
         # Satterthwaite: a variance that rests on a few large errors has few degrees of freedom.
         unevenness = fourth / second / second - 1 / units
         degrees = min(degrees, 2 / unevenness) if unevenness > 0 else degrees
     variance = second * divide(units, units - 1)
-    return Spread(value, scale, top, n, clustered, units, variance, degrees)
+    return Spread(value, scale, top, n, clustered, units, variance, degrees, largest)
 
 
 def metrics_table(

@@ -19,6 +19,11 @@ def clopper_pearson(hits: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> tupl
     return np.where(size > 0, low, np.nan)[()], np.where(size > 0, high, np.nan)[()]
 
 
+def unseen(n: int, alpha: float = ALPHA) -> float:
+    """How common a kind of item may be, and still be absent from `n` of them."""
+    return float(clopper_pearson(0, n, alpha)[1])
+
+
 def t_quantile(degrees: ArrayLike, tail: float) -> Any:
     """The value that Student's t exceeds with probability `tail`, on at least one degree."""
     return -special.stdtrit(np.maximum(1.0, degrees), tail)
@@ -29,22 +34,28 @@ def effective_clusters(sizes: ArrayLike) -> float:
     return divide(float(np.sum(sizes)) ** 2, inner(sizes, sizes))
 
 
-def cluster_moments(hits: Any, sizes: Any) -> tuple[float, int, float]:
-    """From per-cluster counts: the proportion's robust variance, the clusters, and their worth."""
-    n, present = sizes.sum(), int(np.count_nonzero(sizes))
-    if present < 2:
-        return np.nan, present, float(present)
-    residuals = hits - sizes * (hits.sum() / n)
-    variance = inner(residuals, residuals) / float(n) ** 2 * present / (present - 1)
-    return variance, present, effective_clusters(sizes)
+def cluster_sums(hits: Any, sizes: Any) -> Any:
+    """What `cluster_moments` needs of per-cluster counts. Sums of other clusters add to these."""
+    columns = np.array([hits, sizes, sizes > 0], dtype=float)
+    return np.einsum("ig,jg->ij", columns, columns)
+
+
+def cluster_moments(sums: Any) -> Any:
+    """From `cluster_sums`: the proportion's robust variance, the clusters, and their worth."""
+    (squares, products, hits), (_, sizes, n), (*_, present) = np.moveaxis(sums, (-2, -1), (0, 1))
+    share = divide(hits, n)
+    residuals = squares - 2 * share * products + share**2 * sizes
+    # Clusters that agree exactly leave mere rounding error.
+    residuals = np.where(residuals > 1e-12 * squares, residuals, 0.0)
+    variance = divide(residuals * present, n**2 * (present - 1))
+    return np.array([variance, present, divide(n**2, sizes)])
 
 
 def effective_size(
     share: Any, n: Any, variance: Any, clusters: Any, worth: Any, tail: float = ALPHA / 2
 ) -> Any:
     """How many independent items would give this much evidence; null for a single cluster."""
-    # Clusters that agree exactly leave a variance of mere rounding error.
-    size = np.where(variance > 1e-24, divide(share * (1 - share), variance), clusters)
+    size = np.where(variance > 0, divide(share * (1 - share), variance), clusters)
     shrink = (special.ndtri(tail) / t_quantile(np.subtract(worth, 1), tail)) ** 2
     return np.where(np.greater(clusters, 1), np.minimum(n, size) * shrink, np.nan)[()]
 
