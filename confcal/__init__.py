@@ -3,19 +3,15 @@
 from importlib import import_module
 from typing import Any
 
+from confcal.tasks import TASKS
+
 __version__ = "0.1.0"
 
 # Names load on first use, so that `confcal --help` does not wait for pandas.
 _MODULES = {
     "charts": "charts",
     "examples": "examples",
-    "key": "tasks.key",
-    "tempo": "tasks.tempo",
-    "classification": "tasks.classification",
-    "transcription": "tasks.transcription",
-    "diarization": "tasks.diarization",
-    "translation": "tasks.translation",
-    "regression": "tasks.regression",
+    **{task: f"tasks.{task}" for task in TASKS if task != "judged"},
 }
 _MEMBERS = {
     "InputError": "core.errors",
@@ -42,6 +38,7 @@ _MEMBERS = {
     "slices": "confidence.slices",
     "mistakes": "confidence.mistakes",
     "RunSettings": "analysis.settings",
+    "Analysis": "analysis.summary",
     "analyse": "analysis.run",
     "compare": "analysis.comparison",
     "analyse_change": "analysis.change",

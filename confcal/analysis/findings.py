@@ -181,18 +181,18 @@ def _calibration(run: Run, result: Analysis) -> Finding:
         "." if np.isnan(floor.value) else f"; chance alone would give {100 * floor.value:.1f}."
     )
     if promised > accuracy.ci_high + 1e-9:
-        verdict, headline = "overconfident", "Read as a probability, the confidence is too high."
+        verdict, headline = "overconfident", "As a probability, the confidence is too high."
     elif promised < accuracy.ci_low - 1e-9:
-        verdict, headline = "underconfident", "Read as a probability, the confidence is too low."
+        verdict, headline = "underconfident", "As a probability, the confidence is too low."
     elif ece.value > floor.ci_high + 1e-9:
         verdict, headline = (
             "miscalibrated",
-            "Read as a probability, the confidence is off in places.",
+            "As a probability, the confidence is off in places.",
         )
     else:
         verdict, headline = (
             "not shown",
-            "Read as a probability, the confidence is not shown to be off.",
+            "As a probability, the confidence is not shown to be off.",
         )
     return Finding("calibration", verdict, headline, detail)
 

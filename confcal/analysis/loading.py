@@ -14,7 +14,7 @@ from confcal import formats, tasks
 from confcal.analysis import scanning
 from confcal.analysis.loaded import Run, check_slices, keys, labelled
 from confcal.analysis.repeats import check_ids
-from confcal.analysis.settings import RunSettings, flag
+from confcal.analysis.settings import TASK_OPTIONS, RunSettings, flag
 from confcal.confidence.mistakes import mistakes
 from confcal.confidence.tables import split
 from confcal.core import columns, grouping
@@ -25,11 +25,6 @@ from confcal.core.wording import Finding
 
 log = logging.getLogger("confcal")
 _COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth", "id")
-_TASK_OPTIONS = (
-    *(*_COLUMNS, "count", "blank_truth", "tolerance", "positive", "score", "class_scores"),
-    *("ignore_case", "strip_punctuation", "graphemes", "ignore_spaces", "collar", "skip_overlap"),
-    *("uem", "min_bleu", "tokenize", "smoothing", "history", "series", "season"),
-)
 # With fewer items than this, words or turns are clustered in consecutive blocks instead.
 FEWEST_ITEMS, BLOCKS, SHORTEST_BLOCK = 5, 40, 10
 # A Parquet run with more rows than this is scanned in batches.
@@ -38,7 +33,7 @@ MOST_ROWS = 2_000_000
 
 def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
     """The keywords for the task's `score`. An option that it does not use is an error."""
-    given = {name: value for name, value in settings.plain().items() if name in _TASK_OPTIONS}
+    given = {name: value for name, value in settings.plain().items() if name in TASK_OPTIONS}
     for name in given:
         if name not in task.options or (name == "truth" and task.name == "judged"):
             which = f"the {task.name} task" if settings.task else "calls that are already judged"

@@ -150,10 +150,9 @@ class RunSettings:
         if isinstance(run, cls):
             run = run.plain()
         given = {**(run if isinstance(run, Mapping) else {"run": run}), **options}
-        known = [field.name for field in fields(cls)]
         for name in given:
-            if name not in known:
-                raise InputError(f"there is no option {quoted(name)}{suggestion(name, known)}")
+            if name not in _NAMES:
+                raise InputError(f"there is no option {quoted(name)}{suggestion(name, _NAMES)}")
         if "run" not in given:
             raise InputError('no run is named; add run = "PATH"')
         return cls(**given)
@@ -189,6 +188,14 @@ class RunSettings:
             for name, value in given.items()
         }
         return replace(self, **changed)
+
+
+_NAMES = [field.name for field in fields(RunSettings)]
+# What is handed to a task's `score`: the columns that it reads, and the block of task options.
+TASK_OPTIONS = (
+    *_NAMES[_NAMES.index("truth") : _NAMES.index("by")],
+    *_NAMES[_NAMES.index("blank_truth") : _NAMES.index("name")],
+)
 
 
 def flag(name: str) -> str:

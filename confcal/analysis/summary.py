@@ -112,8 +112,14 @@ def glossary(task: str | None) -> dict[str, Metric]:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows in JSON's types."""
-    defined = table.notna() & ~table.isin([np.inf, -np.inf])
-    return table.astype(object).where(defined, None).to_dict("records")
+    cells = [_cells(column) for _, column in table.items()]
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    values = column.to_numpy()
+    undefined = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+    return np.where(undefined, np.array(None), values.astype(object)).tolist()
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:

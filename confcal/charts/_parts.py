@@ -44,7 +44,7 @@ def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
 def faceted(data: pd.DataFrame, field: str, *layers: Any, height: int) -> Any:
     """A small panel for each value of a field, in the order of the rows."""
     data = data.assign(panel=pd.factorize(data[field])[0])
-    header = alt.Header(labelLimit=150, labelAnchor="start", labelPadding=6)
+    header = alt.Header(labelLimit=175, labelAnchor="start", labelPadding=6)
     order = alt.EncodingSortField("panel", op="min")
     facet = alt.Facet(f"{field}:N", sort=order, title=None, header=header)
     return alt.layer(*layers, data=data, width=160, height=height).facet(facet, columns=3)
@@ -56,10 +56,10 @@ def share(channel: Any, field: str, title: str | None, **scale: Any) -> Any:
     return channel(f"{field}:Q", title=title, scale=domain, axis=percent_axis())
 
 
-def tips(**fields: tuple[str, str]) -> list[dict[str, Any]]:
+def tips(**fields: tuple[str, str]) -> list[alt.Tooltip]:
     """Tooltips, each field with its title and number format."""
     return [
-        {"field": field, "type": "quantitative", "title": title, "format": form}
+        alt.Tooltip(field=field, type="quantitative", title=title, format=form)
         for field, (title, form) in fields.items()
     ]
 

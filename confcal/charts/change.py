@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from confcal.charts._parts import INTERVAL, curve, faceted, share, slim, tips
 from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, guide, themed
+from confcal.core.task import Metric
 
 MOST_RELEASES = 24
 
@@ -16,13 +18,22 @@ def _releases() -> alt.Color:
     return colours("slice", ["old", "new"], [ORANGE, BLUE])
 
 
+def _in_units(table: pd.DataFrame, figures: list[str], percent: str) -> pd.DataFrame:
+    """The label and these figures, shares out of 100, since panels cannot each have a format."""
+    shares = table["unit"] == "percent"
+    data = table[figures].mul(1 + 99 * shares, axis=0)
+    return data.assign(label=table["label"].astype("str") + np.where(shares, f" ({percent})", ""))
+
+
 @themed
-def compare(table: pd.DataFrame, *, labels: Mapping[str, str] | None = None) -> Any:
+def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None) -> Any:
     """Draw `cc.compare`: a panel for each metric's difference and interval, against no change."""
-    data = table.dropna(subset="difference")[["old", "new", "difference", "ci_low", "ci_high"]]
+    table, known = table.dropna(subset="difference"), glossary or {}
+    metrics = [known.get(x, Metric(x, "number", None, "")) for x in table["metric"]]
+    table = table.assign(label=[x.label for x in metrics], unit=[x.unit for x in metrics])
+    data = _in_units(table, ["old", "new", "difference", "ci_low", "ci_high"], "points")
     kinds = ["Better", "Worse", "Neither shown"]
     data = data.assign(
-        label=table["metric"].replace(labels or {}),
         kind=table["verdict"].map({"better": kinds[0], "worse": kinds[1]}).fillna(kinds[2]),
     )
     titles = {"old": "Old", "new": "New", "difference": "Change", "ci_low": "From", "ci_high": "To"}
@@ -86,8 +97,8 @@ def history(table: pd.DataFrame) -> Any:
     """Draw one run's rows of `cc.history`'s figures: its leading metrics over the last releases."""
     releases = list(table["release"].unique()[-MOST_RELEASES:])
     data = table[table["leading"].astype(bool) & table["release"].isin(releases)]
-    data = data[["release", "label", "value", "ci_low", "ci_high"]].dropna(subset="value")
-    data = data.assign(order=data["release"].map(releases.index))
+    data = _in_units(data, ["value", "ci_low", "ci_high"], "%").assign(release=data["release"])
+    data = data.assign(order=data["release"].map(releases.index)).dropna(subset="value")
     about = tips(value=("Value", ".4~g"), ci_low=("95% from", ".4~g"), ci_high=("95% to", ".4~g"))
     axis = alt.Axis(labelAngle=0, labelLimit=70)
     base = alt.Chart().encode(

@@ -1,7 +1,7 @@
 """Tables as people read them: plain headings, percentages, and intervals in one cell."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +52,8 @@ class Cells(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     numeric: list[bool]
+    # For a table of metrics, what each row means.
+    meanings: Sequence[str] = ()
 
 
 def _is_share(name: str, values: pd.Series) -> bool:
@@ -104,14 +106,15 @@ def cells(table: pd.DataFrame, columns: Any = None) -> Cells:
 
 def metric_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cells:
     """A metrics table, each figure in its own unit and with what it means."""
-    rows = []
+    rows, meanings = [], []
     for row in table.itertuples():
         label, unit, _, meaning = glossary.get(row.metric, Metric(row.metric, "number", None, ""))
         if np.isnan(row.value):
             meaning += " Undefined here." if row.n else " This run has nothing to measure it on."
         interval = "–" if np.isnan(row.ci_low) else span(row.ci_low, row.ci_high, unit, 1)
-        rows.append([label, amount(row.value, unit), interval, meaning])
-    return Cells(["Metric", "Value", "95% interval", "Meaning"], rows, [False, True, True, False])
+        rows.append([label, amount(row.value, unit), interval])
+        meanings.append(meaning)
+    return Cells(["Metric", "Value", "95% interval"], rows, [False, True, True], meanings)
 
 
 def comparison_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cells:
@@ -120,6 +123,7 @@ def comparison_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cel
     rows = []
     for row, p in zip(table.itertuples(), _column("p_value", table["p_value"]), strict=True):
         label, unit, *_ = glossary[row.metric]
+        label += "" if row.paired or not table["paired"].any() else " (unpaired)"
         ends = " to ".join(shift(end, unit, suffix=False) for end in (row.ci_low, row.ci_high))
         figures = [amount(row.old, unit), amount(row.new, unit), shift(row.difference, unit)]
         rows.append([label, *figures, "–" if np.isnan(row.ci_low) else ends, p, row.verdict])

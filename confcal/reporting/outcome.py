@@ -22,7 +22,8 @@ def markdown(name: str, record: dict[str, Any]) -> str:
     lines = [f"## confcal: release {_text(name)}{against}: {marks[record['status']]}"]
     for run, entry in record["runs"].items():
         lines += ["", f"### {_text(run)}: {marks[entry['status']]}", ""]
-        lines += [f"- {_text(text)}" for text in filter(None, [entry["error"], *entry["findings"]])]
+        lines += [_text(entry["error"]), ""] if entry["error"] else []
+        lines += [f"- **{_text(x['headline'])}** {_text(x['detail'])}" for x in entry["findings"]]
         if entry["checks"]:
             lines += ["", "| Check | Found (95% interval) | Result |", "|---|---|---|"]
             lines += [

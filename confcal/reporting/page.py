@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
@@ -11,6 +10,7 @@ import pandas as pd
 from IPython.display import HTML, display
 from jinja2 import Environment
 
+from confcal import charts
 from confcal.analysis.settings import PATHS, flag
 from confcal.analysis.summary import Analysis
 from confcal.core.wording import counted, exact, measured, number, percent, plural
@@ -93,7 +93,7 @@ class Page:
         part("summary", self.findings, LEADING)
         if "names" not in about:
             part("outcomes", counts.to_dict("records"), result.words, plural(about["unit"]))
-        part("notes", [each for each in self.findings if each["topic"] == "note"])
+        part("notes", [x for x in self.findings if x["topic"] == "note" and x["verdict"] != "cut"])
 
     def answer(self, *topics: str, otherwise: str = "") -> None:
         """A section's findings, or the line that says why it has none."""
@@ -143,9 +143,9 @@ class Page:
 
     def task_figures(self) -> None:
         """The exhibits that belong to this run's task."""
-        task = self.result.about["task"]
-        for each in () if task == "judged" else import_module(f"confcal.charts.{task}").FIGURES:
+        for each in charts.figures(self.result.about["task"]):
             self.figure(each.title, each.chart, each.table, each.reading)
+        part("notes", [each for each in self.findings if each["verdict"] == "cut"])
 
     def slider(self) -> None:
         """A threshold to drag, with the counts that each position keeps and removes."""

@@ -128,6 +128,8 @@ def _judged(
     roots = (f"{root}{os.sep}" for root in (config.resolve().parent, Path.cwd(), Path.home()))
     for root in (root for root in roots if error and len(root) > 2):
         error = str(error).replace(root, "")
+    gate = ["gate"] if entry.settings.threshold is not None else []
+    topics = {"report": ["answers"], "comparison": [*gate, "answers", "pairing"]}
     return {
         "status": "error" if error else checks.worst(each["status"] for each in judged),
         "error": error,
@@ -135,9 +137,9 @@ def _judged(
         "comparison": "comparison" in made,
         "checks": judged,
         "findings": [
-            row.text
+            {"headline": row.headline, "detail": row.text.removeprefix(row.headline).strip()}
             for kind in ("report", "comparison")
             for row in (results[kind]["findings"].itertuples() if kind in results else ())
-            if row.topic == "answers" or (kind == "comparison" and row.topic in ("gate", "pairing"))
+            if row.topic in topics[kind]
         ],
     }

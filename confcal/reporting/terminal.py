@@ -45,12 +45,10 @@ def console() -> Console:
 def print_table(out: Console, title: str, cells: Cells, note: str = "") -> None:
     """One table under its title."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    kept = [i for i, heading in enumerate(cells.headings) if heading != "Meaning"]
-    for i in kept:
-        side = "right" if cells.numeric[i] else "left"
-        table.add_column(plain(cells.headings[i]), justify=side, overflow="fold")  # type: ignore[arg-type]
+    for heading, numeric in zip(cells.headings, cells.numeric, strict=True):
+        table.add_column(plain(heading), justify="right" if numeric else "left", overflow="fold")
     for row in cells.rows:
-        table.add_row(*(plain(row[i]) for i in kept))
+        table.add_row(*map(plain, row))
     out.print(Text(f"\n{title}", "bold"), table, *([Text(note, "dim")] if note else []), sep="\n")
 
 

@@ -65,7 +65,7 @@ def _slices(result: Analysis, table: pd.DataFrame) -> Cells:
     keys = [list(map(str, each.iloc[:, :width].to_numpy().tolist())) for each in (metrics, table)]
     by_slice = {key: row[1:3] for key, row in zip(keys[0], values, strict=True)}
     gated = ["coverage", "precision"] if table["threshold"].notna().any() else []
-    headings, rows, numeric = cells(table.iloc[:, width:], ["n", "auroc", *gated, "verdict"])
+    headings, rows, numeric, _ = cells(table.iloc[:, width:], ["n", "auroc", *gated, "verdict"])
     if table["n"].sum() == 0:
         headings, rows, numeric = [], [[] for _ in rows], []
     front = [
