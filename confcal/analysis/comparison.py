@@ -15,7 +15,15 @@ from confcal.confidence import discrimination, risk
 from confcal.confidence.tally import count
 from confcal.core import columns, grouping, intervals
 from confcal.core.arrays import Bools, Floats, Ints
-from confcal.core.calls import CORRECT, PART_OF, SPURIOUS, WRONG, outcome_codes, weights
+from confcal.core.calls import (
+    CORRECT,
+    PART_OF,
+    SPURIOUS,
+    WRONG,
+    outcome_codes,
+    usual_cluster,
+    weights,
+)
 from confcal.core.errors import InputError
 from confcal.core.estimates import SKEWED, Estimate, ratio, share, spread
 from confcal.core.task import Metric
@@ -241,7 +249,10 @@ def _compare_calls(
     named = {task} if task else {each["task"] for each in attrs if "task" in each}
     if len(named) > 1:
         raise InputError(f"these calls are of different tasks ({' and '.join(sorted(named))})")
-    cluster = cluster or attrs[1].get("cluster")
+    old, new = columns.as_frame(old), columns.as_frame(new)
+    if not named and PART_OF not in new and ("truth" in new or "der" in new):
+        raise InputError("these calls no longer say their task; name it, as in task='key'")
+    cluster = cluster or usual_cluster(new)
     before, after = _release(old, cluster), _release(new, cluster)
     return compare_releases(
         before,

@@ -9,6 +9,7 @@ from confcal.analysis.settings import RunSettings
 from confcal.confidence.tables import Sliced
 from confcal.confidence.tally import Tally
 from confcal.core import columns, grouping
+from confcal.core.calls import kept_as, usual_cluster
 from confcal.core.errors import InputError
 from confcal.core.task import Scored, Task
 
@@ -33,14 +34,9 @@ class Run:
 
 
 def keys(settings: RunSettings, calls: pd.DataFrame) -> tuple[list[str], str | None]:
-    """The calls' columns for `by` and `cluster`. The user's column wins over ours of its name."""
-
-    def column(name: str) -> str:
-        renamed = columns.optional(calls, None, f"{columns.folded(name)}_input")
-        return (columns.find(calls, name) if renamed is None else renamed).name
-
-    cluster = column(settings.cluster) if settings.cluster else calls.attrs.get("cluster")
-    return list(dict.fromkeys(map(column, settings.by))), cluster
+    """The calls' columns for `by` and `cluster`."""
+    cluster = kept_as(calls, settings.cluster) if settings.cluster else usual_cluster(calls)
+    return list(dict.fromkeys(kept_as(calls, name) for name in settings.by)), cluster
 
 
 def labelled(calls: pd.DataFrame, names: Iterable[str | None]) -> pd.DataFrame:

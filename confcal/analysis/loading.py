@@ -39,6 +39,8 @@ def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
             which = f"the {task.name} task" if settings.task else "calls that are already judged"
             remedy = "leave it out" if settings.task else "name a task with --task"
             raise InputError(f"{flag(name)} does not apply to {which}; {remedy}")
+    if settings.lower_is_surer and "lower_is_surer" in task.options:
+        given["lower_is_surer"] = True
     return given
 
 
@@ -117,7 +119,7 @@ def _read(settings: RunSettings, task: Task, options: dict[str, Any], wanted: li
     )
     check_columns(settings, task, frame)
     log.info("Scoring %s rows", f"{len(frame):,}")
-    scored = task.examine(frame, **options)
+    scored = task.examine(frame, cluster=settings.cluster or None, **options)
     notes = [Finding("note", "unmatched", note) for note in frame.attrs.get("notes", ())]
     return replace(scored, findings=(*notes, *scored.findings))
 

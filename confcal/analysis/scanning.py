@@ -99,7 +99,7 @@ def scan(
         name: options[name] for name in ("positive", "ignore_case") if name in options
     }
     again |= {"count": "count"} | ({"correct": "outcome"} if judged else {})
-    scored = task.examine(items.total(), **again)
+    scored = task.examine(items.total(), cluster=cluster, **again)
     grouped = labelled(by_slice.total(), by) if by else None
     return Run(
         settings, task, scored, combine(totals), sliced, worst[0], by, cluster, True, grouped

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 
-def dots(data: pd.DataFrame, x: alt.X, y: alt.Y, noun: str) -> alt.Chart:
+def dots(data: pd.DataFrame, x: alt.X, y: alt.Y) -> alt.Chart:
     """A dot for each row, its area growing with the items it stands for."""
     most = max(8, int(data["n"].max())) if len(data) else 8
     area = alt.Scale(
@@ -20,7 +20,7 @@ def dots(data: pd.DataFrame, x: alt.X, y: alt.Y, noun: str) -> alt.Chart:
             tooltip=[
                 alt.Tooltip("truth:Q", title="Truth", format=",.5~g"),
                 alt.Tooltip("prediction:Q", title="Answer", format=",.5~g"),
-                alt.Tooltip("n:Q", title=noun, format=","),
+                alt.Tooltip("n:Q", title="Count", format=","),
             ],
         )
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, percent_axis
 
 KINDS = {"same": "Right", "near": "Near miss", "other": "Wrong", "missed": "No answer"}
-READING = "Lines are 95% intervals that take the tracks as independent."
+READING = "Lines are 95% intervals."
 
 
 def kinds(table: pd.DataFrame) -> pd.Series:
@@ -32,7 +32,7 @@ def relation_bars(table: pd.DataFrame, labels: Mapping[str, str], title: str) ->
         y=alt.Y("relation:N", sort=list(labels.values()), title=None),
         tooltip=[
             alt.Tooltip("relation:N", title="Relation"),
-            alt.Tooltip("n:Q", title="Tracks", format=","),
+            alt.Tooltip("n:Q", title="Count", format=","),
             alt.Tooltip("share:Q", title="Share", format=".1%"),
             alt.Tooltip("ci_low:Q", title="95% from", format=".1%"),
             alt.Tooltip("ci_high:Q", title="95% to", format=".1%"),
@@ -40,7 +40,7 @@ def relation_bars(table: pd.DataFrame, labels: Mapping[str, str], title: str) ->
     )
     bars = base.mark_bar(size=18, cornerRadiusEnd=2).encode(
         x=alt.X("share:Q", title=title, axis=percent_axis()),
-        color=kind_colours(list(KINDS.values())).legend(None),
+        color=kind_colours(list(KINDS.values())).legend(columns=4, columnPadding=6),
     )
     spans = base.mark_rule(color=GREY, strokeWidth=2).encode(x="ci_low:Q", x2="ci_high:Q")
     figures = base.mark_text(align="left", dx=6).encode(

@@ -74,7 +74,7 @@ def confusion(table: pd.DataFrame) -> Any:
             tooltip=[
                 alt.Tooltip("truth:N", title="True class"),
                 alt.Tooltip("prediction:N", title="Predicted"),
-                alt.Tooltip("n:Q", title="Items", format=","),
+                alt.Tooltip("n:Q", title="Count", format=","),
                 alt.Tooltip("share_of_true:Q", title="Of the true class", format=".1%"),
                 alt.Tooltip("share_of_predicted:Q", title="Of the predicted", format=".1%"),
             ],
@@ -130,7 +130,7 @@ def per_class(table: pd.DataFrame) -> Any:
         color=colours("rate", list(rates.values()), [BLUE, ORANGE]),
         tooltip=[
             alt.Tooltip("label:N", title="Class"),
-            alt.Tooltip("n:Q", title="True items", format=","),
+            alt.Tooltip("n:Q", title="In the class", format=","),
             alt.Tooltip("rate:N", title="Measure"),
             alt.Tooltip("value:Q", title="Value", format=".1%"),
             alt.Tooltip("low:Q", title="95% from", format=".1%"),
@@ -156,9 +156,9 @@ def class_roc(table: pd.DataFrame) -> Any:
         .transform_calculate(along="datum.fpr + datum.tpr")
         .mark_line(strokeWidth=2)
         .encode(
-            x=alt.X("fpr:Q", title="Other items flagged (FPR)", scale=unit, axis=percent_axis()),
+            x=alt.X("fpr:Q", title="Others flagged (FPR)", scale=unit, axis=percent_axis()),
             y=alt.Y(
-                "tpr:Q", title="The class's items found (TPR)", scale=unit, axis=percent_axis()
+                "tpr:Q", title="Share of the class found (TPR)", scale=unit, axis=percent_axis()
             ),
             order="along:Q",
             color=alt.Color(
@@ -183,15 +183,15 @@ FIGURES = (
         "Which classes get which answers?",
         "confusion",
         confusion,
-        "Each row is a true class and each column an answer. Blue cells are right, orange cells "
-        "are mistakes, and deeper colour means more. A dash is a share of nothing.",
+        "Each row is a true class and each column an answer. Cells where the two match are right, "
+        "all others are mistakes, and deeper colour means more. A dash is a share of nothing.",
     ),
     Figure(
         "Which classes are weakest?",
         "per_class",
         per_class,
-        "Precision is how often an answer of that class is right; recall is how many of the "
-        "class's items are found. Lines are 95% intervals that take the items as independent.",
+        "Precision is how often an answer of that class is right; recall is how much of the "
+        "class is found. Lines are 95% intervals.",
     ),
     Figure(
         "What is mistaken for what?",
@@ -200,10 +200,10 @@ FIGURES = (
         "The commonest mistakes, each as a share of its true class and of its answer.",
     ),
     Figure(
-        "Does each class's score pick out its items?",
+        "Does each class's score pick it out?",
         "class_roc",
         class_roc,
-        "Lowering the bar on a class's score finds more of its items and flags more of the "
+        "Lowering the bar on a class's score finds more of that class and flags more of the "
         "others. The nearer the top left corner the better; the dashed line is chance.",
     ),
 )

@@ -114,8 +114,8 @@ FIGURES = (
         "What happens in the worst recording?",
         "timeline",
         timeline,
-        "Each upper lane pairs a true speaker (grey) with the predicted one mapped to it (blue): "
-        "the two rows of bars should match. The lanes below mark where they do not.",
+        "Each upper lane pairs a true speaker (above) with the predicted one mapped to it "
+        "(below): the two rows of bars should match. The lanes below mark where they do not.",
     ),
     Figure(
         "Which predicted speaker is which?",

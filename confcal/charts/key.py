@@ -21,7 +21,7 @@ _LABELS = {
 @themed
 def key_relations(table: pd.DataFrame) -> Any:
     """Draw `cc.key.relations`: how the answers relate to the true keys."""
-    return relation_bars(table, _LABELS, "Share of tracks with a key")
+    return relation_bars(table, _LABELS, "Share of the true keys")
 
 
 FIGURES = (
@@ -29,7 +29,8 @@ FIGURES = (
         "How do the answers relate to the true keys?",
         "key_relations",
         key_relations,
-        "Orange bars are near misses. For C major, a fifth above is G major, a fifth below is "
-        f"F major, the relative key is A minor and the parallel key is C minor. {READING}",
+        "Fifths and the relative and parallel keys are near misses. For C major, a fifth above "
+        "is G major, a fifth below is F major, the relative key is A minor and the parallel key "
+        f"is C minor. {READING}",
     ),
 )

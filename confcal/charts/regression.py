@@ -29,7 +29,7 @@ def predicted_against_actual(table: pd.DataFrame) -> Any:
     note = " (log scale)" if log else ""
     x = alt.X("truth:Q", title=f"Actual{note}", scale=scale, axis=axis)
     y = alt.Y("prediction:Q", title=f"Predicted{note}", scale=scale, axis=axis)
-    return alt.layer(dots(data, x, y, "Items"), guide(ends, ends), height=340)
+    return alt.layer(dots(data, x, y), guide(ends, ends), height=340)
 
 
 @themed
@@ -57,12 +57,12 @@ def residuals(table: pd.DataFrame) -> Any:
         .encode(
             x=alt.X("start:Q", title="Predicted minus actual", axis=alt.Axis(grid=False)),
             x2="end:Q",
-            y=alt.Y("n:Q", title="Items", axis=alt.Axis(tickMinStep=1)),
+            y=alt.Y("n:Q", title="Predictions", axis=alt.Axis(tickMinStep=1)),
             y2=alt.datum(0),
             color=alt.condition("datum.beyond", alt.value(ORANGE), alt.value(BLUE)),
             tooltip=[
                 alt.Tooltip("errors:N", title="Error"),
-                alt.Tooltip("n:Q", title="Items", format=","),
+                alt.Tooltip("n:Q", title="Predictions", format=","),
             ],
         )
     )
@@ -75,13 +75,13 @@ FIGURES = (
         "predicted_against_actual",
         predicted_against_actual,
         "Exact predictions lie on the dashed line; those above it are too high. "
-        "A larger dot is several neighbouring items.",
+        "A larger dot is several neighbouring predictions.",
     ),
     Figure(
         "How are the errors spread?",
         "residuals",
         residuals,
         "Errors right of the dashed line are predictions that are too high. "
-        "An orange bar gathers all the errors beyond it, however large.",
+        "An end bar in another colour gathers all the errors beyond it, however large.",
     ),
 )

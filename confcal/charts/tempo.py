@@ -27,7 +27,7 @@ _TICKS = [15, 20, 30, 40, 60, 80, 100, 120, 160, 200, 240, 320, 480, 640]
 @themed
 def tempo_relations(table: pd.DataFrame) -> Any:
     """Draw `cc.tempo.relations`: how the answers relate to the true tempos."""
-    return relation_bars(table, _LABELS, "Share of tracks with a tempo")
+    return relation_bars(table, _LABELS, "Share of the true tempos")
 
 
 @themed
@@ -50,7 +50,7 @@ def tempo_against_truth(table: pd.DataFrame) -> Any:
 
     x = alt.X("truth:Q", title="True tempo (BPM)", **axis(left, right))
     y = alt.Y("prediction:Q", title="Answer (BPM)", **axis(low, high))
-    points = dots(data, x, y, "Tracks").encode(color=kind_colours(list(KINDS.values())[:3]))
+    points = dots(data, x, y).encode(color=kind_colours(list(KINDS.values())[:3]))
     lines = [guide([left, right], [left * f, right * f]) for f in FACTORS.values()]
     # Each line is named where it leaves the chart: at the right edge, or at the top.
     ends = [
@@ -67,13 +67,14 @@ FIGURES = (
         "How do the answers relate to the true tempos?",
         "tempo_relations",
         tempo_relations,
-        f"Orange bars are near misses: the pulse is found but counted at another level. {READING}",
+        f"Double, half, triple and a third are near misses: the pulse is found but counted at "
+        f"another level. {READING}",
     ),
     Figure(
         "At which tempos do the errors fall?",
         "tempo_against_truth",
         tempo_against_truth,
         "Right answers lie on the ×1 line; the other lines are multiples of the true tempo. "
-        "A larger dot is several neighbouring tracks.",
+        "A larger dot is several neighbouring answers.",
     ),
 )

@@ -61,8 +61,7 @@ FIGURES = (
         "What kinds of error are made?",
         "breakdown",
         breakdown,
-        "The bars add up to the word error rate. Lines are 95% intervals that take the "
-        "transcripts as independent.",
+        "The bars add up to the word error rate. Lines are 95% intervals.",
     ),
     Figure(
         "Which words are confused most?",

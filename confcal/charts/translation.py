@@ -42,10 +42,10 @@ def _histogram(table: pd.DataFrame, title: str, axis: alt.Axis) -> alt.Chart:
     return bars.mark_bar(color=BLUE, opacity=0.8, binSpacing=1).encode(
         x=alt.X("low:Q", bin="binned", title=title, axis=axis),
         x2="high:Q",
-        y=alt.Y("share:Q", title="Share of sentences", axis=percent_axis()),
+        y=alt.Y("share:Q", title="Share of translations", axis=percent_axis()),
         tooltip=[
             alt.Tooltip("low:Q", title="From"),
-            alt.Tooltip("n:Q", title="Sentences", format=","),
+            alt.Tooltip("n:Q", title="Translations", format=","),
             alt.Tooltip("share:Q", title="Share", format=".1%"),
         ],
     )
@@ -79,21 +79,21 @@ FIGURES = (
         "precisions",
         precisions,
         "Single words show choice of words, longer runs their order; BLEU averages the four. Lines "
-        "are 95% intervals that take the sentences as independent.",
+        "are 95% intervals.",
     ),
     Figure(
         "Are the translations the right length?",
         "length_ratios",
         length_ratios,
-        "Sentences left of the dashed line are shorter than their reference, and may leave "
+        "Translations left of the dashed line are shorter than their reference, and may leave "
         "something out. The last bar holds everything from about twice the length up.",
     ),
     Figure(
-        "How much do the sentences vary?",
+        "How much do the translations vary?",
         "sentence_scores",
         sentence_scores,
-        "100 is a word-for-word match. One sentence's score is rough, and the overall BLEU pools "
-        "their counts, so it is not the average of these.",
+        "100 is a word-for-word match. One translation's score is rough, and the overall BLEU "
+        "pools their counts, so it is not the average of these.",
     ),
     Figure(
         "How was BLEU computed?",

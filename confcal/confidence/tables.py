@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.confidence.tally import ANSWERED, Tally, count
 from confcal.core import columns, grouping
 from confcal.core.arrays import run_starts
-from confcal.core.calls import OUTCOME, OUTCOMES, PART_OF, outcome_codes, weights
+from confcal.core.calls import OUTCOME, OUTCOMES, PART_OF, outcome_codes, usual_cluster, weights
 from confcal.core.errors import InputError
 from confcal.core.grouping import By, Rows
 
@@ -30,7 +30,7 @@ def _as_calls(
     options: dict[str, Any] = {"by": by, "cluster": cluster, DIRECTION: lower_is_surer}
     frame = grouping.gathered(data, lambda part: tally(part, **options))
     if cluster is None:
-        cluster = PART_OF if PART_OF in frame else frame.attrs.get("cluster")
+        cluster = PART_OF if PART_OF in frame else usual_cluster(frame)
     if DIRECTION in frame and "outcome" not in frame:
         directions = {*frame[DIRECTION].unique(), lower_is_surer} - {None}
         if len(directions) > 1:

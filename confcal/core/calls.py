@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from confcal.core import columns
 from confcal.core.arrays import Ints
-from confcal.core.errors import InputError
-from confcal.core.grouping import By, gathered, is_dask, per_group
+from confcal.core.errors import InputError, listed
+from confcal.core.grouping import By, gathered, is_dask, per_group, tidy
 
 OUTCOMES = ("correct", "wrong", "spurious", "missed", "silent", "unjudged")
 CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
@@ -23,6 +23,9 @@ REPEATED_ID = (
     "remove the repeat, or name the column that identifies items with --id"
 )
 _RESERVED = ("id", "confidence", "outcome", "count", PART_OF)
+# A setting that figures depend on is kept in the name of a column. Unlike `attrs`, that
+# survives concatenation, Polars and a trip through a file.
+_SETTING = "scored_with:"
 
 
 def judge(
@@ -54,38 +57,76 @@ def assemble(
     id: str | None = None,
     confidence: str | None = None,
     count: str | None = None,
+    read: Mapping[str, pd.Series | None] | None = None,
+    settings: Mapping[str, str | None] | None = None,
 ) -> pd.DataFrame:
     """A calls table: a task's own columns (arrays, `outcome` among them), then the user's.
 
     `id`, `confidence` and `count` name columns of `frame`, and are read here unless `own` has
-    them. A user's column that shares a name with ours is kept as `NAME_input`, except `id`,
-    `confidence`, `count`, `truth` and `prediction` where ours were read from it.
+    them; `read` has the columns that others of `own` came from. A user's column that shares a
+    name with ours is kept as `NAME_input`, unless ours was read from it. `setting` gives back
+    the `settings`.
     """
     ours: dict[str, Any] = {}
-    spent = set()
+    sources = dict(read or {})
     if "id" not in own and (ids := columns.optional(frame, id, "id")) is not None:
-        ours["id"] = _distinct(ids)
-        spent.add(ids.name)
+        ours["id"], sources["id"] = _distinct(ids), ids
     ours |= own
-    if (scores := columns.optional(frame, confidence, "confidence")) is not None:
-        spent.add(scores.name)
+    sources["confidence"] = scores = columns.optional(frame, confidence, "confidence")
     if "confidence" not in own:
         absent = scores is None
         ours["confidence"] = np.full(len(frame), np.nan) if absent else columns.numbers(scores)
     if count is not None:
-        sizes = columns.find(frame, count)
+        sources["count"] = sizes = columns.find(frame, count)
         ours["count"] = columns.counts(sizes)
-        spent.add(sizes.name)
-    spent = spent & set(_RESERVED) & set(ours) | {"id", "truth", "prediction"} & set(own)
-    for name, column in frame.items():
-        if name in spent:
-            continue
-        while name in ours or name in _RESERVED:
-            name = f"{name}_input"
-        ours[name] = column
+    spent = {name for name, column in sources.items() if column is not None and column.name == name}
+    names = frame.columns.tolist()
+    if not spent.issuperset(names):
+        for name, column in frame.items():
+            if name in spent or str(name).startswith(_SETTING):
+                continue
+            while name in ours or name in _RESERVED:
+                name = f"{name}_input"
+            ours[name] = column
+    for name, value in (settings or {}).items():
+        if value is not None:
+            ours[f"{_SETTING}{name}={value}"] = np.ones(len(frame), dtype=bool)
     table = pd.DataFrame(ours, index=frame.index, copy=False)
     table.attrs["task"] = task
     return table
+
+
+def setting(table: pd.DataFrame, name: str) -> str | None:
+    """A setting that these calls were scored with, if they have it."""
+    prefix = f"{_SETTING}{name}="
+    names = map(str, table.columns.tolist())
+    found = [each.removeprefix(prefix) for each in names if each.startswith(prefix)]
+    if len(found) > 1:
+        raise InputError(
+            f"these calls were scored with different --{name} ({listed(found)}); score them alike"
+        )
+    return found[0] if found else None
+
+
+def kept_as(table: pd.DataFrame, name: str) -> str:
+    """What a calls table calls the user's column, which wins over ours of the same name."""
+    renamed = columns.optional(table, None, f"{columns.folded(name)}_input")
+    return (columns.find(table, name) if renamed is None else renamed).name
+
+
+def usual_cluster(table: pd.DataFrame) -> str | None:
+    """The column that clusters these calls where none is named: a forecast's several series."""
+    if (name := setting(table, "cluster")) is None or name not in table:
+        return table.attrs.get("cluster")
+    return name if table[name].nunique() > 1 else None
+
+
+def clustered(table: pd.DataFrame, cluster: str | None) -> tuple[pd.DataFrame, str | None]:
+    """The calls with the user's `cluster` column read as labels, and its name among them."""
+    if cluster is None:
+        return table, None
+    name = kept_as(table, cluster)
+    return table.assign(**{name: tidy(table[name])}), name
 
 
 def _distinct(ids: pd.Series) -> pd.Series:

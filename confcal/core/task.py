@@ -21,7 +21,7 @@ class Metric(NamedTuple):
 
 
 SPURIOUS_RATE = Metric(
-    "Spurious rate", "percent", "lower", "Items with no true answer that were given one anyway."
+    "Spurious rate", "percent", "lower", "How often an answer is given where none is true."
 )
 
 
@@ -53,7 +53,7 @@ class Task:
 
     name: str
     score: Callable[..., pd.DataFrame]
-    # Takes the same arguments as `score`, and gives all that a report needs.
+    # Takes the arguments of `score` and the user's `cluster` column; gives all that a report needs.
     examine: Callable[..., Scored]
     estimates: Estimator
     # Every metric that `estimates` can give. The first is the headline.

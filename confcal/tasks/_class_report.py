@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from confcal.core.calls import clustered, setting
 from confcal.core.errors import listed, quoted
 from confcal.core.task import Scored, Words, share_right
-from confcal.core.wording import Finding, counted, measured
+from confcal.core.wording import Finding, counted, measured, plural
 from confcal.tasks import _class_scores
 from confcal.tasks._class_tables import (
     SHOWN_CLASSES,
@@ -28,10 +29,10 @@ def _note(headline: str, detail: str) -> Finding:
     return Finding("note", "note", headline, detail)
 
 
-def exhibits(calls: pd.DataFrame) -> Scored:
+def exhibits(calls: pd.DataFrame, cluster: str | None) -> Scored:
     """The most telling part of each table, with notes."""
     cells = condense(calls)
-    classes, pairs = class_rows(calls, cells), confusions(cells)
+    classes, pairs = class_rows(cells, *clustered(calls, cluster)), confusions(cells)
     tables = {
         "confusion": confusion(cells, top=SHOWN_CLASSES).drop(columns="value"),
         "per_class": weakest(classes),
@@ -53,7 +54,8 @@ def exhibits(calls: pd.DataFrame) -> Scored:
             cuts.append(f"ROC curves are drawn for the {_CURVES} classes with the lowest AUROC.")
     notes = list(_cautions(calls, classes))
     if cuts:
-        notes.append(_note("The class tables show their most telling part.", " ".join(cuts)))
+        headline = "The class tables show their most telling part."
+        notes.append(Finding("note", "cut", headline, " ".join(cuts)))
     return Scored(calls, WORDS, _shortened(tables), tuple(notes))
 
 
@@ -63,7 +65,7 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
     if scored and len(classes) and judged.empty:
         yield _note(
             "A score alone names no class.",
-            "No cut-off is assumed, so the items are unjudged and only the score's ranking is "
+            "No cut-off is assumed, so nothing is judged and only the score's ranking is "
             "measured. Add a --prediction column to measure accuracy.",
         )
     for rate, why in (("precision", "never predicted"), ("recall", "never the true class")):
@@ -76,9 +78,9 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
     if len(scored) > 1 and len(names := classes["class"][classes["class_auroc"].isna()]):
         yield _note(
             f"Class AUROC skips {counted(len(names), 'class')}.",
-            f"It needs a score column, and items in the class and outside it: {listed(names, 5)}.",
+            f"It needs a score column, and truths in the class and outside it: {listed(names, 5)}.",
         )
-    positive = calls.attrs.get("positive")
+    positive = setting(calls, "positive")
     if positive is not None and len(judged) and not judged["class"].eq(positive).any():
         yield _note(
             f"The positive class {quoted(positive)} never occurs.",
@@ -113,24 +115,24 @@ def _shortened(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     """How many labels are right, and the commonest mistake."""
-    accuracy, area = metrics["accuracy"], metrics.get("class_auroc")
+    accuracy, area, item = metrics["accuracy"], metrics.get("class_auroc"), scored.words.item
     if not accuracy.n and area is not None and area.n:
         chance = measured(area.value, area.ci_low, area.ci_high)
         return Finding(
             "answers",
             "measured",
-            f"An item of the class outscores one outside it {chance} of the time.",
+            f"One {item} of the class outscores one outside it {chance} of the time.",
             "A coin would manage 50%. The run has scores but no answers, so it has no accuracy.",
         )
     more = []
-    if (positive := scored.calls.attrs.get("positive")) is not None:
+    if (positive := setting(scored.calls, "positive")) is not None:
         for name, sentence in (
-            ("recall", "Of the items that are {}, {} are found."),
-            ("precision", "Of those labelled {}, {} really are."),
+            ("recall", "Of the {2} that are {0}, {1} are found."),
+            ("precision", "Of those labelled {0}, {1} really are."),
         ):
             if (row := metrics[name]).n:
                 share = measured(row.value, row.ci_low, row.ci_high)
-                more.append(sentence.format(quoted(positive), share))
+                more.append(sentence.format(quoted(positive), share, plural(item)))
     elif len(pairs := scored.tables["confusions"]):
         truth, answer, n = pairs.iloc[0][["truth", "prediction", "n"]]
         lead = (
@@ -138,5 +140,5 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
             if pairs["n"].eq(n).sum() > 1
             else "The commonest mistake"
         )
-        more.append(f"{lead} is {quoted(truth)} taken for {quoted(answer)} ({counted(n, 'item')}).")
+        more.append(f"{lead} is {quoted(truth)} taken for {quoted(answer)} ({counted(n, item)}).")
     return share_right(accuracy, scored.words, " ".join(more))

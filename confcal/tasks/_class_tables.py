@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal.core import columns
-from confcal.core.arrays import Ints, divide
+from confcal.core import columns, intervals
+from confcal.core.arrays import Floats, Ints, divide
+from confcal.core.calls import weights
 from confcal.core.errors import InputError, quoted
-from confcal.core.grouping import By, per_group
-from confcal.core.intervals import clopper_pearson
+from confcal.core.grouping import By, cluster_codes, per_group
 from confcal.tasks import _class_scores
 from confcal.tasks._classes import RATES, Totals, condense, fraction, totals
 
@@ -17,15 +17,18 @@ from confcal.tasks._classes import RATES, Totals, condense, fraction, totals
 MOST_MATRIX_CLASSES = 2_000
 # How many classes a chart can show legibly.
 SHOWN_CLASSES = 20
+# F1 is 2J / (1 + J), where J = TP / (TP + FP + FN) is a plain proportion like the other rates.
+_PROPORTIONS = RATES | {"f1": ((1, 0, 0, 0), (-1, 1, 1, 0))}
 _FORMS = {None: "n", "true": "share_of_true", "predicted": "share_of_predicted"}
 
 
-def per_class(calls: Any, *, by: By = None) -> pd.DataFrame:
+def per_class(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
     """Which classes are hard? Each class against the rest.
 
     `class`, `n` (its true items), `tp`, `fp`, `fn`, `tn`; then `precision`, `recall`, `f1` and
-    `fpr`, each with exact 95% bounds in `NAME_low` and `NAME_high`; and, where there are class
-    scores, `class_auroc`. A rate with no denominator is null.
+    `fpr`, each with 95% bounds in `NAME_low` and `NAME_high`; and, where there are class
+    scores, `class_auroc`. A rate with no denominator is null. Bounds are exact without `cluster`,
+    and null for a rate that rests on a single cluster.
 
     >>> from confcal.tasks.classification import score
     >>> run = pd.DataFrame({"truth": ["owl", "owl", "elk"], "prediction": ["owl"] * 3})
@@ -34,10 +37,11 @@ def per_class(calls: Any, *, by: By = None) -> pd.DataFrame:
     0   elk  1        NaN     0.0  0.0
     1   owl  2   0.666667     1.0  0.8
     """
-    return per_group(columns.as_frame(calls), by, lambda part: class_rows(part, condense(part)))
+    calls = columns.as_frame(calls)
+    return per_group(calls, by, lambda part: class_rows(condense(part), part, cluster))
 
 
-def class_rows(calls: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+def class_rows(cells: pd.DataFrame, calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
     """`per_class`, given the calls condensed as well."""
     counts = totals(cells)
     areas = _class_scores.areas(calls)
@@ -47,17 +51,55 @@ def class_rows(calls: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     fp, fn = answers - tp, items - tp
     table = {"class": counts.classes[present], "n": items, "tp": tp, "fp": fp, "fn": fn}
     table["tn"] = everything - items - fp
-    for rate in RATES:
-        top, bottom = fraction(rate, sums)
-        if rate == "f1":
-            # F1 is 2J / (1 + J), where J = TP / (TP + FP + FN) is a plain proportion.
-            low, high = (2 * end / (1 + end) for end in clopper_pearson(tp, tp + fp + fn))
-        else:
-            low, high = clopper_pearson(top, bottom)
-        table |= {rate: divide(top, bottom), f"{rate}_low": low, f"{rate}_high": high}
+    clusters = cluster_codes(calls, cluster)
+    worth = {} if clusters is None else _effective_sizes(calls, clusters)
+    for rate, sides in _PROPORTIONS.items():
+        hits, n = fraction(sides, sums)
+        if rate in worth:
+            hits, n = divide(hits, n) * worth[rate][present], worth[rate][present]
+        ends = intervals.clopper_pearson(hits, n)
+        low, high = (2 * end / (1 + end) for end in ends) if rate == "f1" else ends
+        value = divide(*fraction(RATES[rate], sums))
+        table |= {rate: value, f"{rate}_low": low, f"{rate}_high": high}
     if _class_scores.scored_classes(calls):
         table["class_auroc"] = np.array([areas.get(label, np.nan) for label in table["class"]])
     return pd.DataFrame(table)
+
+
+def _effective_sizes(calls: pd.DataFrame, clusters: Ints) -> dict[str, Floats]:
+    """For each rate and class, how many independent items its clusters are worth.
+
+    Only the pairs of a class and a cluster that occur are formed, so this is linear in the rows.
+    """
+    counts, sizes = totals(calls), weights(calls)
+    n = counts.counted * (1.0 if sizes is None else sizes)
+    members = np.bincount(clusters, n, 1)
+    true, given = counts.true, counts.given
+    cells, keys = pd.factorize(
+        (np.array([true, given]) + 1).ravel() * len(members) + np.tile(clusters, 2)
+    )
+    place, cluster = np.divmod(keys, len(members))
+    of_true, of_given = cells.reshape(2, -1)
+    parts = (of_true, n * (true == given)), (of_true, n), (of_given, n)
+    sums = np.array([*(np.bincount(*part, len(keys)) for part in parts), members[cluster]])
+
+    def by_class(values: Any) -> Floats:
+        return np.bincount(place, values, len(counts.classes) + 1)[1:].astype(float)
+
+    found = {}
+    for rate, sides in _PROPORTIONS.items():
+        top, bottom = fraction(sides, sums)
+        terms = top, bottom, bottom > 0
+        moments = np.array([[by_class(a * b) for a in terms] for b in terms])
+        if sides[1][3]:
+            # A cluster that never meets the class adds all its items to the denominator.
+            for power, at in enumerate(((2, 2), (1, 2), (1, 1))):
+                each = (members > 0) * members**power
+                moments[at] += each.sum() - by_class(each[cluster])
+        spread = intervals.cluster_moments(np.moveaxis(moments, -1, 0))
+        hits, size = moments[:2, 2]
+        found[rate] = intervals.effective_size(divide(hits, size), size, *spread)
+    return found
 
 
 def _pairs(counts: Totals, true: Ints, given: Ints, n: Ints) -> pd.DataFrame:
@@ -154,5 +196,5 @@ def confusion(
 
 def weakest(table: pd.DataFrame, most: int = SHOWN_CLASSES) -> pd.DataFrame:
     """The rows of `per_class` most surely poor, by F1's upper bound, listed from lowest F1."""
-    chosen = table.sort_values("f1_high", kind="stable").head(most)
+    chosen = table.sort_values(["f1_high", "f1"], kind="stable").head(most)
     return chosen.sort_values("f1", kind="stable", ignore_index=True)

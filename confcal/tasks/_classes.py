@@ -94,9 +94,7 @@ def condense(calls: pd.DataFrame) -> pd.DataFrame:
         "outcome": pd.Categorical.from_codes(outcomes, dtype=OUTCOME, validate=False),
         "count": n,
     }
-    table = pd.DataFrame(cells, copy=False)
-    table.attrs = calls.attrs
-    return table
+    return pd.DataFrame(cells, copy=False)
 
 
 class Totals(NamedTuple):
@@ -124,9 +122,9 @@ def totals(calls: pd.DataFrame) -> Totals:
     return Totals(classes, true, given, counted, np.array([hits, items, answers, everything]))
 
 
-def fraction(rate: str, sums: Any) -> Floats:
+def fraction(sides: Any, sums: Any) -> Floats:
     """A rate's numerators and denominators, class by class."""
-    return np.einsum("ij,jk->ik", RATES[rate], sums)
+    return np.einsum("ij,jk->ik", sides, sums)
 
 
 def means(counts: Totals) -> dict[str, Estimate]:
@@ -145,7 +143,7 @@ def means(counts: Totals) -> dict[str, Estimate]:
     found = {}
     for rate, sides in RATES.items():
         above, below = np.array(sides, dtype=float)[:, :, None]
-        top, bottom = fraction(rate, counts.sums)
+        top, bottom = fraction(sides, counts.sums)
         defined = bottom > 0
         each = np.where(defined, divide(top, bottom), 0.0)
         slopes = (above - each * below) / np.where(defined, bottom, np.inf)
@@ -167,7 +165,7 @@ def one_class(calls: pd.DataFrame, counts: Totals, label: str) -> dict[str, Esti
     true, given = counts.true == place, counts.given == place
     sums = np.array([true & given, true, given, counts.counted], dtype=np.int8)
     found = {}
-    for rate in RATES:
-        top, bottom = fraction(rate, sums)
+    for rate, sides in RATES.items():
+        top, bottom = fraction(sides, sums)
         found[rate] = ratio(calls, top, bottom, scale="share", counted=bottom > 0)
     return found | {"f1": replace(found["f1"], scale="bounded")}

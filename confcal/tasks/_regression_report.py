@@ -11,7 +11,7 @@ from confcal.core.errors import listed
 from confcal.core.estimates import total
 from confcal.core.grouping import By, per_group
 from confcal.core.task import Scored, Words
-from confcal.core.wording import Finding, counted, measured, number, percent, span
+from confcal.core.wording import Finding, counted, measured, number, percent, plural, span
 from confcal.tasks._cloud import cloud, items, spans_magnitudes
 
 WORDS = Words("item", "prediction")
@@ -84,13 +84,13 @@ def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, str]]:
     true, both = calls["truth"].to_numpy(), calls["error"].notna().to_numpy()
     if missed := total(calls, ~np.isnan(true) & ~both):
         yield (
-            f"The errors leave out {counted(missed, 'item')} with no prediction.",
+            f"The errors leave out {counted(missed, 'true value')} with no prediction.",
             "If those are the hard ones, the errors look smaller than they are.",
         )
     if zeros := total(calls, both & (true == 0)):
         yield (
             "MAPE is undefined.",
-            f"It divides by the truth, which is 0 for {counted(zeros, 'item')}. "
+            f"It divides by the truth, which is 0 for {counted(zeros, 'prediction')}. "
             "The figure for non-zero truths leaves those out.",
         )
     if "naive_error" in calls and total(
@@ -109,10 +109,11 @@ def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, str]]:
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     """How far off the predictions are, and which way."""
     mae, bias, close, mase = (metrics[name] for name in ("mae", "bias", "accuracy", "mase"))
+    item = scored.words.item
     if not mae.n:
-        detail = "No item has both a true value and a prediction."
+        detail = f"No {item} has both a true value and a prediction."
         return Finding("answers", "undefined", "There is nothing to score.", detail)
-    over = counted(mae.n, "item")
+    over = counted(mae.n, item)
     if mae.value == 0:
         return Finding(
             "answers", "measured", "Every prediction is exact.", f"That is measured on {over}."
@@ -128,7 +129,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     if close.n:
         within = number(scored.calls.attrs["tolerance"])
         share = measured(close.value, close.ci_low, close.ci_high)
-        said.append(f"{share} of items get a prediction within {within} of the truth.")
+        said.append(f"{share} of {plural(item)} get a prediction within {within} of the truth.")
     if np.isfinite(mase.value):
         said.append(
             f"The errors are {percent(mase.value)} of the size that simply repeating an earlier "

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.core.arrays import Ints
+from confcal.core.calls import clustered
 from confcal.core.estimates import Estimate, metrics_table, share
 from confcal.core.grouping import By
 
@@ -28,3 +29,9 @@ def relation_shares(calls: Any, names: Sequence[str], by: By, cluster: str | Non
     table.insert(table.columns.get_loc("value"), "n", table.pop("n"))
     table["n"] = np.rint(table["value"].fillna(0) * table["n"]).astype(np.int64)
     return table.rename(columns={"metric": "relation", "value": "share"})
+
+
+def shown_shares(calls: pd.DataFrame, names: Sequence[str], cluster: str | None) -> pd.DataFrame:
+    """The shares for a report, which has none to show where no item has a true answer."""
+    calls, cluster = clustered(calls, cluster)
+    return relation_shares(calls, names, None, cluster).dropna(subset="share")

@@ -44,7 +44,7 @@ KINDS = ["substitutions", "deletions", "insertions"]
 WORST_ITEMS, STRETCH, COMMONEST, WIDEST = 10, 60, 20, 40
 
 
-def scored(compared: Compared, metrics: pd.DataFrame) -> Scored:
+def scored(compared: Compared, metrics: pd.DataFrame, lower_is_surer: bool) -> Scored:
     """The calls with their tables and notes."""
     calls = compared.calls
     errors = calls[KINDS].sum(axis=1).to_numpy()
@@ -54,7 +54,7 @@ def scored(compared: Compared, metrics: pd.DataFrame) -> Scored:
         "substitutions": _shortened(swaps.head(COMMONEST)),
         "alignment": _shortened(_alignment.table(compared, worst)),
     }
-    notes = list(_warnings(calls, compared.on_words))
+    notes = list(_warnings(calls, compared.on_words, lower_is_surer))
     if len(swaps) > COMMONEST or total(calls, errors) > np.count_nonzero(worst["op"].to_numpy()):
         detail = (
             f"The report lists up to {COMMONEST} substitutions, and aligns up to {WORST_ITEMS} "
@@ -125,7 +125,7 @@ def _shortened(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _warnings(calls: pd.DataFrame, on_words: bool) -> Iterator[Finding]:
+def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iterator[Finding]:
     if n := total(calls, _tokens.unspaced(calls["truth"])):
         yield Finding(
             "note",
@@ -143,6 +143,8 @@ def _warnings(calls: pd.DataFrame, on_words: bool) -> Iterator[Finding]:
             f"It needs probabilities, and some {'word ' * on_words}confidences lie outside 0 to 1. "
             "If they are percentages, divide them by 100."
         )
+        if lower_is_surer:
+            detail = "It needs probabilities, and with --lower-is-surer the confidences are not."
         yield Finding("note", "undefined", "Normalised cross entropy is not given.", detail)
 
 

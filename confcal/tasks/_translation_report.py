@@ -101,14 +101,15 @@ def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     """The BLEU score, and what it is made of."""
     bleu, length = metrics["bleu"], metrics["length_ratio"].value
+    item = scored.words.item
     if np.isnan(bleu.value):
         detail = "BLEU counts runs of up to four words, and no scored translation is that long."
-        detail = detail if bleu.n else "No sentence has a reference to compare with."
+        detail = detail if bleu.n else f"No {item} has a reference to compare with."
         return Finding("answers", "undefined", "There is no BLEU score to give.", detail)
     interval = f" (95% interval: {bleu.ci_low:.1f}–{bleu.ci_high:.1f})" * (bleu.ci_low >= 0)
     detail = (
         "BLEU measures wording shared with reference translations, so even a good translation "
-        f"falls well short of 100. This score covers {counted(bleu.n, 'sentence')}{interval}. "
+        f"falls well short of 100. This score covers {counted(bleu.n, item)}{interval}. "
     )
     if length == 0:
         detail += "Every translation is empty."

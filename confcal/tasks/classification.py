@@ -1,5 +1,6 @@
 """Classification: labels compared as text, and scikit-learn's metrics with null where undefined."""
 
+from functools import partial, wraps
 from itertools import compress
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.calls import assemble, judge
+from confcal.core.calls import assemble, judge, setting
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.estimates import Estimate, accuracy, metrics_table, spurious_rate
 from confcal.core.grouping import By, per_group
@@ -33,18 +34,20 @@ __all__ = [
 
 _RATES = {
     "precision": Metric("precision", "percent", "higher", "Answers of a class that are right"),
-    "recall": Metric("recall", "percent", "higher", "Items of a class that are found"),
+    "recall": Metric("recall", "percent", "higher", "How much of a class is found"),
     "f1": Metric("F1", "percent", "higher", "Precision and recall in one figure"),
-    "fpr": Metric("false positive rate", "percent", "lower", "Other items given a class's label"),
+    "fpr": Metric(
+        "false positive rate", "percent", "lower", "How often others get a class's label"
+    ),
 }
 _VIEWS = {
     "": ("Positive-class", "for the positive class"),
     "macro_": ("Macro", "every class counting equally"),
-    "weighted_": ("Weighted", "each class counting by its true items"),
+    "weighted_": ("Weighted", "each class counting by its true size"),
     "micro_": ("Micro", "pooled over the classes"),
 }
 METRICS = {
-    "accuracy": Metric("Accuracy", "percent", "higher", "Items with a true class that got it."),
+    "accuracy": Metric("Accuracy", "percent", "higher", "How often the true class is named."),
     **{
         prefix + name: rate._replace(
             label=f"{view} {rate.label}", meaning=f"{rate.meaning}, {how}."
@@ -56,54 +59,11 @@ METRICS = {
         "Class AUROC",
         "number",
         "higher",
-        "How often a class's score puts one of its items above another class's. "
+        "How often a class's score is higher for one of its own than for another's. "
         "The confidence's AUROC is a different figure, on right and wrong answers.",
     ),
     "spurious_rate": SPURIOUS_RATE,
 }
-
-
-def score(
-    frame: Any,
-    *,
-    truth: str = "truth",
-    prediction: str = "prediction",
-    confidence: str | None = None,
-    has_truth: str | None = None,
-    id: str | None = None,
-    count: str | None = None,
-    positive: Any = None,
-    score: str | None = None,
-    class_scores: str | None = None,
-    ignore_case: bool = False,
-) -> pd.DataFrame:
-    """Did each item get its class? A blank truth is unjudged, and a blank prediction missed.
-
-    `positive` names a class of interest and `score` its score column. `class_scores` is the
-    prefix of a score column per class; with no prediction column the top class is the answer.
-    Stops where the columns share no label, or line up only with `ignore_case`.
-
-    >>> run = pd.DataFrame({"truth": ["cat", "dog"], "p_cat": [0.9, 0.6], "p_dog": [0.1, 0.4]})
-    >>> score(run, class_scores="p_")[["truth", "prediction", "confidence", "outcome"]]
-      truth prediction  confidence  outcome
-    0   cat        cat         0.9  correct
-    1   dog        cat         0.6    wrong
-    """
-    calls = judged(
-        frame,
-        truth=truth,
-        prediction=prediction,
-        confidence=confidence,
-        has_truth=has_truth,
-        id=id,
-        count=count,
-        positive=positive,
-        score=score,
-        class_scores=class_scores,
-        ignore_case=ignore_case,
-    )
-    _check_labels(calls)
-    return calls
 
 
 def judged(
@@ -119,6 +79,7 @@ def judged(
     score: str | None = None,
     class_scores: str | None = None,
     ignore_case: bool = False,
+    lower_is_surer: bool = False,
 ) -> pd.DataFrame:
     """`score` for one batch of a run: without the checks on labels that need the whole of it."""
     frame = columns.as_frame(frame)
@@ -162,20 +123,50 @@ def judged(
         "prediction": pd.Categorical.from_codes(given, dtype=dtype, validate=False),
         "outcome": judge(true == given, answered=given >= 0, has_truth=stated, known=known),
     }
-    replaced = []
-    if columns.optional(frame, has_truth, "has_truth") is not None:
+    marks = columns.optional(frame, has_truth, "has_truth")
+    if marks is not None:
         own["has_truth"] = ~classless
-        replaced += ["has_truth"] if has_truth in (None, "has_truth") else []
     if class_scores is not None:
         sure = columns.optional(frame, confidence, "confidence")
+        if sure is None and lower_is_surer:
+            raise InputError(
+                "the confidence is the answer's class score, where higher is surer; leave out "
+                "--lower-is-surer, or name a column of distances with --confidence"
+            )
         if sure is None:
             own["confidence"] = _class_scores.of_answer(scores, classes, given)
-        replaced += [name for name in sources.values() if sure is None or name != sure.name]
+        moved = [name for name in sources.values() if sure is None or name != sure.name]
+        frame = frame.drop(columns=moved)
     own |= {PREFIX + label: values for label, values in scores.items()}
-    rest = frame.drop(columns=replaced, errors="ignore") if replaced else frame
-    calls = assemble(rest, own, task="classification", id=id, confidence=confidence, count=count)
-    if positive is not None:
-        calls.attrs["positive"] = positive
+    return assemble(
+        frame,
+        own,
+        task="classification",
+        id=id,
+        confidence=confidence,
+        count=count,
+        read={"truth": truths, "prediction": answers, "has_truth": marks},
+        settings={"positive": positive},
+    )
+
+
+# This lends `score` the keywords of `judged`, for `help` and for the run settings.
+@wraps(judged, assigned=())
+def score(frame: Any, **options: Any) -> pd.DataFrame:
+    """Did each item get its class? A blank truth is unjudged, and a blank prediction missed.
+
+    `positive` names a class of interest and `score` its score column. `class_scores` is the
+    prefix of a score column per class; with no prediction column the top class is the answer.
+    Stops where the columns share no label, or line up only with `ignore_case`.
+
+    >>> run = pd.DataFrame({"truth": ["cat", "dog"], "p_cat": [0.9, 0.6], "p_dog": [0.1, 0.4]})
+    >>> score(run, class_scores="p_")[["truth", "prediction", "confidence", "outcome"]]
+      truth prediction  confidence  outcome
+    0   cat        cat         0.9  correct
+    1   dog        cat         0.6    wrong
+    """
+    calls = judged(frame, **options)
+    _check_labels(calls)
     return calls
 
 
@@ -211,7 +202,7 @@ def _check_labels(calls: pd.DataFrame) -> None:
                 f"the truth ({listed(sorted(true), 3)}) and the {what} "
                 f"({listed(sorted(other), 3)}) {problem}; {remedy}"
             )
-    positive, seen = calls.attrs.get("positive"), true | given | scored
+    positive, seen = setting(calls, "positive"), true | given | scored
     if positive is None or positive in seen:
         return
     # A run of one class may simply hold no positives.
@@ -224,12 +215,16 @@ def _check_labels(calls: pd.DataFrame) -> None:
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Accuracy and the means over classes; `positive` adds its rates, and scores `class_auroc`."""
+    return _estimates(calls, setting(calls, "positive"))
+
+
+def _estimates(calls: pd.DataFrame, positive: str | None) -> dict[str, Estimate]:
     counts = _classes.totals(calls)
     found = {"accuracy": accuracy(calls), "spurious_rate": spurious_rate(calls)}
     found |= _classes.means(counts)
     # These are accuracy by another name, so they share its exact interval.
     found["micro_recall"] = found["weighted_recall"] = found["accuracy"]
-    if (positive := calls.attrs.get("positive")) is not None:
+    if positive is not None:
         found |= _classes.one_class(calls, counts, positive)
     if _class_scores.scored_classes(calls):
         found["class_auroc"] = _class_scores.mean_area(calls)
@@ -251,14 +246,15 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     def rows(part: pd.DataFrame) -> pd.DataFrame:
         # Condensing pays only on a long run, and would lose the clusters and the scores.
         alike = len(part) > 5_000 and cluster is None and not _class_scores.scored_classes(part)
-        return metrics_table(_classes.condense(part) if alike else part, estimates, cluster=cluster)
+        own = partial(_estimates, positive=setting(part, "positive"))
+        return metrics_table(_classes.condense(part) if alike else part, own, cluster=cluster)
 
     return per_group(columns.as_frame(calls), by, rows)
 
 
-def examine(frame: Any, **options: Any) -> Scored:
+def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, the matrix, the weakest classes, the commonest confusions and the ROC curves."""
-    return exhibits(score(frame, **options))
+    return exhibits(score(frame, **options), cluster)
 
 
 TASK = Task("classification", score, examine, estimates, METRICS, describe, batch=judged)

@@ -200,6 +200,7 @@ def examine(
     collar: float = 0.0,
     skip_overlap: bool = False,
     uem: Any = None,
+    cluster: str | None = None,
 ) -> Scored:
     """The recordings and turns, with the worst recordings, their speakers and one timeline."""
     swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
@@ -224,7 +225,7 @@ def examine(
     }
     notes = _exclusions(swept.run)
     if detail := " ".join(text for text, cut in cuts.items() if cut):
-        notes.append(Finding("note", "shortened", "Some exhibits show only a part.", detail))
+        notes.append(Finding("note", "cut", "Some exhibits show only a part.", detail))
     return Scored(calls, WORDS, tables, tuple(notes), turn_calls(swept, confidence, labels))
 
 
@@ -236,7 +237,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         if marked := calls["false_alarm"].sum():
             detail += f" The detector marked {_duration(marked)} of speech there."
         return Finding("answers", "undefined", "There is no speech to score.", detail)
-    speech = f"{_duration(calls['total'].sum())} of speech in {counted(der.n, 'recording')}"
+    speech = f"{_duration(calls['total'].sum())} of speech in {counted(der.n, scored.words.item)}"
     if der.value == 0:
         detail = f"Nothing was missed, added or confused over {speech}."
         return Finding("answers", "measured", "All scored speech has the right speaker.", detail)

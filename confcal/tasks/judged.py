@@ -11,7 +11,7 @@ from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_
 from confcal.core.wording import Finding
 
 METRICS = {
-    "accuracy": Metric("Accuracy", "percent", "higher", "Items with a true answer that got it."),
+    "accuracy": Metric("Accuracy", "percent", "higher", "How often a true answer is given."),
     "spurious_rate": SPURIOUS_RATE,
 }
 
@@ -21,7 +21,7 @@ def estimates(table: pd.DataFrame) -> dict[str, Estimate]:
     return {"accuracy": accuracy(table), "spurious_rate": spurious_rate(table)}
 
 
-def examine(frame: pd.DataFrame, **options: Any) -> Scored:
+def examine(frame: pd.DataFrame, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, which is all there is to show."""
     return Scored(calls(frame, **options), Words("item", "answer"))
 

@@ -14,7 +14,7 @@ from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_
 from confcal.core.wording import Finding, percent
 from confcal.tasks import _key_names
 from confcal.tasks._key_names import BLANK, KEYLESS, MAJOR, MINOR, NAMES
-from confcal.tasks._relations import relation_codes, relation_shares
+from confcal.tasks._relations import relation_codes, relation_shares, shown_shares
 from confcal.tasks._truths import standing
 
 RELATIONS = ("same", "fifth_above", "fifth_below", "relative", "parallel", "other", "missed")
@@ -23,7 +23,7 @@ CREDITS = {
     "mirex_score": (1.0, 0.5, 0.5, 0.3, 0.2, 0.0, 0.0),
 }
 METRICS = {
-    "accuracy": Metric("Accuracy", "percent", "higher", "Tracks with a key that got exactly it."),
+    "accuracy": Metric("Accuracy", "percent", "higher", "How often a true key is named exactly."),
     "weighted_score": Metric(
         "Weighted score",
         "number",
@@ -104,7 +104,8 @@ def score(
         ),
         "relation": pd.Categorical.from_codes(relation, dtype=_RELATION),
     }
-    return assemble(frame, own, task="key", id=id, confidence=confidence, count=count)
+    read = {"truth": truths, "prediction": answers}
+    return assemble(frame, own, task="key", id=id, confidence=confidence, count=count, read=read)
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
@@ -143,11 +144,10 @@ def relations(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Da
     return relation_shares(calls, RELATIONS, by, cluster)
 
 
-def examine(frame: Any, **options: Any) -> Scored:
+def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls and their relations."""
     calls = score(frame, **options)
-    table = relations(calls)
-    return Scored(calls, WORDS, {"key_relations": table[table["share"].notna()]})
+    return Scored(calls, WORDS, {"key_relations": shown_shares(calls, RELATIONS, cluster)})
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:

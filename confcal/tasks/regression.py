@@ -8,7 +8,15 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, divide, inner
-from confcal.core.calls import MISSED, assemble, judge, outcome_codes, weights
+from confcal.core.calls import (
+    MISSED,
+    UNJUDGED,
+    assemble,
+    judge,
+    outcome_codes,
+    usual_cluster,
+    weights,
+)
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, Scale, accuracy, metrics_table, ratio, share, total
 from confcal.core.grouping import By, per_group
@@ -45,10 +53,10 @@ METRICS = {
         "MASE without the series whose history is absent, too short or unchanging.",
     ),
     "accuracy": Metric(
-        "Within tolerance", "percent", "higher", "Items with a truth that got close enough to it."
+        "Within tolerance", "percent", "higher", "How often a truth is predicted closely enough."
     ),
     "missed_rate": Metric(
-        "No prediction", "percent", "lower", "Items with a truth that got no prediction."
+        "No prediction", "percent", "lower", "How often a truth gets no prediction."
     ),
 }
 
@@ -70,8 +78,7 @@ def score(
 
     An item is correct within `tolerance`, and unjudged without one. `history` is a table in time
     order with the same `truth` and `series` columns; it adds `naive_error`, the mean error there
-    of repeating the value `season` steps back. With several series, `attrs["cluster"]` names the
-    column that intervals are clustered by.
+    of repeating the value `season` steps back. Several series are clusters to every interval.
 
     >>> run = pd.DataFrame({"truth": [10, 20], "prediction": [10.5, 17]})
     >>> score(run, tolerance=1)[["outcome", "error", "absolute_error"]]
@@ -86,7 +93,8 @@ def score(
     if history is None and season != 1:
         raise InputError("--season applies to MASE, which needs --history")
     frame = columns.as_frame(frame)
-    true, given = (_history.values(columns.find(frame, name)) for name in (truth, prediction))
+    read = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
+    true, given = map(_history.values, read.values())
     true = np.where(matched(frame), true, np.nan)
     error = given - true
     size, answered, known = np.abs(error), ~np.isnan(given), ~np.isnan(true)
@@ -97,8 +105,8 @@ def score(
         series, own["series"] = str(names.name), _history.series_of(names)
         ids = columns.optional(frame, id, "id")
         if ids is not None and ids.name == names.name:
-            own = {"id": ids, **own}
-        frame = frame.drop(columns="series") if series == "series" else frame
+            own, read["id"] = {"id": ids, **own}, ids
+        read["series"] = names
     if tolerance is None:
         outcome = judge(answered, answered=answered, known=known & ~answered)
     else:
@@ -110,11 +118,20 @@ def score(
     if history is not None:
         naive = _history.scales(history, truth, series, own.get("series"), int(season))
         own["naive_error"] = np.full(len(frame), naive)
-    calls = assemble(frame, own, task="regression", id=id, confidence=confidence, count=count)
+    settings = {"cluster": "series" if "series" in own else None}
+    calls = assemble(
+        frame,
+        own,
+        task="regression",
+        id=id,
+        confidence=confidence,
+        count=count,
+        read=read,
+        settings=settings,
+    )
+    # Only the report's wording reads this; the metrics go by the outcomes.
     if tolerance is not None:
         calls.attrs["tolerance"] = float(tolerance)
-    if "series" in own and len(own["series"].categories) > 1:
-        calls.attrs["cluster"] = "series"
     return calls
 
 
@@ -169,10 +186,11 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
             weight = np.nan_to_num(divide(1.0, lengths))[codes]
         naive = calls["naive_error"].to_numpy(dtype=float)
         found["mase"], found["mase_scalable"] = _relative(calls, size, naive, both, weight)
-    found["accuracy"] = (
-        accuracy(calls) if "tolerance" in calls.attrs else _undefined(calls, "share")
-    )
-    found["missed_rate"] = share(calls, outcome_codes(calls) == MISSED, ~np.isnan(true))
+    outcomes = outcome_codes(calls)
+    # Without a tolerance only the misses are judged, and they alone would make this 0.
+    unruled = (both & (outcomes == UNJUDGED)).any()
+    found["accuracy"] = _undefined(calls, "share") if unruled else accuracy(calls)
+    found["missed_rate"] = share(calls, outcomes == MISSED, ~np.isnan(true))
     return found
 
 
@@ -191,14 +209,12 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     """
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        usual = part.attrs.get("cluster")
-        several = cluster is None and usual is not None and part[usual].nunique() > 1
-        return metrics_table(part, estimates, cluster=usual if several else cluster)
+        return metrics_table(part, estimates, cluster=cluster or usual_cluster(part))
 
     return per_group(columns.as_frame(calls), by, rows)
 
 
-def examine(frame: Any, **options: Any) -> Scored:
+def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, the predictions against the truth, and the spread of the errors."""
     return exhibits(score(frame, **options))
 

@@ -16,7 +16,7 @@ from confcal.core.grouping import By, per_group
 from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_right
 from confcal.core.wording import Finding, percent
 from confcal.tasks._cloud import cloud, items
-from confcal.tasks._relations import relation_codes, relation_shares
+from confcal.tasks._relations import relation_codes, relation_shares, shown_shares
 from confcal.tasks._truths import NONE_WORDS, standing
 
 FACTORS = {"same": 1.0, "double": 2.0, "half": 1 / 2, "triple": 3.0, "third": 1 / 3}
@@ -27,7 +27,7 @@ _RELATION = pd.CategoricalDtype(RELATIONS)
 _SLACK = 1e-9
 METRICS = {
     "accuracy": Metric(
-        "Accuracy (Acc1)", "percent", "higher", "Tracks whose tempo is within the tolerance."
+        "Accuracy (Acc1)", "percent", "higher", "How often a true tempo is met within tolerance."
     ),
     "accuracy2": Metric(
         "Accuracy 2 (Acc2)",
@@ -85,8 +85,8 @@ def score(
             f"--tolerance {tolerance:g} is not a share of the true tempo below 1; 4% is 0.04"
         )
     frame = columns.as_frame(frame)
-    truths = columns.find(frame, truth)
-    true, given = _tempos(truths), _tempos(columns.find(frame, prediction))
+    truths, answers = columns.find(frame, truth), columns.find(frame, prediction)
+    true, given = _tempos(truths), _tempos(answers)
     timed, timeless = standing(
         frame,
         truths,
@@ -118,7 +118,8 @@ def score(
         "oe1": oe1,
         "oe2": oe1 - octaves.take(nearest),
     }
-    return assemble(frame, own, task="tempo", id=id, confidence=confidence, count=count)
+    read = {"truth": truths, "prediction": answers}
+    return assemble(frame, own, task="tempo", id=id, confidence=confidence, count=count, read=read)
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
@@ -187,12 +188,11 @@ def against_truth(calls: Any, *, by: By = None) -> pd.DataFrame:
     return per_group(columns.as_frame(calls), by, points)
 
 
-def examine(frame: Any, **options: Any) -> Scored:
+def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, their relations, and the tempos against the truth."""
     calls = score(frame, **options)
-    table = relations(calls)
     tables = {
-        "tempo_relations": table[table["share"].notna()],
+        "tempo_relations": shown_shares(calls, RELATIONS, cluster),
         "tempo_against_truth": against_truth(calls),
     }
     return Scored(calls, WORDS, tables)

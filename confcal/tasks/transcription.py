@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, divide
-from confcal.core.calls import SPURIOUS, UNJUDGED, assemble, judge, outcome_codes
+from confcal.core.calls import SPURIOUS, UNJUDGED, assemble, clustered, judge, outcome_codes
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, metrics_table, ratio, total
 from confcal.core.grouping import By
@@ -40,11 +40,13 @@ def score(
     strip_punctuation: bool = False,
     graphemes: bool = False,
     ignore_spaces: bool = False,
+    lower_is_surer: bool = False,
 ) -> pd.DataFrame:
     """How many edits does each transcript need? It is correct if its WER is within `tolerance`.
 
     `confidence` holds a number for each item, or a list with one for each predicted word, whose
-    mean is then the item's. `graphemes` and `ignore_spaces` say what a character is.
+    mean is then the item's. `graphemes` and `ignore_spaces` say what a character is. With
+    `lower_is_surer` the confidences are no probabilities, so NCE is null.
 
     >>> run = pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]})
     >>> score(run)[["outcome", "truth_words", "substitutions", "deletions", "wer"]]
@@ -81,10 +83,13 @@ def alignment(frame: Any, **options: Any) -> pd.DataFrame:
     return _alignment.table(compared, _alignment.judged_steps(compared))
 
 
-def examine(frame: Any, **options: Any) -> Scored:
+def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, with the error breakdown, the commonest substitutions and the worst items."""
     compared = _aligned(frame, options)
-    return _transcription_report.scored(compared, metrics(compared.calls))
+    calls, cluster = clustered(compared.calls, cluster)
+    return _transcription_report.scored(
+        compared, metrics(calls, cluster=cluster), options.get("lower_is_surer", False)
+    )
 
 
 def _aligned(frame: Any, options: dict[str, Any]) -> Compared:
@@ -105,6 +110,7 @@ def _compare(
     strip_punctuation: bool,
     graphemes: bool,
     ignore_spaces: bool,
+    lower_is_surer: bool,
 ) -> Compared:
     if not 0 <= tolerance < np.inf:
         raise InputError(
@@ -147,6 +153,8 @@ def _compare(
         answers = np.where(outcome.codes <= SPURIOUS, values, np.nan)
         own |= _entropy_counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
         own["confidence"] = values
+    if lower_is_surer:
+        own["nce_loss"][own["nce_right"] + own["nce_wrong"] > 0] = np.nan
     if run.unmatched.any():
         own = {k: v if k == "confidence" else np.where(run.unmatched, 0, v) for k, v in own.items()}
     texts = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
@@ -155,7 +163,9 @@ def _compare(
         "cer": divide(own["edit_distance"], own["truth_characters"]),
     }
     own = {**texts, "confidence": None, "outcome": outcome, **rates, **own}
-    calls = assemble(frame, own, task="transcription", id=id, confidence=confidence, count=count)
+    calls = assemble(
+        frame, own, task="transcription", id=id, confidence=confidence, count=count, read=texts
+    )
     sources = [column.name for column in (*texts.values(), scores) if column is not None]
     every = pa.concat_tables(steps) if aligned else None
     return Compared(frame, calls, every, run.confidences is not None, sources, count)

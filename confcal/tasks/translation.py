@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints
-from confcal.core.calls import assemble, judge
+from confcal.core.calls import assemble, clustered, judge
 from confcal.core.errors import InputError, listed, quoted
 from confcal.core.estimates import Estimate, metrics_table, ratio, total
 from confcal.core.grouping import By, per_group
@@ -76,9 +76,9 @@ def score(
     bleu = _bleu.bleu(matches, totals, true, smoothing)
     right, ruled = _verdicts(frame, bleu, correct, min_bleu)
     known = scored & (ruled | (predicted == 0))
+    read = {"truth": sides[1], "prediction": sides[0]}
     own = {
-        "truth": sides[1],
-        "prediction": sides[0],
+        **read,
         "outcome": judge(right, answered=predicted > 0, has_truth=true > 0, known=known),
         "bleu": bleu,
         "truth_length": true,
@@ -91,7 +91,9 @@ def score(
             np.full(len(frame), _bleu.SMOOTHINGS.index(smoothing)), dtype=_SMOOTHING, validate=False
         ),
     }
-    calls = assemble(frame, own, task="translation", id=id, confidence=confidence, count=count)
+    calls = assemble(
+        frame, own, task="translation", id=id, confidence=confidence, count=count, read=read
+    )
     calls.attrs["signature"] = _translation_report.signature(
         own["references"], tokenize=tokenize, ignore_case=ignore_case, smoothing=smoothing
     )
@@ -239,10 +241,11 @@ def ngrams(
     return per_group(columns.as_frame(frame), by, rows)
 
 
-def examine(frame: Any, **options: Any) -> Scored:
+def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, with precisions by order, the spreads of lengths and scores, and a signature."""
     calls = score(frame, **options)
-    return _translation_report.scored(calls, metrics(calls))
+    labelled, cluster = clustered(calls, cluster)
+    return _translation_report.scored(calls, metrics(labelled, cluster=cluster))
 
 
 TASK = Task(

@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics as sklearn
 
 import confcal as cc
+from confcal.core.calls import usual_cluster
 from confcal.tasks import regression
 from tests.tasks import checks
 from tests.tasks.checks import close, values
@@ -76,7 +77,7 @@ def test_metrics_agree_with_sklearn(seed):
 
 def test_mase_varies_as_a_mean_over_series_and_intervals_cluster_by_series():
     calls = regression.score(simulated(200), history=HISTORY)
-    assert calls.attrs["cluster"] == "series"
+    assert usual_cluster(calls) == "series"
     table = regression.metrics(calls, by="series").query("metric == 'mase'")
     assert table["ci_low"].notna().all()
     moves = pd.Series(regression.estimates(calls)["mase"].influence).groupby(calls["series"]).sum()
