@@ -1,11 +1,11 @@
 """From a file on disk to typed calls or turns."""
 
-import os
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from pyannote.database.util import load_rttm
 import confcal as cc
 from benchmarks.harness import Race
 from confcal.formats import read_run
+
+_LINES = {"orient": "records", "lines": True}
 
 
 def _run(rows: int) -> pd.DataFrame:
@@ -34,11 +36,10 @@ def _calls(path: Path) -> list[float]:
     return [calls["confidence"].sum(), (calls["outcome"] == "correct").sum()]
 
 
-def _pandas(path: Path) -> list[float]:
-    csv = path.suffix == ".csv"
+def _pandas(reader: Callable[[Path], pd.DataFrame], path: Path) -> list[float]:
     # pandas 3.1 always rounds correctly, and warns of the option that 3.0 needs.
     with warnings.catch_warnings(action="ignore"):
-        run = pd.read_csv(path, float_precision="round_trip") if csv else pd.read_parquet(path)
+        run = reader(path)
     return [run["confidence"].sum(), run["correct"].sum()]
 
 
@@ -62,24 +63,21 @@ def _pyannote(path: Path) -> float:
 
 
 def races() -> Iterator[Race]:
+    tables: dict[str, Any] = {
+        "CSV": ("csv", (3_000, 100_000, 1_000_000), {}, {"float_precision": "round_trip"}),
+        "Parquet": ("parquet", (1_000_000,), {}, {}),
+        "JSON Lines": ("json", (100_000,), _LINES, _LINES | {"precise_float": True}),
+    }
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (3_000, 100_000, 1_000_000):
-            run = _run(rows)
-            run.to_csv(csv := Path(folder, "run.csv"), index=False)
-            run.to_parquet(parquet := Path(folder, "run.parquet"))
-            for job, peer, path in (
-                ("CSV to calls", "pandas.read_csv", csv),
-                ("Parquet to calls", "pandas.read_parquet", parquet),
-            ):
+        for name, (kind, sizes, saving, loading) in tables.items():
+            path = Path(folder, f"run.{kind}")
+            ours = partial(_calls, path)
+            theirs = partial(_pandas, partial(getattr(pd, f"read_{kind}"), **loading), path)
+            for rows in sizes:
+                getattr(_run(rows), f"to_{kind}")(path, index=False, **saving)
                 yield Race(
-                    job, f"{rows:,} rows", peer, partial(_calls, path), partial(_pandas, path)
+                    f"{name} to calls", f"{rows:,} rows", f"pandas.read_{kind}", ours, theirs
                 )
-        rttms = {}
-        for turns in (3_000, 30_000, 100_000):
-            rttms[f"{turns:,} turns"] = path = Path(folder, f"{turns}.rttm")
-            path.write_text(_rttm(turns))
-        if data := os.environ.get("CONFCAL_REFERENCE_DATA"):
-            rttms["AMI test"] = Path(data, "diarization-ami", "ref_rttm_test")
-        for name, path in rttms.items():
-            ours, theirs = partial(_speech, path), partial(_pyannote, path)
-            yield Race("Read RTTM", name, "pyannote.database", ours, theirs)
+        (path := Path(folder, "turns.rttm")).write_text(_rttm(30_000))
+        speech = partial(_speech, path), partial(_pyannote, path)
+        yield Race("Read RTTM", "30,000 turns", "pyannote.database", *speech)

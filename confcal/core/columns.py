@@ -89,6 +89,11 @@ def _plain(column: pd.Series) -> pd.Series:
 
 def texts(column: pd.Series) -> pa.Array:
     """Cells as they were written, in one Arrow `large_string` array; missing cells are null."""
+    cells = _chunks(column)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _chunks(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     column = _plain(column)
     if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
         first = column.dropna().iloc[:1].tolist()
@@ -97,10 +102,9 @@ def texts(column: pd.Series) -> pa.Array:
     try:
         if not isinstance(column.dtype, pd.StringDtype):
             column = column.astype("str")
-        cells = pa.array(column, pa.large_string())
+        return pa.array(column.array, pa.large_string())
     except (UnicodeError, pa.ArrowInvalid):
         raise InputError("holds broken Unicode; decode it as UTF-8", column=column.name) from None
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def numbers(column: pd.Series) -> Floats:
@@ -130,7 +134,7 @@ def _widen(narrow: np.ndarray) -> Floats:
 
 
 def _parse(column: pd.Series) -> Floats:
-    cells = texts(column)
+    cells = _chunks(column)
     try:
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
@@ -146,8 +150,11 @@ def _parse(column: pd.Series) -> Floats:
     cells = pc.replace_substring_regex(cells, r"[\s\p{Zs}]*%$", "e-2") if percent.any() else cells
     if (comma := matching(",")).any():
         grouped = matching(r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?(e-2)?$")
-        if (comma & ~grouped).any() and not matching(r"\.").any():
-            cells = pc.replace_substring(cells, ",", ".")
+        point = matching(r"\.")
+        dotted = matching(r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?(e-2)?$")
+        # A point marks thousands only in a column that shows one before a decimal comma.
+        if (dotted & comma if point.any() else comma & ~grouped).any() and (dotted == point).all():
+            cells = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
         elif (grouped & matching(r",.*[,.]")).any() and not (comma & ~grouped).any():
             cells = pc.replace_substring(cells, ",", "")
         else:
@@ -195,9 +202,9 @@ def flags(column: pd.Series) -> Floats:
     """1 for yes, 0 for no and NaN for missing, however they are spelled."""
     if column.dtype.kind == "b":
         return numbers(column)
-    words = labels(column)
-    meanings = [_FLAGS.get(re.sub(r",0+$", "", word.lower()), -1.0) for word in words.categories]
-    values = np.array([*meanings, np.nan])[words.codes]
+    codes, words = label_codes(column)
+    meanings = [_FLAGS.get(re.sub(r",0+$", "", word.lower()), -1.0) for word in words.to_pylist()]
+    values = np.array([*meanings, np.nan]).take(codes)
     if -1.0 in meanings:
         reject(column, values == -1, "is neither true nor false; use true/false, yes/no or 1/0")
     return values

@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,11 +20,14 @@ from confcal.formats.sources import LONGEST_CELL
 # The header is looked for in this many rows.
 TOP_ROWS = 100
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
+_TEXT = pd.api.types.pandas_dtype("str")
 _CONFIDENCE = (
     r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"
 )
 _NUMERIC = r"[-+.,\d\s%]+"
-_SUMMARY = r"(grand )?totals?:?|sum|average"
+# The line under a Markdown table's header.
+_RULE = r" *:?---+:? *"
+_SUMMARY = r"(grand )?totals?:?|sum|average|avg|mean"
 
 
 def matches(row: Sequence[object], wanted: Collection[str]) -> int:
@@ -74,7 +78,7 @@ def series_of(cells: Cells) -> Any:
     """A pandas array that loses nothing: integers with gaps would otherwise become floats."""
     kind = cells.type
     if is_text(kind) or pa.types.is_null(kind):
-        return pd.array(cells.cast(pa.large_string()), dtype="str")
+        return pd.arrays.ArrowStringArray(cells.cast(pa.large_string()), dtype=_TEXT)
     if pa.types.is_nested(kind) or pa.types.is_decimal(kind):
         return pd.arrays.ArrowExtensionArray(cells)
     if cells.null_count and pa.types.is_integer(kind):
@@ -94,7 +98,7 @@ def frame_of(names: Sequence[str], cells: Sequence[Cells], rows: Any) -> pd.Data
             problem = f"is over the limit of {LONGEST_CELL:,} bytes in a cell; split it"
             raise InputError(problem, row=rows[pc.index(sizes, pc.max(sizes)).as_py()], column=name)
     frame = pd.DataFrame(dict(enumerate(map(series_of, cells))), index=pd.Index(rows), copy=False)
-    frame.columns = pd.Index(names, dtype="str")
+    frame.columns = pd.Index(series_of(pa.array(names, pa.large_string())), copy=False)
     return frame
 
 
@@ -118,19 +122,27 @@ def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int)
     if len(names) == 1:
         # In a single column a gap is a missing value, and dropping it would shift the rest.
         return frame.iloc[: np.flatnonzero(~_blank(cells[0])).max(initial=-1) + 1]
-    blank = np.ones(len(frame), dtype=bool)
-    for column in cells:
-        if blank.any():
-            blank &= _blank(column)
-    # Files joined with `cat` repeat their header.
-    again = np.full(len(frame), bool(titled))
-    for name, column in titled:
-        if again.any():
-            again &= _holds(column, name) | _holds(column, "\ufeff" + name)
-    frame = frame[~(blank | again)] if (blank | again).any() else frame
+    blank = _rows_where([(_blank, column) for column in cells])
+    # Files joined with `cat` repeat their header, whose first cell may keep a byte-order mark.
+    again = [(partial(_holds, text=name), column) for name, column in titled[:0:-1]]
+    again += [(partial(_opens_file, name=name), column) for name, column in titled[:1]]
+    skipped = np.append(blank, _rows_where(again))
+    if len(frame) and all(re.fullmatch(_RULE, str(column[0].as_py())) for column in cells):
+        skipped = np.append(skipped, 0)
+    frame = frame.drop(index=skipped + first_row) if len(skipped) else frame
     if len(frame) > 1:
         _refuse_total(frame, cells, frame.index[-1] - first_row)
     return frame
+
+
+def _rows_where(tests: Sequence[tuple[Callable[[Cells], Any], Cells]]) -> Any:
+    """The places of the rows that pass every test. Few pass the first, so the rest cost little."""
+    places = np.arange(0)
+    for number, (test, column) in enumerate(tests):
+        places = places[test(column.take(places))] if number else np.flatnonzero(test(column))
+        if not len(places):
+            break
+    return places
 
 
 def _refuse_total(frame: pd.DataFrame, cells: Sequence[Cells], last: int) -> None:
@@ -151,28 +163,35 @@ def _holds(column: Cells, text: str) -> Any:
     return np.asarray(pc.equal(column, text).fill_null(False))
 
 
+def _opens_file(column: Cells, name: str) -> Any:
+    spellings = (name, f"\ufeff{name}", f'\ufeff"{name}"')
+    return np.any([_holds(column, each) for each in spellings], axis=0)
+
+
 def _blank(column: Cells) -> Any:
     blank = pc.utf8_is_space(column).fill_null(True) if is_text(column.type) else column.is_null()
     return np.asarray(blank)
 
 
 def typed(column: pd.Series) -> Any:
-    """A text column as numbers or booleans where no score or label can change, else as it is.
+    """A text column as numbers or booleans where no score or label can change, else None.
 
     That holds where every cell is spelled as Python would print its value, and in a column
     named as a confidence, where `0.90` is only ever a number.
     """
-    if not isinstance(column.dtype, pd.StringDtype) or not column.notna().any():
-        return column.array
-    cells = columns.texts(column)
-    first = cells[pc.index(cells.is_valid(), True).as_py()].as_py()
+    cells = pa.array(column.array)
+    if cells.null_count == len(cells):
+        return None
+    first = cells[0].as_py() or cells.drop_null()[0].as_py()
     name = columns.folded(column.name)
     with suppress(pa.ArrowInvalid, InputError):
         spelled = pa.array(["True", "False", None])
         if name in ("correct", "has_truth") or (
             first in ("True", "False") and _every(pc.is_in(cells, spelled))
         ):
-            return series_of(pa.array(columns.flags(column), from_pandas=True).cast(pa.bool_()))
+            flags = columns.flags(column)
+            gaps = np.isnan(flags)
+            return pd.arrays.BooleanArray(flags == 1, gaps) if gaps.any() else flags == 1
         with suppress(pa.ArrowInvalid):
             whole = cells.cast(pa.int64()) if re.fullmatch(r"-?\d+", first) else None
             if whole is not None and _every(pc.equal(whole.cast(cells.type), cells)):
@@ -184,14 +203,14 @@ def typed(column: pd.Series) -> Any:
                 return values.copy()
         if re.fullmatch(r"-?\d[\d.e+-]*", first) and _prints_the_same(cells):
             return columns.numbers(column).copy()
-    return column.array
+    return None
 
 
 def _every(flags: Cells) -> bool:
     return bool(pc.all(flags, min_count=0).as_py())
 
 
-def _prints_the_same(cells: pa.Array) -> bool:
+def _prints_the_same(cells: Cells) -> bool:
     values = cells.cast(pa.float64())
     # Arrow and Python print the same digits, but differ on whole numbers and on exponents.
     plain = pc.and_(pc.match_substring(cells, "."), pc.greater_equal(pc.abs(values), 1e-4))

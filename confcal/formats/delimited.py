@@ -1,7 +1,7 @@
 """CSV and TSV, with every cell kept as text.
 
 Arrow splits the rows. It forgives a stray quote by swallowing the lines after it, so the
-quoting is checked first.
+quoting is checked first. The text stays in UTF-8 bytes, which Arrow reads without a copy.
 """
 
 import re
@@ -12,49 +12,49 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from confcal.core.columns import folded, reject
 from confcal.core.errors import InputError
-from confcal.formats.cells import TOP_ROWS, find_header, grid_frame, matches
+from confcal.formats.cells import TOP_ROWS, Cells, find_header, grid_frame, matches
 from confcal.formats.sources import LONGEST_CELL
 
 MOST_COLUMNS = 100_000
+_BLOCK = 1 << 20
 _QUOTED = '"[^"]*+(?:""[^"]*+)*+"'
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
 
-def _cell(mark: str) -> re.Pattern[str]:
+def _cell(mark: str) -> re.Pattern[bytes]:
     """A quoted cell and what ends it, or else a bare cell and what ends it."""
     apart = re.escape(mark)
-    return re.compile(f" *+({_QUOTED}) *+({apart}|\n|\\Z)|([^{apart}\n]*+)({apart}|\n|\\Z)")
+    return re.compile(f"(?: *+({_QUOTED}) *+|([^{apart}\n]*+))(?:({apart})|\n|\\Z)".encode())
 
 
-def _top(text: str, mark: str) -> Top:
+def _top(data: bytes, mark: str) -> Top:
     """The first rows, read leniently, each with the offset at which it ends."""
     rows: Top = []
     row: list[str] = []
-    for found in _cell(mark).finditer(text):
-        row.append(found[1][1:-1].replace('""', '"') if found[1] else found[3])
+    for found in _cell(mark).finditer(data):
+        enclosed, bare, more = found.groups()
+        row.append((enclosed[1:-1].replace(b'""', b'"') if enclosed else bare).decode())
         if len(row) > MOST_COLUMNS:
             raise InputError(f"has over the limit of {MOST_COLUMNS:,} columns; check its line ends")
-        if (found[2] or found[4]) != mark:
+        if not more:
             rows.append((row, found.end()))
-            row = []
             # A few rows of a wide table are enough.
-            if len(rows) >= min(TOP_ROWS, 10 + 1000 // len(rows[-1][0])) or found.end() == len(
-                text
-            ):
+            if len(rows) >= min(TOP_ROWS, 10 + 1000 // len(row)) or found.end() == len(data):
                 break
+            row = []
     return rows
 
 
-def layout(text: str, wanted: Collection[str], usual: str) -> tuple[str, Top, int]:
+def layout(data: bytes, wanted: Collection[str], usual: str) -> tuple[str, Top, int]:
     """The separator, the first rows and the header's place among them."""
-    stated = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
-    marks = [stated[1]] if stated and stated[1].isascii() and stated[1] != '"' else _MARKS
-    opening = text[:100_000]
+    stated = re.match(rb'"?sep=([^"\n\x80-\xff])"?[,;\t]*\n', data, re.IGNORECASE)
+    marks = [each for each in _MARKS if each == usual or each.encode() in data[:100_000]]
     choices = []
-    for mark in (each for each in marks if each in opening or each == usual):
-        top = _top(text, mark)
+    for mark in [stated[1].decode()] if stated else marks:
+        top = _top(data, mark)
         if stated:
             top[0] = ([""], top[0][1])
         rows = [row for row, _ in top]
@@ -68,19 +68,21 @@ def layout(text: str, wanted: Collection[str], usual: str) -> tuple[str, Top, in
     return max(choices, key=lambda choice: choice[0])[1]
 
 
-def read_delimited(text: str, wanted: Collection[str], usual: str) -> pd.DataFrame:
+def read_delimited(data: bytes, wanted: Collection[str], usual: str) -> pd.DataFrame:
     """The table in a text whose separator is probably `usual`."""
-    text = text.replace("\r", "\n")
-    mark, top, place = layout(text, wanted, usual)
+    if re.match(rb'(\[\s*)?\{\s*"', data):
+        raise InputError("looks like JSON; give --format json")
+    data = data.replace(b"\r", b"\n") if b"\r" in data else data
+    mark, top, place = layout(data, wanted, usual)
     header, start = top[place]
     first_row = place + 2
-    body = text[start:]
-    quoting = '"' in body
+    body = pa.py_buffer(data)[start:]
+    quoting = data.find(b'"', start) >= 0
     if quoting and mark == "\t":
-        header_line = text[top[place - 1][1] if place else 0 : start]
-        quoting = _tabs_are_quoted(body, len(header), '"' in header_line)
+        header_line = data[top[place - 1][1] if place else 0 : start]
+        quoting = _tabs_are_quoted(body, len(header), b'"' in header_line)
     elif quoting and not _is(body, _well_quoted(mark)):
-        body = _unpadded(body, mark, first_row)
+        body = pa.py_buffer(_unpadded(body, mark, first_row))
     # Some programs end the header with a separator but not the rows, or the other way round.
     width = len(header)
     named = max((i for i, name in enumerate(header, 1) if name.strip()), default=0)
@@ -91,11 +93,30 @@ def read_delimited(text: str, wanted: Collection[str], usual: str) -> pd.DataFra
     for extra in cells[len(header) :]:
         if (row := pc.index(pc.utf8_is_space(extra), False).as_py()) >= 0:
             raise _ragged(width, len(header), mark, first_row + row)
-    return grid_frame((header + [""] * width)[:width], cells, first_row)
+    frame = grid_frame((header + [""] * width)[:width], cells, first_row)
+    if mark == ";":
+        commas = any(re.fullmatch(r"-?\d+,\d+ ?%?", cell) for row in below for cell in row)
+        for name, column in frame.items():
+            if folded(name) in wanted and folded(name) != "id":
+                _refuse_thousands(column, commas)
+    return frame
 
 
-def _is(text: str, pattern: str) -> bool:
-    return pc.match_substring_regex(pa.scalar(text, pa.large_string()), pattern).as_py()
+def _refuse_thousands(column: pd.Series, decimal_commas: bool) -> None:
+    """Spreadsheets that separate with semicolons write a thousand as 1.000."""
+    whole = r" *-?(0|[1-9]\d{0,2}(\.\d{3})*) *"
+    # The first rows rule out most columns cheaply.
+    if all(cells.dropna().str.fullmatch(whole).all() for cells in (column.head(), column)):
+        dotted = column.str.contains(".", regex=False).to_numpy(bool)
+        if dotted.any() and (decimal_commas or dotted.sum() < column.count()):
+            problem = "has a point that could mark thousands; write 1234, or 1.2340 for a decimal"
+            reject(column, dotted, problem)
+
+
+def _is(body: pa.Buffer, pattern: str) -> bool:
+    ends = pa.array([0, len(body)]).buffers()[1]
+    whole = pa.LargeStringArray.from_buffers(1, ends, body)
+    return pc.match_substring_regex(whole, pattern)[0].as_py()
 
 
 def _well_quoted(mark: str) -> str:
@@ -106,34 +127,35 @@ def _well_quoted(mark: str) -> str:
     return f"^(?:{cell}[{apart}\n])*{cell}$"
 
 
-def _tabs_are_quoted(body: str, width: int, header_quoted: bool) -> bool:
+def _tabs_are_quoted(body: pa.Buffer, width: int, header_quoted: bool) -> bool:
     """Did a program put these quotes round cells, or are they part of the sentences?"""
     if not _is(body, _well_quoted("\t")):
         return False
     if header_quoted:
         return True
-    rows_whole = all(line.count("\t") == width - 1 for line in body.split("\n") if line)
-    if rows_whole and re.search(r'(?:^|[\t\n])"(?:[^"\t\n]|"")*+(?:[\t\n]|\Z)', body):
+    rows_whole = all(line.count(b"\t") == width - 1 for line in bytes(body).split(b"\n") if line)
+    if rows_whole and re.search(rb'(?:^|[\t\n])"(?:[^"\t\n]|"")*+(?:[\t\n]|\Z)', body):
         return False
     needless = _is(body, '(?:^|[\t\n])"[^"\t\n,;]* [^"\t\n,;]*"(?:[\t\n]|$)')
     bare = _is(body, '(?:^|[\t\n])[^"\t\n ]+ [^"\t\n]+(?:[\t\n]|$)')
     return not (rows_whole and needless and bare)
 
 
-def _unpadded(body: str, mark: str, first_row: int) -> str:
+def _unpadded(body: pa.Buffer, mark: str, first_row: int) -> bytes:
     """Remove the spaces round quoted cells, and stop at a quote that does not enclose one."""
     row = first_row
 
-    def cell(found: re.Match[str]) -> str:
+    def cell(found: re.Match[bytes]) -> bytes:
         nonlocal row
-        if found[1] is None and found[3].lstrip(" ").startswith('"'):
+        enclosed, bare, more = found.groups()
+        if not enclosed and bare.lstrip(b" ").startswith(b'"'):
             raise InputError(
                 "has a quote that opens a cell but does not close it; "
                 'put the whole cell in quotes and double those inside it ("")',
                 row=row,
             )
-        row += (found[2] or found[4]) == "\n"
-        return found[1] + found[2] if found[1] else found[0]
+        row += not more
+        return enclosed + (more or b"\n") if enclosed else found[0]
 
     return _cell(mark).sub(cell, body)
 
@@ -147,9 +169,9 @@ def _ragged(found: int, expected: int, mark: str, row: int) -> InputError:
     return InputError(f"has {cells} but the header has {expected}; {remedy}", row=row)
 
 
-def _split(body: str, mark: str, width: int, quoting: bool, first_row: int) -> list[pa.Array]:
+def _split(body: pa.Buffer, mark: str, width: int, quoting: bool, first_row: int) -> list[Cells]:
     names = [str(place) for place in range(width)]
-    if not body:
+    if not len(body):
         return [pa.array([], pa.large_string()) for _ in names]
     odd: list[csv.InvalidRow] = []
 
@@ -157,12 +179,13 @@ def _split(body: str, mark: str, width: int, quoting: bool, first_row: int) -> l
         odd.append(row)
         return "error"
 
-    def parse(data: bytes, careful: bool) -> list[pa.Array]:
+    def parse(data: pa.Buffer | bytes, careful: bool) -> list[Cells]:
         # Only a single thread knows row numbers, and a row must fit in a block.
-        block = 8 * LONGEST_CELL if careful else 1 << 20
+        block = 8 * LONGEST_CELL if careful else _BLOCK
+        threads = not careful and len(data) > _BLOCK
         return csv.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=names, use_threads=not careful, block_size=block),
+            csv.ReadOptions(column_names=names, use_threads=threads, block_size=block),
             csv.ParseOptions(
                 delimiter=mark,
                 quote_char=quoting and '"',
@@ -179,12 +202,12 @@ def _split(body: str, mark: str, width: int, quoting: bool, first_row: int) -> l
         ).columns
 
     try:
-        return parse(body.encode(), careful=False)
+        return parse(body, careful=False)
     except pa.ArrowInvalid:
-        blank = f"[ \t{re.escape(mark)}]++$"
-        body = re.sub(f"(?m)^{blank}" + (f"|({_QUOTED})" if quoting else "|()(?!)"), r"\1", body)
+        # A blank row may have any number of cells, but a blank line inside quotes is text.
+        blank = f"(?m)^[ \t{re.escape(mark)}]++$|({_QUOTED if quoting else '(?!)'})"
     try:
-        return parse(body.encode(), careful=True)
+        return parse(re.sub(blank.encode(), rb"\1", bytes(body)), careful=True)
     except pa.ArrowInvalid:
         if odd:
             raise _ragged(

@@ -52,11 +52,20 @@ def read(
     0  007    NA        0.90
     1  008    EU        0.25
     """
-    frame = _read(
-        path, reference, format, reference_format, sheet, encoding, id, columns, typed=True
+    frame = read_run(
+        path,
+        reference=reference,
+        format=format,
+        reference_format=reference_format,
+        sheet=sheet,
+        encoding=encoding,
+        id=id,
+        columns=columns,
+        typed=True,
     )
     frame.attrs.pop("columns", None)
-    return frame.reset_index(drop=True)
+    frame.index = pd.RangeIndex(len(frame))
+    return frame
 
 
 def read_run(
@@ -72,42 +81,14 @@ def read_run(
     truth: str | None = None,
     prediction: str | None = None,
     only: bool = False,
+    typed: bool = False,
 ) -> pd.DataFrame:
-    """As `read`, but text stays text and the index is each row's place in its file.
+    """As `read`, but the index is each row's place in its file, and text stays text unless `typed`.
 
     References arrive as `truth`, `truth_2` and so on, under the name that `truth` gives. With
     `only`, Parquet loads just the columns looked for, and `frame.attrs["columns"]` names all.
     """
-    return _read(
-        path,
-        reference,
-        format,
-        reference_format,
-        sheet,
-        encoding,
-        id,
-        columns,
-        truth=truth or "truth",
-        prediction=prediction or "prediction",
-        only=only,
-    )
-
-
-def _read(
-    path: Location,
-    reference: References,
-    format: str | None,
-    reference_format: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    id: str | None,
-    columns: Iterable[str],
-    *,
-    truth: str = "truth",
-    prediction: str = "prediction",
-    only: bool = False,
-    typed: bool = False,
-) -> pd.DataFrame:
+    truth, prediction = truth or "truth", prediction or "prediction"
     wanted = _wanted(columns) | _wanted([*_USUAL, id or "id", truth, prediction])
     paths = [reference] if isinstance(reference, str | os.PathLike) else list(reference or ())
     # A join by line checks every shared column for ids in another order.
@@ -165,9 +146,9 @@ def _named(side: Side, request: Request, typed: bool) -> Side:
     if format not in TABLES:
         frame = frame.rename(columns={"id": request.id, "value": request.value})
     elif typed and format in ("csv", "tsv"):
-        for place, name in enumerate(frame.columns):
-            if folded(name) != folded(request.id):
-                frame.isetitem(place, cells.typed(frame.iloc[:, place]))
+        for place, (name, column) in enumerate(list(frame.items())):
+            if folded(name) != folded(request.id) and (values := cells.typed(column)) is not None:
+                frame.isetitem(place, values)
     return Side(side.source, frame)
 
 

@@ -1,17 +1,23 @@
 """JSON and JSON Lines. Python's parser keeps long integers and date-like strings as they are."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain
+from math import inf
 from typing import Any
 
 import pandas as pd
 
-from confcal.core.errors import InputError, quoted
+from confcal.core.columns import folded
+from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import column_of, frame_of, matches
 
 DEEPEST = 50
+# Python writes a missing label as NaN, which must not become the class "nan".
+_CONSTANTS = {"NaN": None, "Infinity": inf, "-Infinity": -inf}
+_FILLED = re.compile(r"[^ \t\r\n]")
 _TOO_DEEP = f"is nested beyond the limit of {DEEPEST} levels; flatten it"
 
 
@@ -25,17 +31,16 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse(text: str) -> tuple[list[Any], list[int]]:
     """Every top-level value, and the line on which each starts."""
-    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    decode = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_CONSTANTS.get).raw_decode
     values, lines = [], []
-    at, line = 0, 1
-    space = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
+    start = end = 0
+    line = 1
     try:
-        while (start := space(text, at).end()) < len(text):
-            line += text.count("\n", at, start)
-            value, at = decoder.raw_decode(text, start)
+        while following := _FILLED.search(text, end):
+            line += text.count("\n", start, start := following.start())
+            value, end = decode(text, start)
             values.append(value)
             lines.append(line)
-            line += text.count("\n", start, at)
     except json.JSONDecodeError as error:
         raise InputError(f"is not JSON ({error.msg}); correct it", line=error.lineno) from None
     except RecursionError:
@@ -62,6 +67,10 @@ def read_records(
         if not isinstance(record, dict):
             raise InputError('is not a record; write each item as {"name": value, ...}', row=row)
     named = _columns(values, "", 0)
+    for role in sorted(wanted):
+        spellings = [name for name, _ in named if folded(name) == role]
+        if len(spellings) > 1 and not any(record.keys() >= set(spellings) for record in values):
+            raise InputError(f"spells one key in several ways ({listed(spellings)}); choose one")
     return frame_of([name for name, _ in named], [column_of(cells) for _, cells in named], rows)
 
 

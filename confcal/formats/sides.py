@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from confcal.core.errors import InputError, in_file, listed
-from confcal.formats import cells, delimited, nist, plain, recognisers, records, workbooks
-from confcal.formats.sources import EXTENSIONS, STDIN, Source, contents, extension, text_of
+from confcal.formats import cells, delimited, nist, plain, recognisers, records
+from confcal.formats.sources import EXTENSIONS, STDIN, Source, contents, extension, utf8_of
 
 TABLES = ("csv", "tsv", "parquet", "json", "jsonl", "excel")
 ITEMS = ("text", "whisper", "tesseract")
@@ -59,20 +59,22 @@ def recognise(source: Source, request: Request, *, one_item: bool = False) -> So
     if source.format is None:
         problem = "its extension does not tell its format; give --format (--reference-format"
         raise InputError(f"{problem} for a reference): {', '.join(EXTENSIONS)}", file=source.path)
+    bare = source.format == "text" and source.single and extension(first) == ".txt"
+    if not bare and source.format not in ("tsv", "json"):
+        return source
     with reading(first):
-        if source.format == "tsv" and recognisers.is_tesseract(text_of(first, request.encoding)):
+        data = utf8_of(first, request.encoding)
+        if source.format == "tsv" and recognisers.is_tesseract(data[:200].decode(errors="ignore")):
             return replace(source, format="tesseract")
-        if source.format == "json":
-            text = text_of(first, request.encoding)
-            if '"segments"' in text and recognisers.is_whisper(records.parse(text)[0]):
-                return replace(source, format="whisper")
-        if source.format == "text" and source.single and extension(first) == ".txt":
-            text = text_of(first, request.encoding)
-            _, top, place = delimited.layout(text, request.wanted, "\t")
+        if source.format == "json" and b'"segments"' in data:
+            whisper = recognisers.is_whisper(records.parse(data.decode())[0])
+            return replace(source, format="whisper") if whisper else source
+        if bare:
+            _, top, place = delimited.layout(data, request.wanted, "\t")
             if cells.matches(top[place][0], request.wanted) > 1:
                 return replace(source, format="tsv")
             if not one_item:
-                plain.refuse_hidden_ids(text)
+                plain.refuse_hidden_ids(data.decode())
                 return replace(source, format="lines")
     return source
 
@@ -98,11 +100,14 @@ def read_side(source: Source, request: Request, segments: pd.DataFrame | None = 
 
 def _read_file(file: Path, format: str, request: Request) -> Any:
     if format == "excel":
-        return workbooks.read_workbook(contents(file), request.wanted, request.sheet)
-    text = text_of(file, request.encoding)
+        from confcal.formats.workbooks import read_workbook
+
+        return read_workbook(contents(file), request.wanted, request.sheet)
+    if format in ("csv", "tsv"):
+        usual = "," if format == "csv" else "\t"
+        return delimited.read_delimited(utf8_of(file, request.encoding), request.wanted, usual)
+    text = utf8_of(file, request.encoding).decode()
     match format:
-        case "csv" | "tsv":
-            return delimited.read_delimited(text, request.wanted, "," if format == "csv" else "\t")
         case "json" | "jsonl":
             values, lines = records.parse(text)
             if format == "jsonl" and len(values) == 1 and isinstance(values[0], dict):

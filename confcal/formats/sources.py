@@ -1,5 +1,6 @@
 """Which files a path stands for, which format they are in, and their text."""
 
+import codecs
 import gzip
 import os
 import re
@@ -152,22 +153,27 @@ def contents(file: Path) -> bytes:
         raise InputError(f"cannot be read ({reason}); check the file") from None
 
 
-def text_of(file: Path, encoding: str | None) -> str:
-    """A file's text, with plain newlines and no byte-order mark."""
+def utf8_of(file: Path, encoding: str | None) -> bytes:
+    """A file's text in UTF-8, with plain newlines and no byte-order mark."""
     remedy = "save it as UTF-8, or give --encoding (such as cp1252 or utf-16)"
-    wrong = f"is not {encoding or 'UTF-8'} text; {remedy}"
+    data = contents(file)
     try:
-        text = contents(file).decode(encoding or "utf-8").removeprefix("\ufeff")
+        if encoding or not data.isascii():
+            data = data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
     except LookupError:
         raise InputError(f"no encoding {quoted(encoding)}; {remedy}") from None
     except UnicodeDecodeError as error:
-        raise InputError(wrong, line=error.object.count(b"\n", 0, error.start) + 1) from None
-    if "\0" in text:
-        raise InputError(wrong)
-    if "\r" in text:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"is not {encoding or 'UTF-8'} text; {remedy}", line=line) from None
+    if (nul := data.find(b"\0")) >= 0:
+        problem = "holds a NUL character; remove it or, if the file is UTF-16, give --encoding"
+        raise InputError(problem, line=data.count(b"\n", 0, nul) + 1)
+    if b"\r" in data:
         # A lone carriage return inside a sentence must not shift the lines after it.
-        text = text.replace("\r\n", "\n") if "\n" in text[:-1] else re.sub(r"\r\n?", "\n", text)
-    return text
+        returns_end_lines = data.find(b"\n", 0, -1) < 0
+        data = data.replace(b"\r\n", b"\n")
+        data = data.replace(b"\r", b"\n") if returns_end_lines else data
+    return data
 
 
 def lines_of(text: str) -> list[str]:

@@ -5,6 +5,8 @@ from io import BytesIO
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
@@ -15,8 +17,6 @@ Sheet = list[list[Any]]
 
 def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd.DataFrame:
     """The named sheet, or else the only one that could hold the run."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
-
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -30,16 +30,31 @@ def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd
     rows = _choose({name: rows for name, rows in sheets.items() if rows}, wanted)
     place = find_header(rows[:TOP_ROWS], wanted)
     body = rows[place + 1 :]
-    cells = [column_of([_value(row[i]) for row in body]) for i in range(len(rows[place]))]
-    return grid_frame(
-        [name if name == "" else _value(name) for name in rows[place]], cells, place + 2
-    )
+    header = [name if name == "" else _value(name) for name in rows[place]]
+    cells = [
+        _column([row[i] for row in body], name, folded(name) in wanted, place + 2)
+        for i, name in enumerate(header)
+    ]
+    return grid_frame(header, cells, place + 2)
+
+
+def _column(cells: list[Any], name: object, used: bool, first_row: int) -> pa.Array:
+    """`#N/A` among numbers is a missing one. Any other error cell must not be scored."""
+    words = any(isinstance(cell, str) and cell for cell in cells)
+    for place, cell in enumerate(cells):
+        if isinstance(cell, CellError):
+            if cell.value == "#N/A" and not words:
+                cells[place] = ""
+            elif used:
+                problem = f"holds the error {cell.value}; mend its formula or clear the cell"
+                raise InputError(problem, row=first_row + place, column=name)
+    return column_of(list(map(_value, cells)))
 
 
 def _rows(book: Any, name: str, merges: bool) -> Sheet:
     """A sheet's cells. One that is merged down several rows is the value of each."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-    rows = sheet.to_python(skip_empty_area=False)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
@@ -63,4 +78,6 @@ def _value(cell: Any) -> Any:
     """A workbook holds every number as a float, the id 7 too."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
         return int(cell)
+    if isinstance(cell, CellError):
+        return cell.value
     return None if cell == "" else cell

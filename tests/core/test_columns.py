@@ -183,3 +183,11 @@ class TestEveryReader:
         except InputError as error:
             assert error.row == 7
         pd.testing.assert_series_equal(column, before)
+
+
+def test_points_mark_thousands_in_a_column_that_shows_one_before_a_decimal_comma():
+    cells = pd.Series(["1.200,5", "1.234", "980", "0,25", "-1.000.000"])
+    assert list(columns.numbers(cells)) == [1200.5, 1234, 980, 0.25, -1e6]
+    for doubtful in (["1.234", "0,25"], ["1.200,5", "0.25"], ["1.200,5", "1,200.5"]):
+        with pytest.raises(InputError, match="decimals or thousands"):
+            columns.numbers(pd.Series(doubtful))

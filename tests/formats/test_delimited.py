@@ -40,6 +40,9 @@ ORDINARY = {
     "capitals": CLEAN.replace("id,truth,confidence", "ID, Truth ,CONFIDENCE"),
     "pandas index": ",id,truth,confidence\n0,007,NA,0.9\n1,008,ไทย,0.25\n",
     "repeated column": "id,truth,truth,confidence\n007,NA,NA,0.9\n008,ไทย,ไทย,0.25\n",
+    "quoted files joined": '\ufeff"id","truth","confidence"\n007,NA,0.9\n'
+    '\ufeff"id","truth","confidence"\n008,ไทย,0.25\n',
+    "markdown": "| id | truth | confidence |\n|---|:---| ---: |\n|007|NA|0.9|\n|008|ไทย|0.25|\n",
     "repeated header": CLEAN.replace("008", "id,truth,confidence\n008"),
 }
 
@@ -63,6 +66,11 @@ def test_an_ordinary_file_gives_the_clean_result(write, reader, form):
         ('id,truth\na,x\nb,"open\nc,y\n', "row 3: has a quote"),
         ('id,truth\na,"Hi" she said\n', "row 2: has a quote"),
         ("id,truth,confidence\na,x,1\nb,y,1\nTotal,,2\n", "row 4: looks like a summary"),
+        ("id,truth,prediction\na,5,4\nb,3,2\nMean,4,3\n", "row 4: looks like a summary"),
+        ("truth;prediction\n980;7\n1.234;8\n", "row 3, column 'truth'.*could mark thousands"),
+        ("truth;confidence\n1.234;0,5\n", "row 2, column 'truth'.*could mark thousands"),
+        ('{"truth": "a", "prediction": "b"}\n', "--format json"),
+        ("id,truth\na,x\0\n", "line 2: holds a NUL"),
         ("", "is empty"),
         ("a," * 100_001, "limit of 100,000 columns"),
     ],
@@ -71,6 +79,12 @@ def test_an_ordinary_file_gives_the_clean_result(write, reader, form):
 def test_a_doubtful_file_is_refused_with_its_cause(write, text, message):
     with pytest.raises(InputError, match=rf"run\.csv.*{message}"):
         read_run(write("run.csv", text))
+
+
+@pytest.mark.parametrize("cells", [("1.234", "98.500"), ("1.234", "98.5", "7"), ("0.125", "1")])
+def test_points_beside_semicolons_are_decimals_where_nothing_suggests_thousands(write, cells):
+    run = read_run(write("run.csv", "id;truth\n" + "".join(f"a;{each}\n" for each in cells)))
+    assert list(columns.numbers(run["truth"])) == list(map(float, cells))
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):

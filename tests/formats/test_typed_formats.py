@@ -42,6 +42,10 @@ def test_json_loses_no_digit_and_no_mixed_value(write):
     ]
 
 
+def test_nan_in_json_is_a_missing_label(write, cells):
+    assert cells(read(write("run.jsonl", '{"truth": "a"}\n{"truth": NaN}\n'))) == [["a"], [None]]
+
+
 def test_word_confidences_in_json_become_an_arrow_list(write):
     run = read(write("run.jsonl", '{"prediction": "a b", "confidence": [0.5, 1]}'))
     assert run["confidence"].dtype == pd.ArrowDtype(pa.list_(pa.float64()))
@@ -52,6 +56,7 @@ def test_word_confidences_in_json_become_an_arrow_list(write):
     [
         ('{"a": 1}\n{"a": }\n', "line 2: is not JSON"),
         ('{"a": 1}\n{"a": 1, "a": 2}\n', "line 2: has the key 'a' twice"),
+        ('{"truth": 1}\n{"Truth": 2}\n', "several ways.*'truth', 'Truth'"),
         ('{"a": 1}\n5\n', "row 2: is not a record"),
         ('{"a": "\\ud800"}', "broken Unicode"),
         ("[" * 100_000, "limit of 50 levels"),
@@ -86,6 +91,14 @@ def test_a_sheet_keeps_its_numbers_dates_and_row_numbers(workbook, cells):
     run = read_run(workbook(notes=[["Read me"]], run=rows))
     assert list(run.index) == [4, 6]
     assert cells(run) == [["7", "2020-01-02", 0.85, True], ["007", "3", None, False]]
+
+
+@pytest.mark.parametrize(("above", "error"), [(1.5, "#DIV/0!"), ("cat", "#REF!"), ("cat", "#N/A")])
+def test_an_error_cell_stops_a_run_only_in_a_column_that_is_used(workbook, above, error):
+    path = workbook(run=[["id", "answer"], ["a", above], ["b", error]])
+    assert read(path)["answer"][1] == error
+    with pytest.raises(InputError, match=f"row 3, column 'answer': holds the error {error}"):
+        read_run(path, prediction="answer")
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows(workbook):
