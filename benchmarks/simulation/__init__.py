@@ -1,0 +1,19 @@
+"""Seeded simulations that measure every statistical promise against a known truth."""
+
+from benchmarks.simulation import alarms, comparisons, coverage, gates, probabilities
+
+STUDIES = {
+    "coverage": coverage.CONFIDENCE,
+    "metrics": coverage.METRICS,
+    "words": coverage.WORDS,
+    "gates": gates.GATES,
+    "mapie": gates.AGAINST_MAPIE,
+    "repricing": gates.REPRICED,
+    "labels": gates.LABELS,
+    "shape": alarms.SHAPE,
+    "slices": alarms.SLICES,
+    "calibration": probabilities.CALIBRATED,
+    "recalibration": probabilities.OUT_OF_FOLD,
+    "comparisons": comparisons.CALLS,
+    "bootstrap": comparisons.BOOTSTRAP,
+}
