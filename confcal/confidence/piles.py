@@ -45,7 +45,7 @@ class Pile:
             return np.ones(stop - start, dtype=np.int64)
         return self.before[start + 1 : stop + 1] - self.before[start:stop]
 
-    def pieces(self, step: int = 16 * PIECE) -> Iterator[tuple[Floats, Ints, Ints | None]]:
+    def pieces(self, step: int = 2 * PIECE) -> Iterator[tuple[Floats, Ints, Ints | None]]:
         """Scores, sizes and clusters, a stretch at a time."""
         for start in range(0, len(self.scores), step):
             part = slice(start, start + step)
@@ -55,21 +55,21 @@ class Pile:
 
 def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None) -> Pile:
     """Sort the scores, which must be a copy that may be overwritten."""
-    if sizes is None and clusters is None:
-        # numpy sorts values several times faster than it argsorts them.
-        scores.sort()
-    else:
-        if clusters is None:
-            order = np.argsort(scores)
-        else:
-            # Ties end up ordered by cluster, so that equal entries are neighbours.
-            order = np.lexsort((clusters, scores))
-            clusters = clusters[order]
-        scores, sizes = scores[order], None if sizes is None else sizes[order]
-    before = None if sizes is None else np.concatenate([[0], np.cumsum(sizes)])
+    if sizes is not None or clusters is not None:
+        order = np.argsort(scores)
+        sizes, clusters = (None if each is None else each[order] for each in (sizes, clusters))
+        del order
+    # numpy sorts values several times faster than it argsorts them, and with no copy.
+    scores.sort()
     fresh = scores[1:] != scores[:-1]
     if clusters is not None:
+        if 2 * np.count_nonzero(fresh) < len(scores):
+            # Ordering each tie by cluster makes neighbours of the entries that can be folded.
+            ties = np.append(0, np.cumsum(fresh))
+            order = np.argsort(ties * (int(clusters.max()) + 1) + clusters)
+            sizes, clusters = None if sizes is None else sizes[order], clusters[order]
         fresh |= clusters[1:] != clusters[:-1]
+    before = None if sizes is None else np.concatenate([[0], np.cumsum(sizes)])
     # Counts cost 8 bytes an entry, so folding repeats pays only when it halves the entries.
     if not len(scores) or (sizes is None and 2 * np.count_nonzero(fresh) >= len(scores)):
         return Pile(scores, before, clusters)
@@ -101,7 +101,7 @@ def merge(piles: Sequence[Pile]) -> Pile:
     return pile(joined("scores"), sizes, None if full[0].clusters is None else joined("clusters"))
 
 
-def interleave(piles: Sequence[Pile], starts: Ints, stops: Ints) -> tuple[Floats, Ints]:
+def interleave(piles: Sequence[Pile], starts: Any, stops: Any) -> tuple[Floats, Ints]:
     """The distinct scores in a stretch of each pile, and each pile's calls under each of them.
 
     The counts have a row per pile and one more column than there are scores, for the end.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -83,39 +84,49 @@ class Tally:
         edges = np.array([each.scores.searchsorted(pivots) for each in self.piles]).T
         return edges[np.append(True, (edges[1:] != edges[:-1]).any(axis=1))]
 
+    @property
+    def _small(self) -> bool:
+        """Whether the one block is worth keeping, even for each of thousands of slices."""
+        return sum(len(each.scores) for each in self.piles) <= PIECE // 8
+
     @cached_property
     def _only_block(self) -> tuple[Floats, Ints]:
-        return interleave(self.piles, self._edges[0], self._edges[-1])
-
-    def _block(self, number: int) -> tuple[Floats, Ints]:
-        if self._edges[-1].sum() <= PIECE // 8:
-            return self._only_block
-        return interleave(self.piles, self._edges[number], self._edges[number + 1])
+        return interleave(self.piles, [0, 0, 0], [len(each.scores) for each in self.piles])
 
     def scan(self, work: Callable[[Floats, Ints], T]) -> list[T]:
         """`work` on the distinct scores and the calls under them, in ascending blocks.
 
         There is always a block, even with no calls. See `interleave` for the two arguments.
         """
-        blocks = range(max(1, len(self._edges) - 1))
-        return threaded(lambda number: work(*self._block(number)), blocks, len(blocks) > 3)
+        if self._small:
+            return [work(*self._only_block)]
+        blocks = list(pairwise(self._edges))
+        return threaded(lambda ends: work(*interleave(self.piles, *ends)), blocks, len(blocks) > 3)
 
     def distinct(self) -> tuple[Floats, Ints]:
         """Every distinct score, and each pile's calls under it."""
-        scores, under = zip(*self.scan(lambda x, under: (x, under[:, :-1])), strict=True)
+        blocks = self.scan(lambda scores, under: (scores, under[:, :-1]))
+        if len(blocks) == 1:
+            return blocks[0]
+        scores, under = zip(*blocks, strict=True)
         return np.concatenate(scores), np.concatenate(under, axis=1)
 
     def at(self, ranks: Any) -> Floats:
         """The scores at these 0-based positions among all the calls."""
         ranks = np.asarray(ranks, dtype=np.int64)
-        firsts = sum(each.rank(self._edges[:, row]) for row, each in enumerate(self.piles))
-        homes = np.searchsorted(firsts, ranks, "right") - 1
-        found = np.empty(len(ranks))
-        for number in np.unique(homes):
-            scores, under = self._block(number)
-            here = homes == number
-            found[here] = scores[under.sum(axis=0).searchsorted(ranks[here], "right") - 1]
-        return found
+        if self._small:
+            scores, under = self._only_block
+            return scores[under.sum(axis=0).searchsorted(ranks, "right") - 1]
+        # Bisect each pile for its first score with more than `rank` calls at or under it.
+        found = np.full(len(ranks), np.inf)
+        for scores in (each.scores for each in self.piles if len(each.scores)):
+            place = np.zeros(len(ranks), dtype=np.int64)
+            for step in 1 << np.arange(len(scores).bit_length())[::-1]:
+                tried = scores.take(place + step - 1, mode="clip")
+                place += step * (self.under(tried, "right").sum(axis=0) <= ranks)
+            beyond = place >= len(scores)
+            found = np.minimum(found, np.where(beyond, np.inf, scores.take(place, mode="clip")))
+        return found + 0.0
 
     def quantiles(self, steps: int) -> Floats:
         """The distinct scores at positions ⌊(N−1)·s/steps⌋, for s from 0 to steps−1."""
