@@ -184,7 +184,7 @@ def _calibration(run: Run, result: Analysis) -> Finding:
         verdict, headline = "overconfident", "As a probability, the confidence is too high."
     elif promised < accuracy.ci_low - 1e-9:
         verdict, headline = "underconfident", "As a probability, the confidence is too low."
-    elif ece.value > floor.ci_high + 1e-9:
+    elif ece.value > floor.ci_high + 1e-9 and ece.ci_low > 0:
         verdict, headline = (
             "miscalibrated",
             "As a probability, the confidence is off in places.",

@@ -84,7 +84,7 @@ def _no_gate(topic: str, row: Any, words: Words) -> Finding:
         headline = f"No gate is shown to give {target} precision yet."
         more = counted(row.labels_needed, f"more labelled {words.answer}")
         detail = f"{best}, on too few answers to be sure. "
-        detail += f"If that holds up, about {more} would settle it."
+        detail += f"If that holds up, about {more} would give even odds of showing it."
     elif row.status == "one_cluster":
         headline = f"No gate can be vouched for at {target} precision."
         detail = "Every answer comes from one cluster; label items from more of them."

@@ -6,13 +6,15 @@ Everything here is linear in the rows and the classes: no classes × classes mat
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, Ints, divide, inner
+from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.calls import OUTCOME, OUTCOMES, outcome_codes, weights
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, ratio, with_truth
@@ -45,9 +47,10 @@ def read_both(
     truths: pd.Series, answers: pd.Series, ignore_case: bool
 ) -> list[tuple[list[str], Ints]]:
     """`read` two columns, at once where they are long: hashing the cells is most of the work."""
+    if len(truths) <= 50_000:
+        return [read(truths, ignore_case), read(answers, ignore_case)]
     with ThreadPoolExecutor(2) as pool:
-        each = pool.map if len(truths) > 50_000 else map
-        return list(each(read, (truths, answers), (ignore_case,) * 2))
+        return list(pool.map(read, (truths, answers), (ignore_case,) * 2))
 
 
 def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:
@@ -65,7 +68,7 @@ def coded(calls: pd.DataFrame) -> tuple[pd.Index, Ints, Ints]:
     """A calls table's classes, and each row's true and given class as places among them."""
     true, given = calls["truth"].array, calls["prediction"].array
     both = isinstance(true, pd.Categorical) and isinstance(given, pd.Categorical)
-    if both and true.categories.equals(given.categories):
+    if both and (true.dtype is given.dtype or true.categories.equals(given.categories)):
         return true.categories, true.codes, given.codes
     classes, codes = unite(read(calls["truth"]), read(calls["prediction"]))
     return classes, codes[0], codes[1]
@@ -129,34 +132,45 @@ def fraction(sides: Any, sums: Any) -> Floats:
 
 def means(counts: Totals) -> dict[str, Estimate]:
     """Each rate's macro, weighted and micro mean over the classes where it is defined."""
-    hit = np.where(counts.true == counts.given, counts.true, -1)
     items, present = counts.sums[1], counts.sums[3] > 0
+    sides = np.array(list(RATES.values()), dtype=float)
+    # Rates run down the rows, and classes along them.
+    top, bottom = np.einsum("rsj,jk->srk", sides, counts.sums)
+    defined = bottom > 0
+    safe = np.where(defined, bottom, np.inf)
+    each = top / safe
+    weight = {"macro": 1.0 * defined, "weighted": items * defined, "micro": bottom}
+    size = {mean: rows.sum(axis=1) for mean, rows in weight.items()}
+    sums = {"macro": each, "weighted": each * items, "micro": top}
+    value = {mean: divide(rows.sum(axis=1), size[mean]) for mean, rows in sums.items()}
+    hit = cache(lambda: np.where(counts.true == counts.given, counts.true, -1))
 
-    def estimate(value: Any, slopes: Floats) -> Estimate:
+    def moves(mean: str, rate: int) -> Floats:
+        above, below = sides[rate, :, :, None]
+        if mean == "micro":
+            slopes = (above - value[mean][rate] * below) * present
+        else:
+            slopes = (above - each[rate] * below) * (weight[mean][rate] / safe[rate])
+        if mean == "weighted":
+            slopes[1] += (each[rate] - value[mean][rate]) * defined[rate]
         # One more item adds to its two classes' sums, and to every class's count of all items.
         padded = np.zeros((3, len(items) + 1))
         padded[:, :-1] = slopes[:3]
         padded[1, :-1] += slopes[3].sum()
-        influence = padded[0].take(hit) + padded[1].take(counts.true) + padded[2].take(counts.given)
-        return Estimate(value, influence, counts.counted, "bounded")
+        padded[:, :-1] *= divide(1.0, size[mean][rate])
+        return padded[0].take(hit()) + padded[1].take(counts.true) + padded[2].take(counts.given)
 
-    found = {}
-    for rate, sides in RATES.items():
-        above, below = np.array(sides, dtype=float)[:, :, None]
-        top, bottom = fraction(sides, counts.sums)
-        defined = bottom > 0
-        each = np.where(defined, divide(top, bottom), 0.0)
-        slopes = (above - each * below) / np.where(defined, bottom, np.inf)
-        for mean, weight in (("macro", 1.0 * defined), ("weighted", items * defined)):
-            part = divide(1.0, weight.sum())
-            value, moves = divide(inner(each, weight), weight.sum()), slopes * (weight * part)
-            if mean == "weighted":
-                moves[1] += (each - value) * defined * part
-            found[f"{mean}_{rate}"] = estimate(value, moves)
-        value = divide(top.sum(), bottom.sum())
-        moves = (above - value * below) * (present * divide(1.0, bottom.sum()))
-        found[f"micro_{rate}"] = estimate(value, moves)
-    return found
+    found = {
+        f"{mean}_{name}": Estimate(
+            value[mean][rate], partial(moves, mean, rate), counts.counted, "bounded"
+        )
+        for rate, name in enumerate(RATES)
+        for mean in value
+    }
+    # F1 is concave in its counts, so that of a class with few items runs low on average.
+    f1 = list(RATES).index("f1")
+    shortfall = float(np.nan_to_num(divide(np.sum(0.25 / safe[f1]), size["macro"][f1])))
+    return found | {"macro_f1": replace(found["macro_f1"], shortfall=shortfall)}
 
 
 def one_class(calls: pd.DataFrame, counts: Totals, label: str) -> dict[str, Estimate]:
