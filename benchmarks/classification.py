@@ -9,16 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import classification_report, roc_auc_score
 
-import confcal as cc
 from benchmarks.harness import Race
+from benchmarks.scoring import job, ours
 
 FIGURES = ["accuracy", "macro_precision", "macro_recall", "macro_f1"]
-
-
-def _ours(run: pd.DataFrame, names: list[str], **options: str) -> list[float]:
-    table = cc.classification.metrics(cc.classification.score(run, **options))
-    values = dict(zip(table["metric"].tolist(), table["value"].tolist(), strict=True))
-    return [values[name] for name in names]
 
 
 def _theirs(true: np.ndarray, given: np.ndarray) -> list[float]:
@@ -27,9 +21,13 @@ def _theirs(true: np.ndarray, given: np.ndarray) -> list[float]:
     return [report["accuracy"], macro["precision"], macro["recall"], macro["f1-score"]]
 
 
-def _race(data: str, run: pd.DataFrame, true: np.ndarray, given: np.ndarray, peer: str) -> Race:
-    ours, theirs = partial(_ours, run, FIGURES), partial(_theirs, true, given)
-    return Race("Classification metrics", data, f"scikit-learn, {peer}", ours, theirs, target=10)
+def _race(
+    data: str, run: pd.DataFrame, true: np.ndarray, given: np.ndarray, intervals: bool = False
+) -> Race:
+    """Integer labels are scikit-learn's fastest input; text is what a user has."""
+    own = ours("classification", FIGURES, run, intervals=intervals)
+    name, theirs = job("Classification metrics", intervals), partial(_theirs, true, given)
+    return Race(name, data, "scikit-learn, integer labels", own, theirs, target=10)
 
 
 def races() -> Iterator[Race]:
@@ -40,10 +38,8 @@ def races() -> Iterator[Race]:
         names = np.array([f"class {number}" for number in range(classes)], dtype=object)
         run = pd.DataFrame({"truth": names[true], "prediction": names[given]})
         data = f"{n:,} text labels, {classes:,} classes"
-        # Integer labels are scikit-learn's fastest input; text is what a user has.
-        yield _race(data, run, true, given, "integer labels")
-        if n <= 100_000:
-            yield _race(data, run, names[true], names[given], "the same text")
+        yield _race(data, run, true, given)
+    yield _race(data, run, true, given, intervals=True)
     for n in (3_000, 100_000):
         true = rng.integers(10, size=n)
         scores = np.exp(rng.normal(size=(n, 10)) + 2 * np.eye(10)[true])
@@ -53,11 +49,11 @@ def races() -> Iterator[Race]:
             "Class AUROC with all metrics",
             f"{n:,} items, 10 score columns",
             "scikit-learn, AUROC alone",
-            partial(_ours, run, ["class_auroc"], class_scores="p_"),
+            ours("classification", ["class_auroc"], run, class_scores="p_"),
             partial(roc_auc_score, true, scores, multi_class="ovr"),
         )
     if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
         run = pd.read_csv(Path(folder, "classifier-top1", "gluon_senet154.csv"))
         run = run.rename(columns={"true_label": "truth", "pred_label": "prediction"})
         sides = run["truth"].to_numpy(), run["prediction"].to_numpy()
-        yield _race("ImageNet, 50,000 labels", run, *sides, "integer labels")
+        yield _race("ImageNet, 50,000 labels", run, *sides)

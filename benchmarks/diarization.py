@@ -10,6 +10,9 @@ import spyder
 
 import confcal as cc
 from benchmarks.harness import Race
+from benchmarks.scoring import job, ours
+
+FIGURES = ["der", "miss", "false_alarm", "confusion"]
 
 
 def meetings(turns: int, recordings: int, speakers: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -32,7 +35,13 @@ def meetings(turns: int, recordings: int, speakers: int) -> tuple[pd.DataFrame, 
     return table("person", who, 0), table("cluster", guess, 0.3)
 
 
-def race(data: str, reference: pd.DataFrame, predicted: pd.DataFrame, collar: float = 0) -> Race:
+def race(
+    data: str,
+    reference: pd.DataFrame,
+    predicted: pd.DataFrame,
+    collar: float = 0,
+    intervals: bool = False,
+) -> Race:
     """spyder gets its lists of tuples ready-made."""
     lists = [
         {
@@ -42,24 +51,21 @@ def race(data: str, reference: pd.DataFrame, predicted: pd.DataFrame, collar: fl
         for frame in (reference, predicted)
     ]
 
-    def ours() -> np.ndarray:
-        calls = cc.diarization.score(reference, predicted, collar=collar)
-        return cc.diarization.metrics(calls)["value"].to_numpy()
-
     def theirs() -> list[float]:
         overall = spyder.DER(*lists, collar=collar)["Overall"]
         return [overall.der, overall.miss, overall.falarm, overall.conf]
 
-    job = "DER with its parts" + (f", {collar} s collar" if collar else "")
-    return Race(job, data, "spyder", ours, theirs, target=5, tolerance=1e-6)
+    name = job("DER with its parts" + (f", {collar} s collar" if collar else ""), intervals)
+    own = ours("diarization", FIGURES, reference, predicted, collar=collar, intervals=intervals)
+    return Race(name, data, "spyder", own, theirs, target=5, tolerance=1e-6)
 
 
 def races() -> Iterator[Race]:
     """Turns are counted on each side."""
     yield race("3,000 turns, 10 recordings", *meetings(3_000, 10, 4))
-    yield race("20,000 turns, 40 recordings", *meetings(20_000, 40, 4))
     large = meetings(100_000, 200, 4)
     yield race("100,000 turns, 200 recordings", *large)
+    yield race("100,000 turns, 200 recordings", *large, intervals=True)
     yield race("100,000 turns, 200 recordings", *large, collar=0.25)
     yield race("100,000 turns, 5,000 recordings", *meetings(100_000, 5_000, 3))
     yield race("20,000 turns, 200 speakers", *meetings(20_000, 1, 200))

@@ -9,15 +9,11 @@ import mir_eval
 import numpy as np
 import pandas as pd
 
-import confcal as cc
 from benchmarks.harness import Race
+from benchmarks.scoring import job, ours
 
 TONICS = ("C", "C#", "Db", "D", "Eb", "E", "F", "F#", "Gb", "G", "Ab", "A", "Bb", "B")
 KEYS = [f"{tonic} {mode}" for tonic in TONICS for mode in ("major", "minor")]
-
-
-def _our_keys(run: pd.DataFrame) -> np.ndarray:
-    return cc.key.metrics(cc.key.score(run))["value"].to_numpy()[:2]
 
 
 def _their_keys(run: pd.DataFrame) -> list[float]:
@@ -26,28 +22,30 @@ def _their_keys(run: pd.DataFrame) -> list[float]:
     return [np.mean(scores == 1), scores.mean()]
 
 
-def _our_tempos(run: pd.DataFrame) -> float:
-    return cc.tempo.metrics(cc.tempo.score(run))["value"].iloc[0]
-
-
 def _their_tempos(run: pd.DataFrame) -> float:
     true, given = (np.repeat(run[[name]].to_numpy(), 2, axis=1) for name in ("truth", "prediction"))
     pairs = zip(true, given, strict=True)
     return np.mean([mir_eval.tempo.detection(t, 0.5, g, tol=0.04)[1] for t, g in pairs])
 
 
-def _race(job: str, data: str, run: pd.DataFrame) -> Race:
-    ours, theirs = (_our_keys, _their_keys) if job == "Key" else (_our_tempos, _their_tempos)
-    return Race(f"{job} metrics", data, "mir_eval", partial(ours, run), partial(theirs, run))
+def _race(task: str, data: str, run: pd.DataFrame, intervals: bool = False) -> Race:
+    names, theirs = {
+        "Key": (["accuracy", "weighted_score"], _their_keys),
+        "Tempo": (["accuracy"], _their_tempos),
+    }[task]
+    own = ours(task.lower(), names, run, intervals=intervals)
+    return Race(job(f"{task} metrics", intervals), data, "mir_eval", own, partial(theirs, run))
 
 
 def races() -> Iterator[Race]:
     rng = np.random.default_rng(0)
-    for n in (3_000, 30_000, 200_000):
+    for n in (3_000, 200_000):
         true = rng.choice(KEYS, n)
         given = np.where(rng.random(n) < 0.6, true, rng.choice(KEYS, n))
-        yield _race("Key", f"{n:,} tracks", pd.DataFrame({"truth": true, "prediction": given}))
-    for n in (3_000, 10_000, 50_000):
+        run = pd.DataFrame({"truth": true, "prediction": given})
+        yield _race("Key", f"{n:,} tracks", run)
+        yield _race("Key", f"{n:,} tracks", run, intervals=True)
+    for n in (3_000, 50_000):
         true = rng.uniform(60, 190, n)
         given = true * rng.choice([1, 1, 1, 2, 0.5, 1.5], n) * rng.normal(1, 0.02, n)
         yield _race("Tempo", f"{n:,} tracks", pd.DataFrame({"truth": true, "prediction": given}))

@@ -1,4 +1,4 @@
-"""Regression metrics against scikit-learn. Ours come with intervals; the peer's do not."""
+"""Regression metrics against scikit-learn. We compute ten metrics to the peer's four."""
 
 import os
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-import confcal as cc
 from benchmarks.harness import Race
+from benchmarks.scoring import job, ours
 
 PEERS = {
     "mae": metrics.mean_absolute_error,
@@ -18,12 +18,6 @@ PEERS = {
     "rmse": metrics.root_mean_squared_error,
     "mape": metrics.mean_absolute_percentage_error,
 }
-
-
-def _ours(run: pd.DataFrame, names: list[str], **options: object) -> list[float]:
-    table = cc.regression.metrics(cc.regression.score(run, **options))
-    values = dict(zip(table["metric"].tolist(), table["value"].tolist(), strict=True))
-    return [values[name] for name in names]
 
 
 def _theirs(run: pd.DataFrame) -> list[float]:
@@ -42,8 +36,8 @@ def _their_mase(run: pd.DataFrame, history: pd.DataFrame) -> float:
 
 
 def _mase(data: str, run: pd.DataFrame, history: pd.DataFrame) -> Race:
-    ours = partial(_ours, run, ["mase"], history=history, season=24)
-    return Race("MASE", data, "scikit-learn, per series", ours, partial(_their_mase, run, history))
+    own = ours("regression", ["mase"], run, history=history, season=24)
+    return Race("MASE", data, "scikit-learn, per series", own, partial(_their_mase, run, history))
 
 
 def _long(path: Path) -> pd.DataFrame:
@@ -56,8 +50,10 @@ def races() -> Iterator[Race]:
     for n in (3_000, 100_000, 1_000_000):
         true = rng.lognormal(3, 1, n)
         run = pd.DataFrame({"truth": true, "prediction": true * rng.normal(1, 0.2, n)})
-        ours, theirs = partial(_ours, run, list(PEERS)), partial(_theirs, run)
-        yield Race("MAE, MSE, RMSE, MAPE", f"{n:,} items", "scikit-learn", ours, theirs)
+        for intervals in (False, True) if n == 100_000 else (False,):
+            own = ours("regression", list(PEERS), run, intervals=intervals)
+            name = job("MAE, MSE, RMSE, MAPE", intervals)
+            yield Race(name, f"{n:,} items", "scikit-learn", own, partial(_theirs, run))
     for count in (60, 500):
         names = [f"series {number}" for number in range(count)]
         history, run = (

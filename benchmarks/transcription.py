@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +13,9 @@ import werx
 
 import confcal as cc
 from benchmarks.harness import Race
+from benchmarks.scoring import job, ours
+
+KINDS = ("substitutions", "deletions", "insertions")
 
 
 def sentences(n: int, *, errors: float = 0.12, punctuated: bool = False) -> pd.DataFrame:
@@ -35,43 +39,33 @@ def sentences(n: int, *, errors: float = 0.12, punctuated: bool = False) -> pd.D
     )
 
 
-def _races(run: pd.DataFrame, data: str, *, with_jiwer: bool = True) -> Iterator[Race]:
+def _breakdown(run: pd.DataFrame, data: str, intervals: bool = False) -> Race:
     truth, prediction = run["truth"].tolist(), run["prediction"].tolist()
-    task = cc.transcription
-
-    def ours() -> list[float]:
-        values = task.metrics(task.score(run)).set_index("metric")["value"]
-        return [values[name] for name in ("wer", "substitutions", "deletions", "insertions")]
 
     def theirs() -> list[float]:
         found = jiwer.process_words(truth, prediction)
         size = found.hits + found.substitutions + found.deletions
-        return [
-            found.wer,
-            *np.divide([found.substitutions, found.deletions, found.insertions], size),
-        ]
+        return [found.wer, *(getattr(found, kind) / size for kind in KINDS)]
 
-    if with_jiwer:
-        yield Race("WER with its breakdown", data, "jiwer", ours, theirs, 10)
-        yield Race(
-            "CER", data, "jiwer", lambda: task.cer(run), lambda: jiwer.cer(truth, prediction), 10
-        )
-    yield Race(
-        "WER alone",
-        data,
-        "werx",
-        lambda: task.wer(run),
-        lambda: werx.wer(truth, prediction),
-        1,
-        1e-6,
-    )
+    own = ours("transcription", ["wer", *KINDS], run, intervals=intervals)
+    return Race(job("WER with its breakdown", intervals), data, "jiwer", own, theirs, 10)
+
+
+def _alone(run: pd.DataFrame, data: str) -> Race:
+    theirs = partial(werx.wer, run["truth"].tolist(), run["prediction"].tolist())
+    return Race("WER alone", data, "werx", partial(cc.transcription.wer, run), theirs, 1, 1e-6)
 
 
 def races() -> Iterator[Race]:
-    yield from _races(sentences(3_000), "3,000 sentences")
-    yield from _races(sentences(20_000), "20,000 sentences", with_jiwer=False)
-    yield from _races(sentences(100_000), "100,000 sentences")
+    for n in (3_000, 100_000):
+        run, data = sentences(n), f"{n:,} sentences"
+        yield _breakdown(run, data)
+        if n == 3_000:
+            yield _breakdown(run, data, intervals=True)
+        theirs = partial(jiwer.cer, run["truth"].tolist(), run["prediction"].tolist())
+        yield Race("CER", data, "jiwer", partial(cc.transcription.cer, run), theirs, 10)
+        yield _alone(run, data)
     if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
         edited = Path(folder) / "translation-mlqe-ro-en"
         run = cc.read(edited / "test20.mt", reference=edited / "test20.pe", format="lines")
-        yield from _races(run, "MLQE post-edits, 1,000 sentences")
+        yield _alone(run, "MLQE post-edits, 1,000 sentences")

@@ -10,15 +10,13 @@ import sacrebleu
 
 import confcal as cc
 from benchmarks.harness import Race
+from benchmarks.scoring import job, ours
 from benchmarks.transcription import sentences
 
 
-def _races(run: pd.DataFrame, data: str, *, with_sacrebleu: bool = True) -> Iterator[Race]:
+def _races(run: pd.DataFrame, data: str, *, intervals: bool = False) -> Iterator[Race]:
     truth, prediction = run["truth"].tolist(), run["prediction"].tolist()
     by_item = [[text] for text in truth]
-
-    def ours() -> float:
-        return cc.translation.metrics(cc.translation.score(run))["value"][0]
 
     def sacre() -> float:
         return sacrebleu.corpus_bleu(prediction, [truth], force=True).score
@@ -26,15 +24,16 @@ def _races(run: pd.DataFrame, data: str, *, with_sacrebleu: bool = True) -> Iter
     def rust() -> float:
         return 100 * bleuscore.compute(references=by_item, predictions=prediction)["bleu"]
 
-    if with_sacrebleu:
-        yield Race("BLEU", data, "sacrebleu", ours, sacre, 15)
-    yield Race("BLEU", data, "bleuscore", ours, rust, 2)
+    yield Race("BLEU", data, "sacrebleu", ours("translation", ["bleu"], run), sacre, 15)
+    for wanted in (False, True) if intervals else (False,):
+        own = ours("translation", ["bleu"], run, intervals=wanted)
+        yield Race(job("BLEU", wanted), data, "bleuscore", own, rust)
 
 
 def races() -> Iterator[Race]:
-    for n in (3_000, 20_000, 100_000):
+    for n in (3_000, 100_000):
         run = sentences(n, errors=0.3, punctuated=True)
-        yield from _races(run, f"{n:,} sentences", with_sacrebleu=n != 20_000)
+        yield from _races(run, f"{n:,} sentences", intervals=n == 3_000)
     if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
         stem = Path(folder) / "translation-wmt22-de-en" / "generaltest2022.de-en"
         run = cc.read(f"{stem}.hyp.Online-A.en", reference=f"{stem}.ref.A.en", format="lines")

@@ -188,7 +188,8 @@ def calls(
 
 
 def _codes(column: pd.Series) -> Ints:
-    if isinstance(column.dtype, pd.CategoricalDtype) and tuple(column.dtype.categories) == OUTCOMES:
+    dtype = column.dtype
+    if dtype is OUTCOME or (dtype == "category" and tuple(dtype.categories) == OUTCOMES):
         codes = column.array.codes
     else:
         words = columns.labels(column)

@@ -6,6 +6,7 @@ follow from the per-row influences by the delta method, in time linear in the ro
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -29,16 +30,22 @@ class Estimate:
 
     value: float
     # Per row, the change in value from one more item like it: 0 where the row is not counted.
-    influence: Floats
+    # A function puts that work off until an interval or a comparison needs it.
+    moves: Floats | Callable[[], Floats]
     counted: Bools
     scale: Scale
     top: float = 1.0
     # How far a "bounded" value may fall short on average, as a mean of ratios of few items does.
     shortfall: float = 0.0
 
+    @cached_property
+    def influence(self) -> Floats:
+        """`moves`, worked out."""
+        return self.moves() if callable(self.moves) else self.moves
+
     def through(self, value: float, slope: float) -> "Estimate":
         """The estimate of a function of this one, given that function's value and slope here."""
-        return replace(self, value=value, influence=self.influence * slope)
+        return replace(self, value=value, moves=lambda: self.influence * slope)
 
 
 Estimator = Callable[[pd.DataFrame], Mapping[str, Estimate]]
@@ -46,24 +53,42 @@ Estimator = Callable[[pd.DataFrame], Mapping[str, Estimate]]
 
 def total(calls: pd.DataFrame, values: ArrayLike) -> float:
     """Σ values over the items, each row counted as often as it stands for."""
-    sizes = weights(calls)
-    return float(np.asarray(values).sum(dtype=float)) if sizes is None else inner(values, sizes)
+    return _summed(np.asarray(values), weights(calls))
+
+
+def _summed(values: Any, sizes: Ints | None) -> float:
+    if sizes is not None:
+        return inner(values, sizes)
+    return float(np.count_nonzero(values) if values.dtype == bool else values.sum(dtype=float))
 
 
 def ratio(
     calls: pd.DataFrame,
     top: ArrayLike,
-    bottom: ArrayLike = 1.0,
+    bottom: ArrayLike | None = None,
     *,
     scale: Scale,
     counted: ArrayLike = True,
 ) -> Estimate:
     """Σ top / Σ bottom over the counted rows; a mean where `bottom` is left out."""
-    inside = np.broadcast_to(np.asarray(counted, dtype=bool), len(calls))
-    above, below = np.where(inside, top, 0.0), np.where(inside, bottom, 0.0)
-    size = total(calls, below)
-    value = divide(total(calls, above), size)
-    return Estimate(value, (above - value * below) * divide(1.0, size), inside, scale)
+    inside = np.ones(len(calls), dtype=bool) if counted is True else np.asarray(counted, dtype=bool)
+    every, sizes = inside.all(), weights(calls)
+
+    def kept(values: Any) -> Any:
+        if every:
+            return values
+        return values & inside if values.dtype == bool else np.where(inside, values, 0.0)
+
+    above, below = kept(np.asarray(top)), inside if bottom is None else kept(np.asarray(bottom))
+    size = _summed(below, sizes)
+    value = divide(_summed(above, sizes), size)
+
+    def moves() -> Floats:
+        excess = above - (value if every and bottom is None else value * below)
+        excess *= divide(1.0, size)
+        return excess
+
+    return Estimate(value, moves, inside, scale)
 
 
 def share(calls: pd.DataFrame, hits: ArrayLike, counted: ArrayLike = True) -> Estimate:
@@ -138,6 +163,10 @@ class Spread:
 
 def spread(estimate: Estimate, sizes: Ints | None, clusters: Ints | None) -> Spread:
     """The spread of an estimate whose rows stand for `sizes` items in these clusters."""
+    if clusters is None and (estimate.scale == "share" or np.isnan(estimate.value)):
+        # An exact interval needs only the count, and a null value has no interval.
+        n = int(_summed(estimate.counted, sizes))
+        return Spread(estimate.value, estimate.scale, estimate.top, n, False, n, np.nan, n - 1.0)
     members = estimate.counted if sizes is None else estimate.counted * sizes
     pieces = [(estimate.influence, members, clusters)]
     found = spread_of(estimate.value, pieces, estimate.scale, estimate.top)
@@ -151,15 +180,17 @@ def spread_of(
     n, second, fourth, largest = 0, 0.0, 0.0, 0.0
     sums = np.zeros((2, 0))
     for influence, members, clusters in pieces:
-        n += int(members.sum())
-        moves = influence * members
+        n += int(_summed(members, None))
         if clusters is None:
-            moves *= influence
+            every = members.dtype == bool and members.all()
+            squares = influence * influence
+            moves = squares if every else squares * members
             second += float(moves.sum())
-            fourth += 0.0 if scale == "share" else inner(moves * influence, influence)
+            fourth += 0.0 if scale == "share" else inner(moves, squares)
             if scale in SKEWED:
-                largest = influence.max(initial=largest, where=members > 0)
+                largest = (influence if every else influence[members > 0]).max(initial=largest)
         else:
+            moves = influence * members
             more = np.array([np.bincount(clusters, x, sums.shape[1]) for x in (moves, members)])
             sums = more + np.pad(sums, ((0, 0), (0, more.shape[1] - sums.shape[1])))
     units, degrees = n, n - 1.0
@@ -176,21 +207,30 @@ def spread_of(
 
 
 def metrics_table(
-    calls: Any, estimator: Estimator, *, by: By = None, cluster: str | None = None
+    calls: Any,
+    estimator: Estimator,
+    *,
+    by: By = None,
+    cluster: str | None = None,
+    intervals: bool = True,
 ) -> pd.DataFrame:
-    """A task's metrics with 95% intervals: `metric`, `value`, `ci_low`, `ci_high`, `n`."""
+    """A task's metrics with 95% intervals: `metric`, `value`, `ci_low`, `ci_high`, `n`.
+
+    `intervals=False` leaves out those two columns, which are most of the work on a long run.
+    """
 
     def rows(part: pd.DataFrame) -> dict[str, Any]:
-        estimates = estimator(part)
-        sizes, clusters = weights(part), cluster_codes(part, cluster)
-        spreads = [spread(estimate, sizes, clusters) for estimate in estimates.values()]
-        bounds = np.array([each.bounds() for each in spreads], dtype=float).reshape(-1, 2)
-        return {
+        estimates, sizes = dict(estimator(part)), weights(part)
+        table: dict[str, Any] = {
             "metric": list(estimates),
             "value": np.array([each.value for each in estimates.values()], dtype=float),
-            "ci_low": bounds[:, 0],
-            "ci_high": bounds[:, 1],
-            "n": np.array([each.n for each in spreads], dtype=np.int64),
         }
+        n = np.array([_summed(each.counted, sizes) for each in estimates.values()], dtype=np.int64)
+        if intervals:
+            clusters = cluster_codes(part, cluster)
+            # Each influence is let go once used, so that the next can have its memory.
+            bounds = [spread(estimates.pop(x), sizes, clusters).bounds() for x in table["metric"]]
+            table["ci_low"], table["ci_high"] = np.array(bounds, dtype=float).reshape(-1, 2).T
+        return table | {"n": n}
 
     return per_group(columns.as_frame(calls), by, rows)

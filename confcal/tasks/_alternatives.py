@@ -1,7 +1,7 @@
 """Read `{ a b / c / @ }` on both sides of a pair, and choose the readings that cost least.
 
 This is Levenshtein's table with a lattice of words along each edge, filled a row at a time.
-Halving the choices, as Hirschberg halves a string, keeps only a few rows in memory.
+Dividing the choices, as Hirschberg divides a string, bounds the rows that are kept in memory.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,8 @@ from confcal.core.errors import InputError
 Slots = list[list[list[int]]]
 MOST_NESTED = 1000
 _FAR = 2**31
+# How many cells of the table each division may keep.
+_KEPT = 2**22
 
 
 def parse(text: str) -> tuple[list[str], Slots]:
@@ -70,9 +72,13 @@ class _Lattice:
         self.slope = self.since + 2 * _FAR * runs
         self.shortest = np.cumsum([0, *(min(map(len, slot)) for slot in slots)])
         self.start = self.shortest[self.entry] + self.since
+        self.plain = all(len(slot) == 1 for slot in slots) and len(edges) == len(nodes) - 1
 
     def _step(self, row: Ints, word: int) -> Ints:
         reached = row + 1
+        if self.plain:
+            np.minimum(reached[1:], row[:-1] + (self.word != word), out=reached[1:])
+            return np.minimum.accumulate(reached - self.start) + self.start
         np.minimum.at(reached, self.target, row[self.source] + (self.word != word))
         # Words of this side may be skipped: along a branch, between joints, then into a branch.
         reached = np.minimum.accumulate(reached - self.slope) + self.slope
@@ -109,8 +115,13 @@ def _cheapest(slots: Slots, other: Slots) -> list[int]:
             rows = [forward.after(before, [[branch]]) for branch in part[0]]
             taken.append(int(np.argmin([(row + behind[::-1]).min() for row in rows])))
             return rows[taken[-1]]
-        left, right = part[: len(part) // 2], part[len(part) // 2 :]
-        return choose(right, choose(left, before, backward.after(behind, _reversed(right))), behind)
+        step = -(-len(part) // max(2, _KEPT // len(before)))
+        pieces, behinds = [part[at : at + step] for at in range(0, len(part), step)], [behind]
+        for piece in pieces[:0:-1]:
+            behinds.append(backward.after(behinds[-1], _reversed(piece)))
+        for piece in pieces:
+            before = choose(piece, before, behinds.pop())
+        return before
 
     choose(slots, forward.start, backward.start)
     return taken

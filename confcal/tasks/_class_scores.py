@@ -65,7 +65,8 @@ def of_answer(scores: Mapping[str, Floats], classes: pd.Index, given: Ints) -> F
 
 def scored_classes(calls: pd.DataFrame) -> list[str]:
     """The classes whose scores a calls table holds."""
-    return [name.removeprefix(PREFIX) for name in map(str, calls) if name.startswith(PREFIX)]
+    names = map(str, calls.columns.tolist())
+    return [name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX)]
 
 
 class _Contest(NamedTuple):
@@ -94,13 +95,15 @@ def _contests(calls: pd.DataFrame, labels: Sequence[str]) -> Iterator[_Contest]:
 
 def _area(contest: _Contest) -> tuple[float, Floats]:
     """The chance that a member outscores another item, ties counting half, and its influence."""
-    # Only the members' scores are sorted, and with many classes they are few.
-    inside = contest.members > 0
-    levels = np.unique(contest.scores[inside])
-    below = np.searchsorted(levels, contest.scores)
-    slots = 2 * below + (levels.take(below, mode="clip") == contest.scores)
+    # A slot is a score that some member has, or the gap between two such.
+    inside, order = contest.members > 0, np.argsort(contest.scores)
+    levels, ordered = np.unique(contest.scores[inside]), contest.scores.take(order)
+    edges = np.column_stack([ordered.searchsorted(levels, side) for side in ("left", "right")])
+    widths = np.diff(edges.ravel(), prepend=0, append=len(order))
+    slots = np.empty(len(order), dtype=np.intp)
+    slots[order] = np.arange(len(widths)).repeat(widths)
     members, others = (
-        np.bincount(slots, side, 2 * len(levels) + 1) for side in (contest.members, contest.others)
+        np.bincount(slots, side, len(widths)) for side in (contest.members, contest.others)
     )
     m, n = members.sum(), others.sum()
     beats, beaten = (np.cumsum(others) - others / 2) / n, 1 - (np.cumsum(members) - members / 2) / m

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.arrays import Floats, divide
+from confcal.core.arrays import Floats, divide, run_starts
 from confcal.core.errors import InputError, in_file, listed
 
 # Squares of errors, and their sums, stay finite below this.
@@ -16,7 +16,8 @@ LARGEST = 1e100
 def values(column: pd.Series) -> Floats:
     """A column's numbers, NaN for blanks."""
     found = columns.numbers(column)
-    if (huge := np.abs(found) > LARGEST).any():
+    within = found.min(initial=0) >= -LARGEST and found.max(initial=0) <= LARGEST
+    if not within and (huge := np.abs(found) > LARGEST).any():
         columns.reject(column, huge, f"is beyond the limit of ±{LARGEST:g}; use a larger unit")
     return found
 
@@ -59,7 +60,9 @@ def scales(
         codes, past = codes[order], past[order]
     steps = np.abs(past[season:] - past[:-season])
     inside = (codes[season:] == codes[:-season]) & ~np.isnan(steps)
-    owners, size = codes[season:][inside], places.max(initial=0) + 1
-    scale = divide(np.bincount(owners, steps[inside], size), np.bincount(owners, minlength=size))
+    steps[~inside] = 0
+    firsts = run_starts(codes[season:])
+    scale = np.zeros(int(codes.max(initial=0)) + 1)
+    scale[codes[season:][firsts]] = divide(*(np.add.reduceat(x, firsts) for x in (steps, inside)))
     found = np.append(np.where(scale > 0, scale, np.nan), np.nan)[places]
     return found[0] if wanted is None else found.take(wanted.codes)

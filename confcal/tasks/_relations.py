@@ -14,7 +14,8 @@ from confcal.core.grouping import By
 
 def relation_codes(calls: pd.DataFrame, names: Sequence[str]) -> Ints:
     """Each row's place in `names`, and -1 where it has no true answer."""
-    cells = pd.Categorical(calls["relation"].array)
+    cells = calls["relation"].array
+    cells = cells if isinstance(cells, pd.Categorical) else pd.Categorical(cells)
     return (cells if cells.categories.tolist() == [*names] else cells.set_categories(names)).codes
 
 

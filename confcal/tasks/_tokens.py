@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Ints
+from confcal.tasks._truths import matched
 
 T = TypeVar("T")
 TEXT = pa.large_string()
@@ -45,16 +46,9 @@ def lines(column: pd.Series) -> pa.Array:
     return cells.fill_null(EMPTY) if cells.null_count else cells
 
 
-def marked(frame: pd.DataFrame, name: str) -> Bools:
-    """The rows that a reader flagged in the column of that name, if there is one."""
-    column = columns.optional(frame, None, name)
-    return np.zeros(len(frame), dtype=bool) if column is None else columns.flags(column) == 1
-
-
 def items(frame: pd.DataFrame, count: str | None) -> Ints:
     """How many scored items each row stands for: none where it has no reference."""
-    matched = ~marked(frame, "unmatched")
-    return matched * (1 if count is None else columns.counts(columns.find(frame, count)))
+    return matched(frame) * (1 if count is None else columns.counts(columns.find(frame, count)))
 
 
 def unspaced(texts: pd.Series) -> Bools:

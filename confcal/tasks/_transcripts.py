@@ -13,7 +13,7 @@ from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.errors import InputError
 from confcal.core.wording import counted
-from confcal.tasks import _alternatives, _tokens
+from confcal.tasks import _alternatives, _tokens, _truths
 from confcal.tasks._tokens import TEXT, Tokens
 
 
@@ -145,11 +145,9 @@ def read(
     sides = [columns.find(frame, truth), columns.find(frame, prediction)]
     texts = [_tokens.lines(side) for side in sides]
     confidences = word_confidences(scores)
-    if (marked := _tokens.marked(frame, "alternatives")).any():
+    if (marked := _truths.marked(frame, "alternatives")).any():
         texts, confidences = _decided(sides, texts, confidences, spelling, marked)
-    return Transcripts(
-        texts[0], texts[1], confidences, spelling, _tokens.marked(frame, "unmatched")
-    )
+    return Transcripts(texts[0], texts[1], confidences, spelling, ~_truths.matched(frame))
 
 
 def _decided(

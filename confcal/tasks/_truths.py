@@ -11,11 +11,14 @@ from confcal.core.errors import InputError, quoted
 NONE_WORDS = ("none", "x", "n", "o")
 
 
+def marked(frame: pd.DataFrame, name: str) -> Bools:
+    """The rows that a reader flagged in the column of that name, if there is one."""
+    return columns.flags(frame[name]) == 1 if name in frame else np.zeros(len(frame), dtype=bool)
+
+
 def matched(frame: pd.DataFrame) -> Bools:
     """False on the rows that a reader found among the predictions only."""
-    if "unmatched" not in frame:
-        return np.ones(len(frame), dtype=bool)
-    return columns.flags(frame["unmatched"]) != 1
+    return ~marked(frame, "unmatched")
 
 
 def standing(

@@ -231,7 +231,9 @@ def _estimates(calls: pd.DataFrame, positive: str | None) -> dict[str, Estimate]
     return {name: found[name] for name in METRICS if name in found}
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """How good are the labels? Each metric with its 95% interval.
 
     >>> run = pd.DataFrame({"truth": ["owl", "owl", "elk"], "prediction": ["owl"] * 3})
@@ -247,7 +249,9 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
         # Condensing pays only on a long run, and would lose the clusters and the scores.
         alike = len(part) > 5_000 and cluster is None and not _class_scores.scored_classes(part)
         own = partial(_estimates, positive=setting(part, "positive"))
-        return metrics_table(_classes.condense(part) if alike else part, own, cluster=cluster)
+        return metrics_table(
+            _classes.condense(part) if alike else part, own, cluster=cluster, intervals=intervals
+        )
 
     return per_group(columns.as_frame(calls), by, rows)
 

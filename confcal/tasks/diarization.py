@@ -152,13 +152,15 @@ def timeline(
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """DER and its parts: seconds summed over the recordings, then divided."""
-    total = columns.numbers(columns.find(calls, "total"))
-    parts = {name: columns.numbers(columns.find(calls, name)) for name in PARTS}
+    total = calls["total"].to_numpy(dtype=float)
+    parts = {name: calls[name].to_numpy(dtype=float) for name in PARTS}
     seconds = {"der": sum(parts.values()), **parts}
     return {name: ratio(calls, each, total, scale="rate") for name, each in seconds.items()}
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """What share of the speech went wrong? Intervals rest on the spread between recordings.
 
     >>> truth = pd.DataFrame({"speaker": ["A"], "start": [0], "end": [4]})
@@ -169,7 +171,7 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     2  false_alarm   0.00
     3    confusion   0.00
     """
-    return metrics_table(calls, estimates, by=by, cluster=cluster)
+    return metrics_table(calls, estimates, by=by, cluster=cluster, intervals=intervals)
 
 
 def recordings(calls: Any, *, by: By = None) -> pd.DataFrame:

@@ -95,14 +95,14 @@ def score(
         blank_truth=blank_truth,
     )
     true[~keyed], true[keyless], given[given == KEYLESS] = BLANK, KEYLESS, BLANK
-    relation = np.where(keyed, _RELATED[true, given], -1)
+    relation = np.where(keyed, _RELATED[true, given], np.int8(-1))
     own = {
         "truth": pd.Categorical.from_codes(true, dtype=_KEY, validate=False),
         "prediction": pd.Categorical.from_codes(given, dtype=_KEY, validate=False),
         "outcome": judge(
             true == given, answered=given != BLANK, has_truth=keyed, known=keyed | keyless
         ),
-        "relation": pd.Categorical.from_codes(relation, dtype=_RELATION),
+        "relation": pd.Categorical.from_codes(relation, dtype=_RELATION, validate=False),
     }
     read = {"truth": truths, "prediction": answers}
     return assemble(frame, own, task="key", id=id, confidence=confidence, count=count, read=read)
@@ -118,7 +118,9 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     return {"accuracy": accuracy(calls), **means, "spurious_rate": spurious_rate(calls)}
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """How good are the keys? Each metric with its 95% interval.
 
     >>> run = pd.DataFrame({"truth": ["D", "D"], "prediction": ["D", "G"]})
@@ -129,7 +131,7 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     2     mirex_score   0.75  2
     3   spurious_rate    NaN  0
     """
-    return metrics_table(calls, estimates, by=by, cluster=cluster)
+    return metrics_table(calls, estimates, by=by, cluster=cluster, intervals=intervals)
 
 
 def relations(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:

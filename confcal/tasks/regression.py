@@ -1,13 +1,14 @@
 """Regression and forecasting: the size of the errors, and right within a stated tolerance."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, divide, inner
+from confcal.core.arrays import Bools, Floats, divide
 from confcal.core.calls import (
     MISSED,
     UNJUDGED,
@@ -18,7 +19,7 @@ from confcal.core.calls import (
     weights,
 )
 from confcal.core.errors import InputError
-from confcal.core.estimates import Estimate, Scale, accuracy, metrics_table, ratio, share, total
+from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, share, total
 from confcal.core.grouping import By, per_group
 from confcal.core.task import Metric, Scored, Task
 from confcal.tasks import _history
@@ -95,7 +96,7 @@ def score(
     frame = columns.as_frame(frame)
     read = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
     true, given = map(_history.values, read.values())
-    true = np.where(matched(frame), true, np.nan)
+    true = true if (inside := matched(frame)).all() else np.where(inside, true, np.nan)
     error = given - true
     size, answered, known = np.abs(error), ~np.isnan(given), ~np.isnan(true)
     own: dict[str, Any] = {}
@@ -113,8 +114,11 @@ def score(
         # 1.1 − 1.0 is a shade over 0.1 in floats, so allow for the rounding of the two numbers.
         slack = np.finfo(float).eps * (np.abs(true) + np.abs(given)) if tolerance else 0.0
         outcome = judge(size <= tolerance + slack, answered=answered, known=known)
-    own |= {"truth": true, "prediction": given.copy(), "outcome": outcome}
-    own |= {"error": error, "absolute_error": size}
+    for name, values in (("truth", true), ("prediction", given)):
+        # pandas copies a shared column before either side writes to it, but not a bare array.
+        same = read[name].dtype == np.float64 and inside.all()
+        own[name] = read[name] if same else values.copy()
+    own |= {"outcome": outcome, "error": error, "absolute_error": size}
     if history is not None:
         naive = _history.scales(history, truth, series, own.get("series"), int(season))
         own["naive_error"] = np.full(len(frame), naive)
@@ -135,47 +139,52 @@ def score(
     return calls
 
 
-def _mean(
-    calls: pd.DataFrame, values: Floats, rows: Bools, scale: Scale = "positive", weight: Any = None
-) -> Estimate:
-    """The mean over `rows`, with no interval where its variance would overflow."""
+def _mean(calls: pd.DataFrame, values: Floats, rows: Bools, weight: Any = None) -> Estimate:
+    """The mean of sizes over `rows`, with no interval where its variance would overflow."""
     with np.errstate(over="ignore", invalid="ignore"):
-        sums = (values, 1.0) if weight is None else (values * weight, weight)
-        mean = replace(ratio(calls, *sums, scale=scale, counted=rows), top=np.inf)
-        # An interval takes the influences to the fourth power.
-        if not inner(mean.influence, mean.influence) > 1e140 and not np.isinf(mean.value):
-            return mean
-    value = mean.value if np.isfinite(mean.value) else np.nan
-    return Estimate(value, np.zeros(len(calls)), rows, "exact")
+        sums = (values, None) if weight is None else (values * weight, weight)
+        mean = ratio(calls, *sums, scale="positive", counted=rows)
+    # No influence is larger than the mean, and an interval takes them to the fourth power.
+    if mean.value > 1e70:
+        return _bare(mean.value if np.isfinite(mean.value) else np.nan, rows)
+    return mean
 
 
-def _undefined(calls: pd.DataFrame, scale: Scale = "positive") -> Estimate:
-    return Estimate(np.nan, np.zeros(len(calls)), np.zeros(len(calls), dtype=bool), scale)
+def _bare(value: float, rows: Bools) -> Estimate:
+    return Estimate(value, partial(np.zeros, len(rows)), rows, "exact")
+
+
+def _undefined(calls: pd.DataFrame) -> Estimate:
+    return _bare(np.nan, np.zeros(len(calls), dtype=bool))
 
 
 def _relative(
     calls: pd.DataFrame, size: Floats, unit: Floats, rows: Bools, weight: Any = None
 ) -> tuple[Estimate, Estimate]:
-    """Mean size / unit: null if any of `rows` has no unit, and then over those that have one."""
-    usable = rows & (unit > 0)
+    """Mean |size / unit|: null if any of `rows` has no unit, and then over those that have one."""
+    parts = np.abs(unit)
+    usable = rows & (parts > 0)
     with np.errstate(all="ignore"):
-        mean = _mean(calls, size / unit, usable, weight=weight)
+        mean = _mean(calls, np.divide(size, parts, out=parts), usable, weight)
     return _undefined(calls) if total(calls, rows & ~usable) else mean, mean
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Mean errors over the items with both a truth and a prediction."""
-    true, error = (calls[name].to_numpy(dtype=float) for name in ("truth", "error"))
-    both, size = ~np.isnan(error), np.abs(error)
-    mse = _mean(calls, error * error, both)
+    true, error, size = (
+        calls[name].to_numpy(dtype=float) for name in ("truth", "error", "absolute_error")
+    )
+    both = ~np.isnan(error)
+    mae, mse = _mean(calls, size, both), _mean(calls, error * error, both)
+    bias = ratio(calls, error, scale="real", counted=both)
     root = np.sqrt(mse.value)
     found = {
-        "mae": _mean(calls, size, both),
+        "mae": mae,
         "mse": mse,
         "rmse": mse.through(root, 0.5 / root if root else 0.0),
-        "bias": _mean(calls, error, both, "real"),
+        "bias": _bare(bias.value, both) if mae.scale == "exact" else replace(bias, top=np.inf),
     }
-    found["mape"], found["mape_nonzero"] = _relative(calls, size, np.abs(true), both)
+    found["mape"], found["mape_nonzero"] = _relative(calls, size, true, both)
     found["mase"] = found["mase_scalable"] = _undefined(calls)
     if "naive_error" in calls:
         weight = None
@@ -189,12 +198,14 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     outcomes = outcome_codes(calls)
     # Without a tolerance only the misses are judged, and they alone would make this 0.
     unruled = (both & (outcomes == UNJUDGED)).any()
-    found["accuracy"] = _undefined(calls, "share") if unruled else accuracy(calls)
+    found["accuracy"] = _undefined(calls) if unruled else accuracy(calls)
     found["missed_rate"] = share(calls, outcomes == MISSED, ~np.isnan(true))
     return found
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """How large are the errors? Each metric with its 95% interval.
 
     Without `cluster`, the intervals of a run or group with several series are clustered by series.
@@ -209,7 +220,9 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     """
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        return metrics_table(part, estimates, cluster=cluster or usual_cluster(part))
+        return metrics_table(
+            part, estimates, cluster=cluster or usual_cluster(part), intervals=intervals
+        )
 
     return per_group(columns.as_frame(calls), by, rows)
 

@@ -114,7 +114,7 @@ def score(
         "truth": true,
         "prediction": given,
         "outcome": judge(relation == 0, answered=answered, has_truth=timed, known=timed | timeless),
-        "relation": pd.Categorical.from_codes(relation, dtype=_RELATION),
+        "relation": pd.Categorical.from_codes(relation, dtype=_RELATION, validate=False),
         "oe1": oe1,
         "oe2": oe1 - octaves.take(nearest),
     }
@@ -143,7 +143,9 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     }
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """How good are the tempos? Each metric with its 95% interval.
 
     >>> run = pd.DataFrame({"truth": [120, 90], "prediction": [120, 180]})
@@ -153,7 +155,7 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     1  accuracy2    1.0  2
     2        oe1    0.5  2
     """
-    return metrics_table(calls, estimates, by=by, cluster=cluster)
+    return metrics_table(calls, estimates, by=by, cluster=cluster, intervals=intervals)
 
 
 def relations(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:

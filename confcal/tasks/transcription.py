@@ -220,14 +220,16 @@ def _nce(calls: pd.DataFrame) -> Estimate:
     return left.through(1 - left.value, -1)
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """How good are the transcripts? WER, CER, their parts and NCE, with 95% intervals.
 
     >>> run = pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]})
     >>> metrics(score(run)).set_index("metric").value.head(2).round(2).to_dict()
     {'wer': 0.5, 'cer': 0.41}
     """
-    return metrics_table(calls, estimates, by=by, cluster=cluster)
+    return metrics_table(calls, estimates, by=by, cluster=cluster, intervals=intervals)
 
 
 def wer(

@@ -21,7 +21,7 @@ from confcal.core.errors import InputError, listed, quoted
 from confcal.core.estimates import Estimate, metrics_table, ratio, total
 from confcal.core.grouping import By, per_group
 from confcal.core.task import Scored, Task
-from confcal.tasks import _bleu, _ngrams, _tokens, _translation_report
+from confcal.tasks import _bleu, _ngrams, _tokens, _translation_report, _truths
 from confcal.tasks._ngrams import ORDERS
 from confcal.tasks._tokens import Tokens
 from confcal.tasks._translation_report import METRICS, describe
@@ -61,7 +61,7 @@ def score(
     sides = [columns.find(frame, prediction), *_references(frame, truth)]
     tokens = _tokenised(sides, tokenize, ignore_case)
     lengths = tokens.lengths.reshape(-1, len(sides)).T
-    scored = ~_tokens.marked(frame, "unmatched")
+    scored = _truths.matched(frame)
     predicted, true = lengths[0] * scored, _closest(lengths[0], lengths[1:]) * scored
 
     def matched(rows: slice) -> list[Any]:
@@ -181,7 +181,9 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     }
 
 
-def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def metrics(
+    calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+) -> pd.DataFrame:
     """How good are the translations? Corpus BLEU and its parts, with 95% intervals.
 
     BLEU is null where there is output but no run of four tokens. Precisions are not smoothed.
@@ -190,7 +192,7 @@ def metrics(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Data
     >>> metrics(score(run)).set_index("metric").value.head(3).round(1).to_dict()
     {'bleu': 49.8, 'precision_1': 100.0, 'precision_2': 66.7}
     """
-    return metrics_table(calls, estimates, by=by, cluster=cluster)
+    return metrics_table(calls, estimates, by=by, cluster=cluster, intervals=intervals)
 
 
 def ngrams(
