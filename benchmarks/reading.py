@@ -66,7 +66,7 @@ def races() -> Iterator[Race]:
     tables: dict[str, Any] = {
         "CSV": ("csv", (3_000, 100_000, 1_000_000), {}, {"float_precision": "round_trip"}),
         "Parquet": ("parquet", (1_000_000,), {}, {}),
-        "JSON Lines": ("json", (100_000,), _LINES, _LINES | {"precise_float": True}),
+        "JSON Lines": ("json", (30_000,), _LINES, _LINES | {"precise_float": True}),
     }
     with tempfile.TemporaryDirectory() as folder:
         for name, (kind, sizes, saving, loading) in tables.items():
@@ -78,6 +78,6 @@ def races() -> Iterator[Race]:
                 yield Race(
                     f"{name} to calls", f"{rows:,} rows", f"pandas.read_{kind}", ours, theirs
                 )
-        (path := Path(folder, "turns.rttm")).write_text(_rttm(30_000))
+        (path := Path(folder, "turns.rttm")).write_text(_rttm(10_000))
         speech = partial(_speech, path), partial(_pyannote, path)
-        yield Race("Read RTTM", "30,000 turns", "pyannote.database", *speech)
+        yield Race("Read RTTM", "10,000 turns", "pyannote.database", *speech)

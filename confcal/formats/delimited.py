@@ -6,7 +6,9 @@ quoting is checked first. The text stays in UTF-8 bytes, which Arrow reads witho
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,17 +26,13 @@ _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
 
-def _cell(mark: str) -> re.Pattern[bytes]:
-    """A quoted cell and what ends it, or else a bare cell and what ends it."""
-    apart = re.escape(mark)
-    return re.compile(f"(?: *+({_QUOTED}) *+|([^{apart}\n]*+))(?:({apart})|\n|\\Z)".encode())
-
-
 def _top(data: bytes, mark: str) -> Top:
     """The first rows, read leniently, each with the offset at which it ends."""
     rows: Top = []
     row: list[str] = []
-    for found in _cell(mark).finditer(data):
+    apart = re.escape(mark)
+    cell = f"(?: *+({_QUOTED}) *+|([^{apart}\n]*+))(?:({apart})|\n|\\Z)"
+    for found in re.finditer(cell.encode(), data):
         enclosed, bare, more = found.groups()
         row.append((enclosed[1:-1].replace(b'""', b'"') if enclosed else bare).decode())
         if len(row) > MOST_COLUMNS:
@@ -82,7 +80,7 @@ def read_delimited(data: bytes, wanted: Collection[str], usual: str) -> pd.DataF
         header_line = data[top[place - 1][1] if place else 0 : start]
         quoting = _tabs_are_quoted(body, len(header), b'"' in header_line)
     elif quoting and not _is(body, _well_quoted(mark)):
-        body = pa.py_buffer(_unpadded(body, mark, first_row))
+        body = pa.py_buffer(_unpadded(data[start:], mark, first_row))
     # Some programs end the header with a separator but not the rows, or the other way round.
     width = len(header)
     named = max((i for i, name in enumerate(header, 1) if name.strip()), default=0)
@@ -141,23 +139,21 @@ def _tabs_are_quoted(body: pa.Buffer, width: int, header_quoted: bool) -> bool:
     return not (rows_whole and needless and bare)
 
 
-def _unpadded(body: pa.Buffer, mark: str, first_row: int) -> bytes:
+def _unpadded(body: bytes, mark: str, first_row: int) -> bytes:
     """Remove the spaces round quoted cells, and stop at a quote that does not enclose one."""
-    row = first_row
+    ends = f"[^{re.escape(mark)}\n]"
+    opened = re.compile(f'(?<!{ends}) *+(?:({_QUOTED}) *+(?!{ends})|")'.encode())
 
-    def cell(found: re.Match[bytes]) -> bytes:
-        nonlocal row
-        enclosed, bare, more = found.groups()
-        if not enclosed and bare.lstrip(b" ").startswith(b'"'):
+    def enclosed(found: re.Match[bytes]) -> bytes:
+        if not found[1]:
             raise InputError(
                 "has a quote that opens a cell but does not close it; "
                 'put the whole cell in quotes and double those inside it ("")',
-                row=row,
+                row=first_row + opened.sub(b"", body[: found.start()]).count(b"\n"),
             )
-        row += not more
-        return enclosed + (more or b"\n") if enclosed else found[0]
+        return found[1]
 
-    return _cell(mark).sub(cell, body)
+    return opened.sub(enclosed, body)
 
 
 def _ragged(found: int, expected: int, mark: str, row: int) -> InputError:
@@ -173,25 +169,29 @@ def _split(body: pa.Buffer, mark: str, width: int, quoting: bool, first_row: int
     names = [str(place) for place in range(width)]
     if not len(body):
         return [pa.array([], pa.large_string()) for _ in names]
-    odd: list[csv.InvalidRow] = []
+    ragged: list[csv.InvalidRow] = []
+    blank: list[int] = []
 
-    def stop(row: csv.InvalidRow) -> str:
-        odd.append(row)
-        return "error"
+    def judge(row: csv.InvalidRow) -> str:
+        if row.text.strip(" \t" + mark):
+            ragged.append(row)
+            return "error"
+        blank.append(row.number - 1 - len(blank))
+        return "skip"
 
-    def parse(data: pa.Buffer | bytes, careful: bool) -> list[Cells]:
+    def parse(careful: bool) -> pa.Table:
         # Only a single thread knows row numbers, and a row must fit in a block.
         block = 8 * LONGEST_CELL if careful else _BLOCK
-        threads = not careful and len(data) > _BLOCK
+        threads = not careful and len(body) > _BLOCK
         return csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(body),
             csv.ReadOptions(column_names=names, use_threads=threads, block_size=block),
             csv.ParseOptions(
                 delimiter=mark,
                 quote_char=quoting and '"',
                 newlines_in_values=quoting,
                 ignore_empty_lines=False,
-                invalid_row_handler=stop if careful else None,
+                invalid_row_handler=judge if careful else None,
             ),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()),
@@ -199,18 +199,17 @@ def _split(body: pa.Buffer, mark: str, width: int, quoting: bool, first_row: int
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
-        ).columns
+        )
 
+    with suppress(pa.ArrowInvalid):
+        return parse(careful=False).columns
     try:
-        return parse(body, careful=False)
+        table = parse(careful=True)
     except pa.ArrowInvalid:
-        # A blank row may have any number of cells, but a blank line inside quotes is text.
-        blank = f"(?m)^[ \t{re.escape(mark)}]++$|({_QUOTED if quoting else '(?!)'})"
-    try:
-        return parse(re.sub(blank.encode(), rb"\1", bytes(body)), careful=True)
-    except pa.ArrowInvalid:
-        if odd:
-            raise _ragged(
-                odd[0].actual_columns, width, mark, first_row + odd[0].number - 1
-            ) from None
-        raise InputError(f"has a cell over the limit of {LONGEST_CELL:,} bytes") from None
+        if not ragged:
+            raise InputError(f"has a cell over the limit of {LONGEST_CELL:,} bytes") from None
+        row = first_row + ragged[0].number - 1
+        raise _ragged(ragged[0].actual_columns, width, mark, row) from None
+    # Skipped rows go back in as blank ones, so that the rest keep their numbers.
+    places = np.insert(np.arange(len(table)), blank, -1)
+    return table.take(pa.array(places, mask=places < 0)).columns

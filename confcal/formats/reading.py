@@ -174,7 +174,7 @@ def parquet_rows(path: Location, format: str | None = None) -> int | None:
 
 
 def batches(
-    path: Location, *, columns: Iterable[str], rows: int = 1_000_000
+    path: Location, *, columns: Iterable[str], rows: int = 500_000
 ) -> Iterator[pd.DataFrame]:
     """A Parquet run of any length, at most `rows` rows at a time, indexed from 1.
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from math import inf
 from typing import Any
 
@@ -121,7 +121,7 @@ def _columns(records: list[dict[str, Any]], prefix: str, depth: int) -> list[tup
     """Each key's values; the keys of an inner object become `outer.inner`."""
     named = []
     for key in _keys(records):
-        cells = [record.get(key) for record in records]
+        cells = list(map(dict.get, records, repeat(key)))
         kinds = set(map(type, cells)) - {type(None)}
         if kinds & {list, dict}:
             _check_depth(cells, depth)

@@ -93,6 +93,13 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
     assert read(path).index.equals(pd.RangeIndex(3))
 
 
+def test_blank_rows_of_any_width_and_padded_quotes_shift_no_row(write):
+    path = write("run.csv", 'id,truth\n \na, "x\n \ny" \n,,,\n\n \nb,5"\n ')
+    assert read_run(path)["truth"].to_dict() == {3: "x\n \ny", 7: '5"'}
+    with pytest.raises(InputError, match="row 3: has a quote"):
+        read_run(write("run.csv", 'id,truth\na, "x\ny"\nb, "z\n'))
+
+
 def test_a_value_that_is_also_a_column_name_does_not_become_the_header(write, cells):
     assert cells(read(write("run.csv", "file,result\na,wrong\nb,correct\n")))[0] == ["a", "wrong"]
 
