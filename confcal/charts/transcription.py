@@ -5,7 +5,8 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import GREY, OUTCOME_COLOURS, Figure, colours, percent_axis, themed
+from confcal.charts._bars import interval_bars
+from confcal.charts.theme import OUTCOME_COLOURS, Figure, colours, percent_axis, themed
 
 _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
 
@@ -13,29 +14,13 @@ _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Add
 @themed
 def breakdown(table: pd.DataFrame) -> Any:
     """What kinds of error make up the word error rate?"""
-    data = table[["n", "rate", "ci_low", "ci_high"]].assign(error=table["error"].map(_KINDS))
+    data = table[["n", "ci_low", "ci_high"]]
+    data = data.assign(label=table["error"].map(_KINDS), value=table["rate"])
     kinds = list(_KINDS.values())
-    base = alt.Chart(data.dropna(subset="rate")).encode(
-        y=alt.Y("error:N", sort=kinds, title=None),
-        tooltip=[
-            alt.Tooltip("error:N", title="Error"),
-            alt.Tooltip("n:Q", title="Words", format=","),
-            alt.Tooltip("rate:Q", title="Share of true words", format=".2%"),
-            alt.Tooltip("ci_low:Q", title="95% from", format=".2%"),
-            alt.Tooltip("ci_high:Q", title="95% to", format=".2%"),
-        ],
-    )
     palette = [OUTCOME_COLOURS[outcome] for outcome in ("wrong", "missed", "spurious")]
-    bars = base.mark_bar(size=20, cornerRadiusEnd=2, opacity=0.8).encode(
-        x=alt.X("rate:Q", title="Errors as a share of the true words", axis=percent_axis()),
-        color=colours("error", kinds, palette).legend(None),
-    )
-    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(x="ci_low:Q", x2="ci_high:Q")
-    figures = base.transform_calculate(end="max(datum.rate, datum.ci_high)")
-    figures = figures.mark_text(align="left", dx=6).encode(
-        x="end:Q", text=alt.Text("rate:Q", format=".1%")
-    )
-    return alt.layer(bars, spans, figures, height=105)
+    x = alt.X("value:Q", title="Errors as a share of the true words", axis=percent_axis())
+    colour = colours("label", kinds, palette).legend(None)
+    return interval_bars(data, kinds, x=x, colour=colour, form=".1%", counts={"n": "Words"})
 
 
 @themed

@@ -5,6 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from confcal.charts._bars import interval_bars
 from confcal.charts.theme import BLUE, GREY, Figure, percent_axis, themed
 
 _ORDERS = {1: "Single words", 2: "Pairs", 3: "Runs of three", 4: "Runs of four"}
@@ -13,28 +14,12 @@ _ORDERS = {1: "Single words", 2: "Pairs", 3: "Runs of three", 4: "Runs of four"}
 @themed
 def precisions(table: pd.DataFrame) -> Any:
     """How many of the predicted words, and runs of words, are in a reference?"""
-    data = table[["matched", "predicted", "precision", "ci_low", "ci_high"]]
-    data = data.assign(order=table["order"].map(_ORDERS)).dropna(subset="precision")
-    base = alt.Chart(data).encode(
-        y=alt.Y("order:N", sort=list(_ORDERS.values()), title=None),
-        tooltip=[
-            alt.Tooltip("predicted:Q", title="Predicted", format=","),
-            alt.Tooltip("matched:Q", title="In a reference", format=","),
-            alt.Tooltip("precision:Q", title="Per 100", format=".1f"),
-            alt.Tooltip("ci_low:Q", title="95% from", format=".1f"),
-            alt.Tooltip("ci_high:Q", title="95% to", format=".1f"),
-        ],
-    )
-    scale = alt.Scale(domain=[0, 100])
-    bars = base.mark_bar(size=20, cornerRadiusEnd=2, color=BLUE, opacity=0.8).encode(
-        x=alt.X("precision:Q", title="Found in a reference, per 100 predicted", scale=scale)
-    )
-    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(x="ci_low:Q", x2="ci_high:Q")
-    figures = base.transform_calculate(end="max(datum.precision, datum.ci_high)")
-    figures = figures.mark_text(align="left", dx=6).encode(
-        x="end:Q", text=alt.Text("precision:Q", format=".1f")
-    )
-    return alt.layer(bars, spans, figures, height=135)
+    counts = {"predicted": "Predicted", "matched": "In a reference"}
+    data = table[[*counts, "ci_low", "ci_high"]]
+    data = data.assign(label=table["order"].map(_ORDERS), value=table["precision"])
+    scale, orders = alt.Scale(domain=[0, 100]), list(_ORDERS.values())
+    x = alt.X("value:Q", title="Found in a reference, per 100 predicted", scale=scale)
+    return interval_bars(data, orders, x=x, colour=alt.value(BLUE), form=".1f", counts=counts)
 
 
 def _histogram(table: pd.DataFrame, title: str, axis: alt.Axis) -> alt.Chart:

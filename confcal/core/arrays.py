@@ -31,3 +31,16 @@ def run_starts(ordered: NDArray[Any]) -> Ints:
     # Exact equality: a tolerance would fuse distinct scores and move the band edges.
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     return np.flatnonzero(first)
+
+
+def starts(lengths: Any) -> Ints:
+    """Where each of some consecutive runs begins, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spans(firsts: Ints, lengths: Ints) -> Ints:
+    """Every position of the runs that begin at `firsts`, one run after another."""
+    offsets = starts(lengths)
+    return np.repeat(firsts - offsets[:-1], lengths) + np.arange(offsets[-1])

@@ -38,14 +38,16 @@ def judge(
     """The outcome of each item, from boolean arrays."""
     codes = np.logical_not(right).view(np.int8)
     unanswered, keyless = np.logical_not(answered), np.logical_not(has_truth)
+    neither = unanswered & keyless if keyless.any() else keyless
     for code, where in (
         (MISSED, unanswered),
         (SPURIOUS, keyless),
-        (SILENT, unanswered & keyless),
+        (SILENT, neither),
         (UNJUDGED, np.logical_not(known)),
     ):
         if where.any():
-            np.copyto(codes, code, where=where)
+            # Arithmetic on bytes is many times faster than a masked copy.
+            codes += (code - codes) * where
     return pd.Categorical.from_codes(codes, dtype=OUTCOME, validate=False)
 
 

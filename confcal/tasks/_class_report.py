@@ -1,6 +1,5 @@
 """What a report shows of a classification run: bounded tables, and notes on what they omit."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -19,6 +18,7 @@ from confcal.tasks._class_tables import (
     weakest,
 )
 from confcal.tasks._classes import condense
+from confcal.tasks._shown import shortened
 
 WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
 _PAIRS, _CURVES, _POINTS, _LABEL = 15, 5, 250, 32
@@ -56,7 +56,7 @@ def exhibits(calls: pd.DataFrame, cluster: str | None) -> Scored:
     if cuts:
         headline = "The class tables show their most telling part."
         notes.append(Finding("note", "cut", headline, " ".join(cuts)))
-    return Scored(calls, WORDS, _shortened(tables), tuple(notes))
+    return Scored(calls, WORDS, shortened(tables, _NAMING, _LABEL), tuple(notes))
 
 
 def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
@@ -93,24 +93,6 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
             "Some labels differ only in case.",
             f"{listed(names, 6)} count as different classes; --ignore-case would join them.",
         )
-
-
-def _shortened(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Long labels cut in the middle, and numbered where that would make two alike."""
-    cells = pd.concat([t[name] for t in tables.values() for name in _NAMING if name in t])
-    labels = sorted(cells.dropna().unique())
-    short, used = {}, set(labels)
-    for number, label in enumerate(labels, 1):
-        # JSON escapes other scripts, which then take several times the room.
-        half = _LABEL // 2
-        while len(json.dumps(label[:half] + label[half:][-half:])) > 2 * _LABEL:
-            half -= 1
-        if len(label) > 2 * half:
-            cut = f"{label[:half]}…{label[1 - half :]}"
-            short[label] = f"{cut} ({number})" if cut in used else cut
-            used.add(cut)
-    names = dict.fromkeys(_NAMING, short)
-    return {name: table.replace(names) if short else table for name, table in tables.items()}
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:

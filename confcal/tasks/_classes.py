@@ -6,7 +6,6 @@ Everything here is linear in the rows and the classes: no classes × classes mat
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 

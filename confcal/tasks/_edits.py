@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import Editops, Levenshtein
 from rapidfuzz.process import cpdist
 
-from confcal.core.arrays import Bools, Floats, Ints
+from confcal.core.arrays import Bools, Floats, Ints, starts
 from confcal.core.errors import InputError
-from confcal.tasks._tokens import Tokens, starts
+from confcal.tasks._tokens import Tokens
 
 # In the order of the outcomes that they are for a word: correct, wrong, spurious, missed.
 OPS = ("correct", "substitution", "insertion", "deletion")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from confcal.core.arrays import Bools, Floats, Ints, run_starts
+from confcal.core.arrays import Bools, Floats, Ints, run_starts, starts
 from confcal.core.errors import InputError
 from confcal.tasks._speaker_turns import Run, Side, Spans
 
@@ -64,7 +64,7 @@ def squeeze(spans: Spans, cut: Spans) -> Spans:
     """Where the spans lie once the disjoint, ordered `cut` is taken out of the axis."""
     if not len(cut.start):
         return spans
-    removed = np.concatenate(([0], np.cumsum(cut.end - cut.start)))
+    removed = starts(cut.end - cut.start)
     ends = np.concatenate(([0], cut.end))
 
     def moved(places: Ints) -> Ints:
@@ -220,9 +220,7 @@ def errors(swept: Sweep) -> dict[str, Floats]:
 
 
 def _sums(values: Ints, bounds: Ints) -> Floats:
-    so_far = np.zeros(len(values) + 1, dtype=np.int64)
-    values.cumsum(out=so_far[1:])
-    return (so_far[bounds[1:]] - so_far[bounds[:-1]]).astype(float)
+    return np.diff(starts(values)[bounds]).astype(float)
 
 
 def whereabouts(swept: Sweep, turns: Speech) -> tuple[Ints, Ints]:

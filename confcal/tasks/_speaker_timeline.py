@@ -1,12 +1,12 @@
 """One recording as lanes of speech and of errors, for drawing."""
 
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
 from confcal.core.arrays import Ints
+from confcal.tasks._shown import abridged
 from confcal.tasks._speaker_sweep import NOTHING, Speech, Sweep, common, join, pairs, union
 from confcal.tasks._speaker_turns import TICKS, Spans
 
@@ -17,13 +17,6 @@ _LANES = {
     "confusion": "Confused",
     "unscored": "Not scored",
 }
-
-
-def short(name: str, width: int = 40) -> str:
-    """A long name's two ends, and a checksum so that names cut alike still get a bar each."""
-    if len(name) <= width:
-        return name
-    return f"{name[: width // 2]}…{name[-width // 4 :]} #{crc32(name.encode()) % 16**6:06x}"
 
 
 def lanes(swept: Sweep, recording: int) -> tuple[pd.DataFrame, bool]:
@@ -105,10 +98,14 @@ def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], boo
     start, end = join(truth.spans, said.spans)
     time = np.bincount(np.concatenate([lane for _, lane in sides.values()]), end - start)
     busiest = np.argsort(-time, kind="stable")[: np.count_nonzero(time)]
-    groups: list[tuple[str, Any]] = []
-    for lane in busiest[:MOST_SPEAKERS]:
-        true = true_names[lane] if lane < len(true_names) else "nobody"
-        groups.append((f"{short(true, 24)} ↔ {short(voice.get(lane, 'nobody'), 24)}", lane))
+    named = {
+        lane: (true_names[lane] if lane < len(true_names) else "nobody", voice.get(lane, "nobody"))
+        for lane in busiest[:MOST_SPEAKERS]
+    }
+    short = abridged((name for pair in named.values() for name in pair), 24)
+    groups: list[tuple[str, Any]] = [
+        (" ↔ ".join(short.get(name, name) for name in pair), lane) for lane, pair in named.items()
+    ]
     groups.append(("Other speakers", busiest[MOST_SPEAKERS:]))
     bars = [
         (label, kind, union(Spans(*(each[np.isin(lane, members)] for each in speech.spans))))
@@ -121,7 +118,7 @@ def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], boo
 def _table(swept: Sweep, recording: int, bars: list[Any]) -> pd.DataFrame:
     run = swept.run
     rows = [
-        (short(run.ids[recording]), lane, kind, start, end)
+        (run.ids[recording], lane, kind, start, end)
         for lane, kind, spans in bars
         for start, end in zip(*map(run.seconds, spans), strict=True)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Ints
+from confcal.core.arrays import Bools, Ints, spans, starts
 from confcal.tasks._truths import matched
 
 T = TypeVar("T")
@@ -59,19 +59,6 @@ def unspaced(texts: pd.Series) -> Bools:
 def mask(flags: pa.Array) -> Bools:
     """Arrow's booleans as numpy's."""
     return flags.to_numpy(zero_copy_only=False)
-
-
-def starts(lengths: Any) -> Ints:
-    """Where each of some consecutive runs begins, and where the last one ends."""
-    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def spans(firsts: Ints, lengths: Ints) -> Ints:
-    """Every position of the runs that begin at `firsts`, one run after another."""
-    offsets = starts(lengths)
-    return np.repeat(firsts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
 def byte_offsets(texts: pa.Array) -> Ints:

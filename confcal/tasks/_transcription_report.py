@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from confcal.core.arrays import starts
 from confcal.core.calls import UNJUDGED, outcome_codes, weights
 from confcal.core.estimates import total
 from confcal.core.task import Metric, Scored, Words
@@ -14,6 +15,7 @@ from confcal.core.wording import Finding, counted, measured, percent
 from confcal.tasks import _alignment, _tokens
 from confcal.tasks._alignment import Compared
 from confcal.tasks._edits import SUBSTITUTION
+from confcal.tasks._shown import shortened, unscored
 
 METRICS = {
     "wer": Metric(
@@ -51,9 +53,10 @@ def scored(compared: Compared, metrics: pd.DataFrame, lower_is_surer: bool) -> S
     swaps, worst = _substitutions(compared), _worst(compared, errors)
     tables = {
         "breakdown": _breakdown(calls, metrics),
-        "substitutions": _shortened(swaps.head(COMMONEST)),
-        "alignment": _shortened(_alignment.table(compared, worst)),
+        "substitutions": swaps.head(COMMONEST),
+        "alignment": _alignment.table(compared, worst),
     }
+    tables = shortened(tables, ("id", "truth", "prediction"), WIDEST)
     notes = list(_warnings(calls, compared.on_words, lower_is_surer))
     if len(swaps) > COMMONEST or total(calls, errors) > np.count_nonzero(worst["op"].to_numpy()):
         detail = (
@@ -104,25 +107,13 @@ def _worst(compared: Compared, errors: Any) -> pa.Table:
     items, stretches = compared.steps["item"].to_numpy(), [compared.steps.slice(0, 0)]
     for first, last in zip(*np.searchsorted(items, [chosen, chosen + 1]), strict=True):
         steps = compared.steps[first:last]
-        before, width = _tokens.starts(steps["op"].to_numpy() > 0), min(STRETCH, len(steps))
+        before, width = starts(steps["op"].to_numpy() > 0), min(STRETCH, len(steps))
         inside = before[width:] - before[:-width]
         # Of the first run of equally bad stretches, the middle one has context on both sides.
         start = int(np.argmax(inside))
         start += int(np.argmin(np.append(inside[start:], -1) == inside[start])) // 2
         stretches.append(steps.slice(start, width))
     return pa.concat_tables(stretches)
-
-
-def _shortened(table: pd.DataFrame) -> pd.DataFrame:
-    """Long texts lose their middles, since paths and ids often differ only at one end."""
-    half = WIDEST // 2
-    texts = table.select_dtypes("str").items()
-    return table.assign(
-        **{
-            k: v.mask(v.str.len() > WIDEST, v.str[:half] + "…" + v.str[1 - half :])
-            for k, v in texts
-        }
-    )
 
 
 def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iterator[Finding]:
@@ -136,8 +127,7 @@ def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iter
             "--ignore-spaces and --graphemes adjust how characters are counted.",
         )
     if n := total(calls, outcome_codes(calls) == UNJUDGED):
-        detail = "No reference has the same id, so there is nothing to compare with."
-        yield Finding("note", "excluded", f"{counted(n, 'transcript')} went unscored.", detail)
+        yield unscored(n, "transcript")
     if calls["nce_loss"].isna().any():
         detail = (
             f"It needs probabilities, and some {'word ' * on_words}confidences lie outside 0 to 1. "

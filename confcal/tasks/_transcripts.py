@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, Ints
+from confcal.core.arrays import Bools, Floats, Ints, starts
 from confcal.core.errors import InputError
 from confcal.core.wording import counted
 from confcal.tasks import _alternatives, _tokens, _truths
@@ -84,7 +84,7 @@ def word_confidences(column: pd.Series | None) -> WordConfidences | None:
         except (pa.ArrowException, TypeError):
             problem = "must hold a list of numbers in every row, or one number in every row"
             raise InputError(problem, column=column.name) from None
-        offsets, given = _tokens.starts(sizes.to_numpy()), _tokens.mask(lists.is_valid())
+        offsets, given = starts(sizes.to_numpy()), _tokens.mask(lists.is_valid())
     else:
         texts = pc.utf8_trim_whitespace(_tokens.lines(column))
         if not pc.any(pc.match_substring_regex(texts, r"^\[|\d,?\s+[-+.\d]")).as_py():
@@ -175,7 +175,7 @@ def _decided(
             own = slice(*scores.offsets[row : row + 2])
             keep[own] = np.isin(np.arange(len(every)), kept[1])
     if scores is not None:
-        offsets = _tokens.starts(keep)[scores.offsets]
+        offsets = starts(keep)[scores.offsets]
         scores = scores._replace(values=scores.values[keep], offsets=offsets)
     pairs = zip(texts, readings, strict=True)
     return [pc.replace_with_mask(t, pa.array(marked), pa.array(r, TEXT)) for t, r in pairs], scores

@@ -8,12 +8,13 @@ import pandas as pd
 
 from confcal import __version__
 from confcal.core.arrays import Floats, Ints, divide
-from confcal.core.calls import UNJUDGED, outcome_codes, weights
+from confcal.core.calls import weights
 from confcal.core.estimates import total
 from confcal.core.task import Metric, Scored, Words
 from confcal.core.wording import Finding, counted, percent
 from confcal.tasks import _tokens
 from confcal.tasks._ngrams import ORDERS
+from confcal.tasks._shown import unscored
 
 _RUNS = ("words", "pairs of words", "runs of three words", "runs of four words")
 METRICS = {
@@ -80,7 +81,6 @@ def _histogram(calls: pd.DataFrame, values: Floats, edges: Floats) -> pd.DataFra
 
 
 def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
-    inside = calls["scored"].to_numpy()
     suited = any(f"tok:{name}|" in calls.attrs["signature"] for name in ("zh", "char"))
     if not suited and (n := total(calls, _tokens.unspaced(calls["truth"]))):
         yield Finding(
@@ -90,12 +90,8 @@ def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
             f"Chinese, Japanese, Thai or a similar script is in {counted(n, 'reference')}. "
             "Use --tokenize zh for Chinese and --tokenize char for the others.",
         )
-    if n := total(calls, ~inside):
-        detail = "No reference has the same id, so there is nothing to compare with."
-        yield Finding("note", "excluded", f"{counted(n, 'translation')} went unscored.", detail)
-    if inside.any() and (outcome_codes(calls) == UNJUDGED).all() and calls["confidence"].count():
-        detail = "Name a column of verdicts with --correct, or a passing score with --min-bleu."
-        yield Finding("note", "unjudged", "Nothing says which translations are right.", detail)
+    if n := total(calls, ~calls["scored"].to_numpy()):
+        yield unscored(n, "translation")
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:

@@ -18,9 +18,10 @@ from confcal.core.estimates import Estimate, metrics_table, ratio
 from confcal.core.grouping import By, per_group
 from confcal.core.task import Metric, Scored, Task, Words
 from confcal.core.wording import Finding, counted, number, percent, span
+from confcal.tasks._shown import shortened
 from confcal.tasks._speaker_sweep import Sweep, sweep
 from confcal.tasks._speaker_tables import PARTS, recording_calls, speaker_pairs, turn_calls
-from confcal.tasks._speaker_timeline import lanes, short
+from confcal.tasks._speaker_timeline import lanes
 from confcal.tasks._speaker_turns import Run, lay_out, recording_columns
 
 METRICS = {
@@ -212,10 +213,13 @@ def examine(
     bars, cropped = _timeline(swept, ranking["recording"])
     rank = pd.Index(ranking["recording"]).get_indexer(speakers["recording"])
     tables = {
-        "recordings": _shortened(ranking.head(MOST_RECORDINGS)),
+        "recordings": ranking.head(MOST_RECORDINGS),
         "timeline": bars,
-        "mapping": _shortened(speakers.take(rank.argsort(kind="stable")[:MOST_SPEAKERS])),
+        "mapping": speakers.take(rank.argsort(kind="stable")[:MOST_SPEAKERS]).reset_index(
+            drop=True
+        ),
     }
+    tables = shortened(tables, ("recording", "truth", "prediction"), 40)
     cuts = {
         f"The breakdown shows the worst {MOST_RECORDINGS} of {len(ranking):,} recordings.": (
             len(ranking) > MOST_RECORDINGS
@@ -282,12 +286,6 @@ def _exclusions(run: Run) -> list[Finding]:
 
 def _timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
     return lanes(swept, swept.run.ids.tolist().index(ids.iloc[0]) if len(ids) else -1)
-
-
-def _shortened(table: pd.DataFrame) -> pd.DataFrame:
-    texts = table.select_dtypes("str").items()
-    names = {name: each.map(short, na_action="ignore").astype("str") for name, each in texts}
-    return table.assign(**names).reset_index(drop=True)
 
 
 TASK = Task(
