@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyannote.database.util import load_rttm
 
 import confcal as cc
 from benchmarks.harness import Race
@@ -58,6 +57,8 @@ def _speech(path: Path) -> float:
 
 
 def _pyannote(path: Path) -> float:
+    from pyannote.database.util import load_rttm
+
     recordings = load_rttm(path).values()
     return sum(turn.duration for each in recordings for turn, _ in each.itertracks())
 
