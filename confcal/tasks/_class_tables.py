@@ -81,7 +81,7 @@ def _effective_sizes(calls: pd.DataFrame, clusters: Ints) -> dict[str, Floats]:
     place, cluster = np.divmod(keys, len(members))
     of_true, of_given = cells.reshape(2, -1)
     parts = (of_true, n * (true == given)), (of_true, n), (of_given, n)
-    sums = np.array([*(np.bincount(*part, len(keys)) for part in parts), members[cluster]])
+    sums = np.array([*(np.bincount(at, x, len(keys)) for at, x in parts), members[cluster]])
 
     def by_class(values: Any) -> Floats:
         return np.bincount(place, values, len(counts.classes) + 1)[1:].astype(float)

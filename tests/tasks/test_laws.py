@@ -48,6 +48,11 @@ def test_by_equals_filtering(task):
         same(grouped[grouped.side == side].drop(columns="side"), alone)
 
 
+def test_bare_values_are_the_same_table_without_its_intervals(task):
+    full, bare = (metrics(task, *inputs(task), by="side", intervals=x) for x in (True, False))
+    same(full.drop(columns=["ci_low", "ci_high"]), bare)
+
+
 def test_the_outcomes_add_up(task):
     frames, options = inputs(task)
     items = frames[0].recording.nunique() if task == "diarization" else len(frames[0])

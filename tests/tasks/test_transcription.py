@@ -231,7 +231,9 @@ def test_a_count_equals_repeating_the_row():
     assert task.wer(run, count="n") == values(repeated.calls).wer
 
 
-def test_alternatives_cost_the_least_of_all_their_readings():
+@pytest.mark.parametrize("kept", [1, 2**22])
+def test_alternatives_cost_the_least_of_all_their_readings(kept, monkeypatch):
+    monkeypatch.setattr("confcal.tasks._alternatives._KEPT", kept)
     rng = random.Random(5)
 
     def text():
