@@ -8,7 +8,7 @@ demo: $(VENV)/.has-core
 	$(BIN)/confcal demo
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist loadfile
 
 lab: $(VENV)/.has-lab
 	$(BIN)/jupyter lab notebooks/tour.ipynb

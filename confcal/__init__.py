@@ -40,7 +40,7 @@ _MEMBERS = {
     "RunSettings": "analysis.settings",
     "Analysis": "analysis.summary",
     "analyse": "analysis.run",
-    "compare": "analysis.comparison",
+    "compare": "analysis.compare",
     "analyse_change": "analysis.change",
     "history": "analysis.history",
     "Page": "reporting.page",

@@ -238,12 +238,7 @@ def index(*, out: Out = REPORTS, static: Static = False) -> None:
 def run(arguments: list[str]) -> int:
     """Carry out a command and give its exit status. Bad input is one line on standard error."""
     try:
-        return (
-            app(
-                arguments, exit_on_error=False, print_error=False
-            )
-            or 0
-        )
+        return app(arguments, exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:
         print("confcal:", *str(error).splitlines(), file=sys.stderr)
         return 2

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.analysis import comparison, differences, pairing, summary
+from confcal.analysis.caveats import caveats
 from confcal.analysis.change_findings import change_findings
 from confcal.analysis.comparison import Release
 from confcal.analysis.loaded import Run
@@ -17,11 +18,13 @@ from confcal.analysis.run import shown_rows, with_rounded
 from confcal.analysis.settings import RunSettings
 from confcal.analysis.summary import Analysis
 from confcal.confidence.sweep import price_gate, spurious_weight
+from confcal.core import intervals
 from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
 from confcal.core.errors import InputError, in_file
 
 # Pairing holds both runs' rows in memory, at about 200 bytes a call.
 MOST_PAIRED = 10_000_000
+MOST_SLICES = 50
 SIDES = ("old", "new")
 
 
@@ -70,13 +73,14 @@ def analyse_change(old: Any, new: Any, *, names: Any = None, **options: Any) -> 
             for item in each.about["inputs"]
         ],
         "unpaired_because": pairs.why_not,
-        "items": [None if run is None else len(run.scored.calls) for run in runs],
         "pairs": len(pairs.new),
         "threshold": threshold,
         "threshold_source": source,
     }
     result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about)
-    result["findings"] = summary.findings_table(change_findings(result))
+    result["findings"] = summary.findings_table(
+        change_findings(result, caveats(runs, results, pairs))
+    )
     return result
 
 
@@ -130,18 +134,27 @@ def _compared(
     if pairs.why_not or old is None or new is None:
         return {"comparison": table}
     weight = spurious_weight(new.tally, new.settings.no_truth_share)
-    paired = comparison.compare_releases(
-        Release(old.scored.calls, old.scored.parts),
-        Release(new.scored.calls, new.scored.parts),
-        pairs,
-        task=new.task.name,
-        cluster=new.cluster,
-        gate=comparison.Gate(threshold, new.tally.sign, weight),
-    )
+    both = [Release(run.scored.calls, run.scored.parts) for run in (old, new)]
+    how: dict[str, Any] = {"task": new.task.name, "cluster": new.cluster}
+    how["gate"] = comparison.Gate(threshold, new.tally.sign, weight)
+    paired = comparison.compare_releases(both[0], both[1], pairs, **how)
+    tables = _changed(old, new, pairs)
+    if new.by:
+        sliced = comparison.compare_slices(both[0], both[1], pairs, new.by, most=MOST_SLICES, **how)
+        tables["slice_comparison"] = sliced
+        tables["slice_changes"] = _slice_changes(sliced, next(iter(new.task.metrics)))
     # The few figures with no paired test keep their unpaired one.
     rest = table[table["metric"].isin(("ece", "brier")) & table["difference"].notna()]
-    both = pd.concat([paired, rest], ignore_index=True)
-    return {"comparison": both, **_changed(old, new, pairs)}
+    return {"comparison": pd.concat([paired, rest], ignore_index=True), **tables}
+
+
+def _slice_changes(table: pd.DataFrame, headline: str) -> pd.DataFrame:
+    """The headline metric in each slice, the clearest change first, allowing for their number."""
+    rows = table[table["metric"] == headline]
+    p = intervals.holm(rows["p_value"].to_numpy())
+    chance = rows["verdict"].isin(("better", "worse")) & (p > intervals.ALPHA)
+    rows = rows.assign(p_value=p, verdict=rows["verdict"].mask(chance, "unclear"))
+    return rows.sort_values("p_value", kind="stable", ignore_index=True)
 
 
 def _sides(
@@ -169,9 +182,14 @@ def _matching(old: Run, new: Run, threshold: float) -> pd.DataFrame:
     """The new release's gate that keeps the share of answers which the shipped one kept before."""
     kept = np.nan_to_num(price_gate(old.tally, threshold=threshold)["coverage"].iloc[0])
     rank = min(round((1 - kept) * new.tally.n), new.tally.n - 1)
-    scores = new.tally.at([rank] if kept and new.tally.n else [])
+    # That rank may fall inside a tie, which a gate must keep or drop whole.
+    past = new.tally.under(new.tally.at([rank] if kept and new.tally.n else []), "right").sum(
+        axis=0
+    )
+    scores = new.tally.at(np.minimum([rank] * len(past) + list(past), new.tally.n - 1))
     mix = new.settings.no_truth_share
-    gate = price_gate(new.tally, threshold=new.tally.confidence(scores), no_truth_share=mix)
+    gates = price_gate(new.tally, threshold=new.tally.confidence(scores), no_truth_share=mix)
+    gate = gates.take(np.argsort(np.abs(gates["coverage"].to_numpy() - kept))[:1])
     return with_rounded(gate, new.tally)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from confcal.analysis.summary import Analysis
+from confcal.core.grouping import slice_names
 from confcal.core.task import Metric
 from confcal.core.wording import Finding, amount, counted, exact, percent, plural, shift
 
@@ -17,8 +18,8 @@ _HOW = {
 }
 
 
-def change_findings(result: Analysis) -> list[Finding]:
-    """The shipped gate first, then the answers, the ranking, the items and the pairing."""
+def change_findings(result: Analysis, caveats: list[Finding]) -> list[Finding]:
+    """Any serious caveat, the shipped gate, the answers, the ranking, the items and the pairing."""
     rows = {row.metric: row for row in result["comparison"].itertuples()}
     metrics = result.glossary
     headline = next(iter(metrics))
@@ -28,8 +29,9 @@ def change_findings(result: Analysis) -> list[Finding]:
         f"{metrics[headline].label} {_HOW[rows[headline].verdict]}.",
         f"It {_movement(rows[headline], metrics[headline])}.",
     )
-    found = [_gate(result, rows), answers, _ranking(result, rows), _items(result), _pairing(result)]
-    return [each for each in found if each is not None]
+    found = [_gate(result, rows), answers, _ranking(result, rows), _slices(result), _items(result)]
+    found = [*found, _pairing(result), *caveats]
+    return sorted(filter(None, found), key=lambda each: each.verdict != "serious")
 
 
 def _movement(row: Any, metric: Metric) -> str:
@@ -83,7 +85,7 @@ def _gate(result: Analysis, rows: dict[str, Any]) -> Finding | None:
     else:
         verdict, what = "undefined", "has too little behind it to compare"
     for row in result.table("matching_gate").itertuples() if verdict == "worse" else ():
-        if row.rounded != threshold:
+        if not np.isclose(row.precision, precision.new):
             detail += (
                 f" To keep about as many {answers} as before, move it to {exact(row.rounded)}, "
                 f"where {percent(row.precision)} are right."
@@ -114,17 +116,24 @@ def _items(result: Analysis) -> Finding | None:
     if not better + worse:
         return Finding("items", "same", f"No {item} is {up} or {down}.")
     headline = f"{counted(better, item)} {up}, {worse:,} {down}."
-    return Finding("items", "changed", headline, f"That leaves {same:,} neither.")
+    return Finding("items", "changed", headline, f"The other {same:,} fare as they did.")
+
+
+def _slices(result: Analysis) -> Finding | None:
+    table, by = result.table("slice_changes"), result.about["by"]
+    if table.empty:
+        return None
+    label = next(iter(result.glossary.values())).label
+    worse = slice_names(table[table["verdict"] == "worse"].iloc[:, : len(by)])
+    across = f"{counted(len(table), 'slice')} by {' and '.join(by)}"
+    if not worse:
+        return Finding("slices", "no sign", f"{label} is not shown to be worse in any of {across}.")
+    detail = f"The clearest: {', '.join(worse[:3])}."
+    return Finding("slices", "worse", f"{label} is worse in {len(worse)} of {across}.", detail)
 
 
 def _pairing(result: Analysis) -> Finding | None:
-    about, items = result.about, plural(result.words.item)
-    if why := about["unpaired_because"]:
-        detail = f"That is because {why}. Its intervals are wider than paired ones would be."
-        return Finding("pairing", "unpaired", "The comparison is unpaired.", detail)
-    old, new = (n - about["pairs"] for n in about["items"])
-    if not old + new:
+    if not (why := result.about["unpaired_because"]):
         return None
-    detail = f"Left out: {old:,} only in the old run and {new:,} only in the new."
-    headline = f"The figures cover the {about['pairs']:,} {items} that both runs have."
-    return Finding("pairing", "partial", headline, detail)
+    detail = f"That is because {why}. Its intervals are wider than paired ones would be."
+    return Finding("pairing", "unpaired", "The comparison is unpaired.", detail)

@@ -49,14 +49,18 @@ def judge(check: Check, result: Analysis, change: Analysis | None) -> dict[str, 
     bar = -check.bar if drop and floor else check.bar
     passed, failed = (low >= bar, high < bar) if floor else (high <= bar, low > bar)
     if drop:
-        asked = f"worsens by at most {shift(check.bar, metric.unit).lstrip('+')}"
+        asked = f"may worsen by at most {shift(check.bar, metric.unit).lstrip('+')}"
         ends = " to ".join(shift(end, metric.unit, suffix=False) for end in (low, high))
         found = f"{shift(value, metric.unit)} ({'no interval' if np.isnan(low) else ends})"
     else:
-        asked = f"at {'least' if floor else 'most'} {amount(check.bar, metric.unit)}"
+        asked = f"must be at {'least' if floor else 'most'} {amount(check.bar, metric.unit)}"
         found = f"{amount(value, metric.unit)} ({span(low, high, metric.unit, 1)})"
     if np.isnan(value):
         found = "no baseline to compare with" if drop and change is None else "undefined"
+    if drop and change is not None:
+        # Runs that are unlike can hide a drop, though a drop that shows through still fails.
+        for caveat in change["findings"].query("verdict == 'serious'")["headline"]:
+            passed, found = False, f"{found}. {caveat[:-1]}"
     figures = {"value": value, "ci_low": low, "ci_high": high}
     return {
         **check._asdict(),

@@ -1,7 +1,6 @@
 """Is the new release better or worse? Every figure of two runs, side by side."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,10 +20,8 @@ from confcal.core.calls import (
     SPURIOUS,
     WRONG,
     outcome_codes,
-    usual_cluster,
     weights,
 )
-from confcal.core.errors import InputError
 from confcal.core.estimates import SKEWED, Estimate, ratio, share, spread
 from confcal.core.task import Metric
 
@@ -206,59 +203,21 @@ def compare_releases(
     return result
 
 
-def _release(calls: Any, cluster: str | None) -> Release:
-    calls = columns.as_frame(calls)
-    outcome_codes(calls)
-    if PART_OF not in calls:
-        return Release(calls)
-    items = calls[[PART_OF, *filter(None, [cluster])]].drop_duplicates(PART_OF)
-    return Release(items.assign(id=items[PART_OF]), calls)
-
-
-def compare(old: Any, new: Any, **options: Any) -> pd.DataFrame:
-    """How does each figure of the new release differ from the old one's?
-
-    Takes two calls tables with the keywords `task` (remembered by a task's `score`), `cluster`,
-    `threshold` and `lower_is_surer`, or two paths with any run settings. Columns: `metric`, `old`,
-    `new`, `difference`, its 95% interval, `p_value`, `z`, `verdict` and `paired`.
-
-    >>> from confcal import calls
-    >>> old = pd.DataFrame({"id": range(12), "correct": [True] * 3 + [False] * 9})
-    >>> new = old.assign(correct=[True] * 11 + [False])
-    >>> compare(calls(old), calls(new))[["metric", "difference", "p_value", "verdict"]].head(1)
-         metric  difference   p_value verdict
-    0  accuracy    0.666667  0.007812  better
-    """
-    if isinstance(old, str | Path):
-        from confcal.analysis.change import analyse_change
-
-        return analyse_change(old, new, **options)["comparison"]
-    return _compare_calls(old, new, **options)
-
-
-def _compare_calls(
-    old: Any,
-    new: Any,
+def compare_slices(
+    old: Release,
+    new: Release,
+    pairs: pairing.Pairs,
+    by: grouping.By,
     *,
-    task: str | None = None,
-    cluster: str | None = None,
-    threshold: float | None = None,
-    lower_is_surer: bool = False,
+    most: int | None = None,
+    **how: Any,
 ) -> pd.DataFrame:
-    attrs = [getattr(each, "attrs", {}) for each in (old, new)]
-    named = {task} if task else {each["task"] for each in attrs if "task" in each}
-    if len(named) > 1:
-        raise InputError(f"these calls are of different tasks ({' and '.join(sorted(named))})")
-    old, new = columns.as_frame(old), columns.as_frame(new)
-    if not named and PART_OF not in new and ("truth" in new or "der" in new):
-        raise InputError("these calls no longer say their task; name it, as in task='key'")
-    cluster = cluster or usual_cluster(new)
-    before, after = _release(old, cluster), _release(new, cluster)
-    return compare_releases(
-        before,
-        after,
-        pairing.pair(before.calls, after.calls),
-        task=next(iter(named), None),
-        cluster=cluster,
-        gate=Gate(threshold, -1.0 if lower_is_surer else 1.0),
-    )
+    """The comparison within each slice of the new run, or within the `most` largest."""
+    labels, groups = grouping.groups(new.calls.take(pairs.new), by)
+    largest = np.sort(np.argsort([-len(rows) for rows in groups], kind="stable")[:most])
+
+    def compared(rows: Ints) -> pd.DataFrame:
+        return compare_releases(old, new, pairing.Pairs(pairs.old[rows], pairs.new[rows]), **how)
+
+    parts = [compared(groups[place]) for place in largest]
+    return grouping.stack(labels.take(largest), parts, lambda: compared(np.arange(0)))

@@ -24,7 +24,7 @@ def findings(run: Run, result: Analysis) -> list[Finding]:
     if run.tally.n:
         found += gate_findings(run.tally, result)
         found += [_shape(run, result), _saturation(run, result), _calibration(run, result)]
-    found += [_slices(result), *_left_out(run, result), *run.scored.findings]
+    found += [_slices(result), *_notes(run, result), *run.scored.findings]
     return [each for each in found if each is not None]
 
 
@@ -120,9 +120,11 @@ def _shape(run: Run, result: Analysis) -> Finding | None:
     found = shape(run.tally.two_sided(result.about["with_spurious"]), run.settings.bands)
 
     def change(pair: tuple[int, int]) -> str:
+        names = {0: "the least sure band", len(table) - 1: "the surest band"}
         ends = [
-            f"{percent(row.accuracy)} in band {row.band}"
-            for row in table.take(list(pair)).itertuples()
+            f"{percent(table['accuracy'][i])} in "
+            + names.get(i, f"the band from {number(table['low'][i], 3)}")
+            for i in pair
         ]
         return f"from {ends[0]} to {ends[1]}"
 
@@ -135,7 +137,10 @@ def _shape(run: Run, result: Analysis) -> Finding | None:
         detail = f"It rises {change(found.rise)}, and falls {change(found.fall)}."
     elif pair := found.rise or found.fall:
         headline = f"Accuracy {found.verdict} as the detector gets surer."
-        detail = f"It goes {change(pair)} of {len(table)}; no step the other way beats chance."
+        # The two ends tell it more fairly than the widest gap, unless they hide it.
+        overall = table["accuracy"].iloc[-1] - table["accuracy"].iloc[0]
+        pair = (0, len(table) - 1) if overall * (1 if found.rise else -1) > 0 else pair
+        detail = f"It goes {change(pair)}. Any step the other way could be chance."
     elif len(table) == 1:
         headline = "There is no trend in accuracy to judge."
         detail = f"The answers form a single band, with accuracy {least}."
@@ -144,7 +149,7 @@ def _shape(run: Run, result: Analysis) -> Finding | None:
         detail = f"{across}, and no two differ by more than {100 * FLAT:.0f} points."
     else:
         headline = "The bands do not show whether accuracy rises with confidence."
-        detail = f"{across}, which chance could explain."
+        detail = f"{across}." if least == most else f"{across}, which chance could explain."
     return Finding("shape", found.verdict, headline, detail)
 
 
@@ -168,7 +173,9 @@ def _calibration(run: Run, result: Analysis) -> Finding:
     ece, floor, accuracy = rows["ece"], rows["ece_noise_floor"], rows["accuracy"]
     if np.isnan(ece.value):
         why = "Lower is surer" if run.tally.sign < 0 else "It does not stay within 0 to 1"
-        detail = f"{why}, so calibration does not apply. `confcal recalibrate` maps it to one."
+        detail = (
+            f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."
+        )
         return Finding("calibration", "undefined", "The confidence is not a probability.", detail)
     promised = rows["mean_confidence"].value
     detail = (
@@ -221,19 +228,22 @@ def _slices(result: Analysis) -> Finding | None:
         headline = f"The confidence does worse in {n:,} of {across}."
         return Finding("slices", "fails", headline, " ".join(parts))
     if not tested:
-        detail = "A comparison takes two slices with at least five right and five wrong answers."
+        detail = "It takes two slices with five right and five wrong answers, in several clusters."
         return Finding("slices", "too few", f"There is too little to compare {across}.", detail)
     few = len(table) - tested
-    detail = (
-        f"Allowing for the number of tests, none of the {tested:,} tested is worse than the rest"
-    )
-    detail += f"; {few:,} had too few answers to test." if few else "."
-    return Finding("slices", "no sign", f"No weak spot shows among {across}.", detail)
+    gated = " or the gate hold less well" if table["p_gate"].notna().any() else ""
+    detail = f"In none of the {tested:,} tested does it rank worse than elsewhere{gated}"
+    detail += f"; {few:,} had too little to test." if few else "."
+    detail += " The answers themselves may still differ from slice to slice."
+    headline = f"The confidence shows no weak spot among {across}."
+    return Finding("slices", "no sign", headline, detail)
 
 
-def _left_out(run: Run, result: Analysis) -> list[Finding]:
+def _notes(run: Run, result: Analysis) -> list[Finding]:
     tally, words, unit = run.tally, run.scored.words, result.about["unit"]
     notes = []
+    if run.task.rule and (rule := run.task.rule(run.settings.plain(), run.scored)):
+        notes.append(Finding("note", "rule", f"A {words.answer} counts as right if {rule}."))
     if tally.n and (unrated := tally.aside[: SPURIOUS + 1].sum()):
         headline = f"The confidence is missing for {counted(unrated, words.answer)}."
         detail = "Those count in the task's metrics, but not in the ranking or the gate."

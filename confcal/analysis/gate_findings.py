@@ -69,7 +69,8 @@ def _ledger(row: Any, tally: Tally, words: Words, ungated: float) -> str:
     effects = [f"removes {' and '.join(removed)}"] if removed else []
     if correct:
         effects.append(f"loses {percent(row.correct_lost)} of the right {answers}")
-    text = f"It {(', and ' if len(removed) > 1 else ' and ').join(effects)}"
+    start = "It" if tally.sign > 0 else "Keeping confidences at or under that"
+    text = f"{start} {(', and ' if len(removed) > 1 else ' and ').join(effects)}"
     if np.isnan(row.precision):
         return text + "."
     precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
@@ -90,7 +91,7 @@ def _no_gate(topic: str, row: Any, words: Words) -> Finding:
         detail = "Every answer comes from one cluster; label items from more of them."
     else:
         headline = f"{target} precision looks out of reach."
-        detail = f"{best}, leaving aside any that keep under 20 answers."
+        detail = f"{best}, leaving aside those that keep only a handful."
     return Finding(topic, row.status, headline, detail)
 
 
@@ -104,7 +105,7 @@ def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
             f"With no gate, {percent(ungated)} of the {plural(words.answer)} are right. "
             "Give --min-precision to see how far off a target is."
         )
-        headline = "No gate is shown to reach a higher round precision."
+        headline = "No gate is shown to raise precision by much."
         return Finding("gate", "none", headline, detail)
     # Lead with the gate that best separates right from erring answers.
     row = menu.loc[(menu["correct_kept"] + menu["errors_removed"]).idxmax()]

@@ -48,7 +48,7 @@ def records(folder: Path) -> tuple[dict[str, dict[str, Any]], list[InputError]]:
     for path in folder.glob(f"*/{RECORD}"):
         try:
             found[path.parent.name] = stored.read(
-                path, "release record", FORMAT, ("created", "baseline", "status", "runs")
+                path, "release record", FORMAT, ("created", "status", "runs")
             )
         except InputError as error:
             problems.append(error)
@@ -69,10 +69,8 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
                 "comparison": f"{release}/{run}-compare.html",
             }
             links = {k: x if entry[k] and (folder / x).exists() else None for k, x in pages.items()}
-            overall = {"baseline": record["baseline"], "release_status": record["status"]}
-            runs.append(keys | overall | entry | links)
+            runs.append(keys | {"release_status": record["status"]} | entry | links)
             checks += [keys | check for check in entry["checks"]]
-            # A run that broke may have left an earlier attempt's summary, which is not its result.
             if not entry["report"]:
                 continue
             try:

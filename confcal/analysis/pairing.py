@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from confcal.core import columns
-from confcal.core.arrays import Ints
+from confcal.core.arrays import Bools, Ints
 
 
 class Pairs(NamedTuple):
@@ -61,7 +62,14 @@ def _by_row(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
     return Pairs(np.arange(len(old)), np.arange(len(new)))
 
 
-def _same(left: pd.Series, right: pd.Series) -> bool:
+def differing(left: pd.Series, right: pd.Series) -> Bools:
+    """Which rows of two equally long columns differ; two blanks do not."""
     if left.dtype.kind in "iuf" and right.dtype.kind in "iuf":
-        return np.array_equal(columns.numbers(left), columns.numbers(right), equal_nan=True)
-    return bool(columns.texts(left).equals(columns.texts(right)))
+        a, b = columns.numbers(left), columns.numbers(right)
+        return (a != b) & ~(np.isnan(a) & np.isnan(b))
+    texts = (columns.texts(each).fill_null("") for each in (left, right))
+    return pc.not_equal(*texts).to_numpy(zero_copy_only=False)
+
+
+def _same(left: pd.Series, right: pd.Series) -> bool:
+    return len(left) == len(right) and not differing(left, right).any()

@@ -49,8 +49,9 @@ def analysed(run: Run) -> Analysis:
         "reliability": calibration.reliability(tally, seed=settings.seed, points=POINTS // 2),
         "mistakes": _mistakes(run),
     }
-    if not settings.mistakes:
-        tables.pop("alignment", None)
+    if "alignment" in tables:
+        words = tables["alignment"].head(None if settings.mistakes else 0)
+        tables["alignment"] = words.assign(id=short_ids(words["id"]))
     if run.sliced is not None:
         tables |= _slices(run, run.sliced, tables["gate"], with_spurious)
     if run.task.error_size:

@@ -33,6 +33,11 @@ def curve(data: pd.DataFrame) -> pd.DataFrame:
     return data[(lines.cumcount() % step == 0) | (lines.cumcount(ascending=False) == 0)]
 
 
+def stepped(data: pd.DataFrame) -> Any:
+    """How to join a gate's points: between two thresholds it keeps what the stricter one does."""
+    return "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
+
+
 def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
     """The layers over the data, with a panel for each of the first slices if there are any."""
     if "slice" not in data:

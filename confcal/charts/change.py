@@ -7,7 +7,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts._parts import INTERVAL, curve, faceted, share, slim, tips
+from confcal.charts._parts import INTERVAL, curve, faceted, share, slim, stepped, tips
 from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, guide, themed
 from confcal.core.task import Metric
 
@@ -69,8 +69,10 @@ def compare_bands(table: pd.DataFrame) -> Any:
 def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     """Draw two releases' gate sweeps, marking the `threshold` that ships."""
     data = curve(slim(table, "threshold", ["threshold", "precision", "correct_kept"]))
-    steps = "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
-    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False))
+    steps = stepped(data)
+    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False)).axis(
+        format=".9~g"
+    )
     about = tips(
         threshold=("Gate", ".6~g"),
         precision=("Precision", ".1%"),

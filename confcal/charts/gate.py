@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import WRAPPED, curve, hover, panels, share, slim, tips
+from confcal.charts._parts import WRAPPED, curve, hover, panels, share, slim, stepped, tips
 from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, colours, guide, themed
 
 _HERE = "datum.threshold === gate"
@@ -23,7 +23,7 @@ def _lines(data: pd.DataFrame, fields: list[str]) -> tuple[alt.Chart, Any]:
     labels, palette = zip(*(_LINES[name] for name in fields), strict=True)
     lines = (
         alt.Chart()
-        .transform_fold(fields, as_=["field", "share"])
+        .transform_fold([*fields], as_=["field", "share"])
         .transform_calculate(line=f"{dict(zip(fields, labels, strict=True))}[datum.field]")
         .encode(color=colours("line", labels, palette).legend(columns=WRAPPED))
     )
@@ -32,7 +32,8 @@ def _lines(data: pd.DataFrame, fields: list[str]) -> tuple[alt.Chart, Any]:
 
 
 def _with_mark(chart: Any, threshold: float | None) -> Any:
-    chart.params = [alt.param(name="gate", value=threshold).param]
+    if threshold is not None:
+        chart.params = [alt.param(name="gate", value=threshold).param]
     return chart
 
 
@@ -42,9 +43,10 @@ def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     interval = ["precision_ci_low", "precision_ci_high"]
     data = curve(slim(table, "threshold", ["threshold", *_LINES, *interval]))
     lines, about = _lines(data, list(_LINES))
-    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False))
-    # Between two thresholds a gate keeps what the stricter one does.
-    steps = "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
+    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False)).axis(
+        format=".9~g"
+    )
+    steps = stepped(data)
     y = share(alt.Y, "share", None)
     layers = [
         lines.mark_line(strokeWidth=2, interpolate=steps, point=len(data) == 1).encode(x=x, y=y),

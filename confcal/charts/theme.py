@@ -68,41 +68,55 @@ class Figure(NamedTuple):
     reading: str
 
 
-class _Offline:
-    """Altair's own renderer fetches Vega from a CDN, and lets labels close its script element."""
+class _Themed:
+    """Carries the theme outside the chart's own `config`, which would forbid composing it."""
 
-    def _repr_mimebundle_(self: Any, *_: Any, **__: Any) -> dict[str, Any]:
+    def to_dict(self, *arguments: Any, **options: Any) -> dict[str, Any]:
+        spec = super().to_dict(*arguments, **options)  # type: ignore[misc]
+        if "$schema" in spec:
+            own = spec.get("config", {})
+            merged = {k: v | own.get(k, {}) for k, v in CONFIG.items() if isinstance(v, dict)}
+            spec["config"] = CONFIG | own | merged
+        return spec
+
+    def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, Any]:
+        # Altair's own renderer fetches Vega from a CDN, and lets labels close its script element.
         return {MIME: self.to_dict(), "text/plain": "<confcal chart>"}
 
+    def __or__(self, other: Any) -> Any:
+        return _with_theme(alt.hconcat(self, other))  # type: ignore[arg-type]
 
-class Layers(_Offline, alt.LayerChart):
-    """Marks drawn over one another."""
+    def __and__(self, other: Any) -> Any:
+        return _with_theme(alt.vconcat(self, other))  # type: ignore[arg-type]
 
 
-class Panels(_Offline, alt.FacetChart):
-    """Small multiples."""
+_CLASSES = {
+    kind: type(kind.__name__, (_Themed, kind), {})
+    for kind in (alt.LayerChart, alt.FacetChart, alt.HConcatChart, alt.VConcatChart)
+}
+
+
+def _with_theme(chart: Any) -> Any:
+    object.__setattr__(chart, "__class__", _CLASSES[type(chart)])
+    return chart
 
 
 P = ParamSpec("P")
 
 
-def themed(draw: Callable[P, Any]) -> Callable[P, Layers | Panels]:
+def themed(draw: Callable[P, Any]) -> Callable[P, Any]:
     """Give the theme to a function that returns a single, layered or faceted chart."""
 
     @wraps(draw)
-    def drawn(*args: P.args, **kwargs: P.kwargs) -> Layers | Panels:
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Any:
         # The whole chart is validated when it is shown; checking each part too is slow.
         with debug_mode(False):
             chart = draw(*args, **kwargs)
-            if isinstance(chart, alt.FacetChart):
-                object.__setattr__(chart, "__class__", Panels)
-            else:
+            if not isinstance(chart, alt.FacetChart):
                 chart = chart if isinstance(chart, alt.LayerChart) else alt.layer(chart)
-                object.__setattr__(chart, "__class__", Layers)
                 chart.width = WIDTH if chart.width is alt.Undefined else chart.width
                 chart.height = HEIGHT if chart.height is alt.Undefined else chart.height
-            chart.config = CONFIG
-        return chart
+        return _with_theme(chart)
 
     return drawn
 

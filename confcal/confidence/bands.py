@@ -80,9 +80,9 @@ def bands(
     >>> outcomes = ["wrong", "correct", "correct", "correct"]
     >>> calls = pd.DataFrame({"confidence": [0.2, 0.4, 0.9, 0.9], "outcome": outcomes})
     >>> bands(calls, groups=2).round(2)
-       band  low  high  n  correct  accuracy  ci_low  ci_high
-    0     1  0.2   0.4  2        1       0.5    0.01     0.99
-    1     2  0.9   0.9  2        2       1.0    0.16     1.00
+       band  low  high  n  correct  accuracy  ci_low  ci_high  overall
+    0     1  0.2   0.4  2        1       0.5    0.01     0.99     0.75
+    1     2  0.9   0.9  2        2       1.0    0.16     1.00     0.75
     """
 
     def rows(tally: Tally) -> dict[str, Any]:

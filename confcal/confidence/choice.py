@@ -56,7 +56,7 @@ def _shortfall(tally: Tally, target: float, risk: float, weight: float) -> dict[
     """Why no gate passed, the best precision seen, and how many more labels might settle it."""
     if not tally.n or np.isnan(weight):
         return {"status": "no_calls"}
-    scores = np.unique(_candidates(tally, min(tally.n, FEWEST_TO_EXTRAPOLATE), CANDIDATES))
+    scores = np.unique(_candidates(tally, min(1 + tally.n // 5, FEWEST_TO_EXTRAPOLATE), CANDIDATES))
     level = risk / CANDIDATES
     hits, n = kept_evidence(tally, scores, weight, level)
     if tally.clustered and np.isnan(n).all():

@@ -60,6 +60,8 @@ class Task:
     metrics: Mapping[str, Metric]
     # The finding on topic "answers", from the rows of the metrics table by name.
     describe: Callable[[Mapping[str, Any], Scored], Finding]
+    # Where right is a matter of degree, the rule that these options set: "its error is …".
+    rule: Callable[[Mapping[str, Any], Scored], str | None] | None = None
     # What to tell someone whose run has no rule for which answers are right.
     how_to_judge: str = "Give the true answers."
     # `score` takes the truth as a frame of its own, before the detector's.

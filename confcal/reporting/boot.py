@@ -47,9 +47,11 @@ def main() -> None:
 
     import confcal.analysis.run
     import confcal.reporting.page  # noqa: F401
+    from confcal.charts.theme import MIME
 
     # A user's own charts must come back as specs too, not as HTML that fetches Vega.
-    altair.renderers.enable("mimetype")
+    altair.renderers.register("confcal", lambda spec, **_: {MIME: spec})
+    altair.renderers.enable("confcal")
     log = logging.getLogger("confcal")
     log.setLevel(logging.INFO)
     log.addHandler(_Progress())

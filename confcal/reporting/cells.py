@@ -37,7 +37,7 @@ HEADINGS = {
     },
 }
 _SHARES = re.compile(
-    r"accuracy|share.*|rate|.*risk|precision|recall|f1|[ft]pr|coverage|retention|suppression|target"
+    r"accuracy|share(_.*)?|rate|.*risk|precision|recall|f1|[ft]pr|coverage|retention|suppression|target"
     r"|correct_(kept|lost)|(wrong|errors)_removed|fitted|band_.*|(old_|new_)?(der|wer)|miss"
     r"|false_alarm|confusion|auroc|overall"
 )
@@ -128,4 +128,5 @@ def comparison_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cel
         figures = [amount(row.old, unit), amount(row.new, unit), shift(row.difference, unit)]
         rows.append([label, *figures, "–" if np.isnan(row.ci_low) else ends, p, row.verdict])
     headings = ["Metric", "Old", "New", "Change", "95% interval", "p", "Verdict"]
-    return Cells(headings, rows, [False, *[True] * 5, False])
+    meanings = [glossary[name].meaning for name in table["metric"]]
+    return Cells(headings, rows, [False, *[True] * 5, False], meanings)

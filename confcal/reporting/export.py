@@ -15,6 +15,7 @@ from confcal.core import stored
 from confcal.core.errors import InputError
 
 VEGA_LITE = "6.4"
+STATIC_WIDTH = 440
 
 
 def asset(name: str) -> str:
@@ -29,7 +30,7 @@ def _bundle() -> str:
         return kept.read_text(encoding="utf-8")
     import vl_convert
 
-    script = vl_convert.javascript_bundle(vl_version=VEGA_LITE)
+    script = vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
     # A read-only home folder costs time, not the report.
     with suppress(InputError):
         stored.write({kept: script})
@@ -53,6 +54,13 @@ def _spec(data: dict[str, Any]) -> dict[str, Any] | None:
 def _svg(spec: dict[str, Any]) -> str:
     import vl_convert
 
+    # A drawing cannot reflow, so it is made narrow enough for a phone and scaled up elsewhere.
+    if "facet" in spec and spec.get("columns") == 1:
+        spec = spec | {"spec": spec["spec"] | {"width": STATIC_WIDTH}}
+    elif "facet" in spec:
+        spec = spec | {"spec": spec["spec"] | {"width": STATIC_WIDTH // 3 - 10}}
+    elif "layer" in spec:
+        spec = spec | {"width": STATIC_WIDTH}
     return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
 
 

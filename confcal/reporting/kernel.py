@@ -84,7 +84,7 @@ class Kernel(AsyncKernelManager):
         except papermill.PapermillExecutionError as error:
             where = f"the notebook's cell {error.cell_index} raised {error.ename}: "
             raise InputError(
-                ("" if error.ename == "InputError" else where) + error.evalue
+                ("" if error.ename == "InputError" else where) + error.evalue[:2000]
             ) from None
         except DeadKernelError:
             raise InputError("the notebook's kernel died, as when memory runs out") from None

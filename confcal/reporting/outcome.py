@@ -10,6 +10,11 @@ def _text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~#!&$@\n\r]|:(?=/)|(?<=www)\.", lambda m: f"&#{ord(m[0])};", text)
 
 
+def _against(record: dict[str, Any]) -> str:
+    baselines = dict.fromkeys(x["baseline"] for x in record["runs"].values() if x["baseline"])
+    return f" against {' and '.join(baselines)}" if baselines else ""
+
+
 def markdown(name: str, record: dict[str, Any]) -> str:
     """A release's outcome, fit for a pull request or a CI job's page."""
     marks = {
@@ -18,8 +23,7 @@ def markdown(name: str, record: dict[str, Any]) -> str:
         "inconclusive": "❔ inconclusive",
         "error": "💥 error",
     }
-    against = f" against {_text(record['baseline'])}" if record["baseline"] else ""
-    lines = [f"## confcal: release {_text(name)}{against}: {marks[record['status']]}"]
+    lines = [f"## confcal: release {_text(name + _against(record))}: {marks[record['status']]}"]
     for run, entry in record["runs"].items():
         lines += ["", f"### {_text(run)}: {marks[entry['status']]}", ""]
         lines += [_text(entry["error"]), ""] if entry["error"] else []
@@ -27,7 +31,7 @@ def markdown(name: str, record: dict[str, Any]) -> str:
         if entry["checks"]:
             lines += ["", "| Check | Found (95% interval) | Result |", "|---|---|---|"]
             lines += [
-                f"| {_text(x['check'])} | {x['found']} | {marks[x['status']]} |"
+                f"| {_text(x['check'])} | {_text(x['found'])} | {marks[x['status']]} |"
                 for x in entry["checks"]
             ]
         pages = {"report": f"{run}.html", "comparison": f"{run}-compare.html"}
@@ -38,8 +42,7 @@ def markdown(name: str, record: dict[str, Any]) -> str:
 
 def lines(name: str, record: dict[str, Any]) -> list[str]:
     """The outcome, then a line for each check and for each run that has none."""
-    against = f" against {record['baseline']}" if record["baseline"] else ""
-    found = [f"Release {name}{against}: {record['status']}"]
+    found = [f"Release {name}{_against(record)}: {record['status']}"]
     for run, entry in record["runs"].items():
         found += [f"  {x['status']:<12} {run}: {x['check']}: {x['found']}" for x in entry["checks"]]
         if entry["error"] or not entry["checks"]:

@@ -28,12 +28,13 @@ LEADING = {
     "cost": "Cost",
     "items": "Items",
     "pairing": "Pairing",
+    "caveat": "Caution",
 }
 _GOOD = ("better than chance", "chosen", "rises", "better", "pass")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
-    *("ranks worse", "gate weaker", "both"),
+    *("ranks worse", "gate weaker", "both", "serious"),
 )
 _DOUBTFUL = ("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired")
 TONES = (
@@ -92,7 +93,7 @@ class Page:
             masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
         part("summary", self.findings, LEADING)
         if "names" not in about:
-            part("outcomes", counts.to_dict("records"), result.words, plural(about["unit"]))
+            part("outcomes", counts.to_dict("records"), plural(about["unit"]))
         part("notes", [x for x in self.findings if x["topic"] == "note" and x["verdict"] != "cut"])
 
     def answer(self, *topics: str, otherwise: str = "") -> None:

@@ -35,6 +35,11 @@ def _old(entry: project.Entry, baseline: str, out: Path) -> RunSettings | None:
     return RunSettings(str(summary), name=settings.name) if summary.exists() else None
 
 
+def _last_with(run: str, releases: dict[str, dict[str, Any]]) -> str | None:
+    """The last of these releases that has a report on the run."""
+    return next((x for x in reversed(releases) if releases[x].get(run, {}).get("report")), None)
+
+
 def release(
     name: str,
     *,
@@ -45,11 +50,13 @@ def release(
 ) -> dict[str, Any]:
     """Report on every run in `config`, judge its checks, and rebuild the index page.
 
-    The baseline is by default the release before this one in `out`. Returns what is stored in
+    A run's baseline is by default the last earlier release in `out` that reported on it. Returns
     `out/NAME/release.json`: the overall `status`, and each run's own with its checks.
     """
     for each, what in ((name, "the release"), (baseline or name, "--baseline")):
         check_name(each, what)
+    if baseline == name:
+        raise InputError("a release cannot be its own baseline; name an earlier one")
     entries, out = project.read(Path(config)), Path(out)
     with crew(2 * len(entries), static=static) as team:
         return release_with(team, name, baseline, entries, Path(config), out)
@@ -73,28 +80,37 @@ def release_with(
             raise InputError(f"[runs.{run}] {error}", file=config) from None
     folder = out / name
     with reports.locked(folder):
-        made = {each: record["created"] for each, record in history.records(out)[0].items()}
+        stored_records = history.records(out)[0]
+        made = {each: record["created"] for each, record in stored_records.items()}
         made.setdefault(name, datetime.now(UTC).isoformat())
         order = history.in_order(made)
-        against = baseline or next(reversed(order[: order.index(name)]), None)
-        olds = {run: against and _old(entry, against, out) for run, entry in entries.items()}
+        earlier = {each: stored_records[each]["runs"] for each in order[: order.index(name)]}
+        against = {run: baseline or _last_with(run, earlier) for run in entries}
+        olds = {run: _old(entries[run], each, out) for run, each in against.items() if each}
         if baseline and not any(olds.values()):
             raise InputError(f"the baseline {quoted(baseline)} has no runs and no stored summaries")
         jobs = {(run, "report"): reports.run_job(x.of(name), folder) for run, x in entries.items()}
         for run, old in olds.items():
             if old:
                 page, new = folder / f"{run}-compare.html", entries[run].of(name)
-                jobs[run, "comparison"] = reports.compare_job(old, new, page, [against, name])
+                jobs[run, "comparison"] = reports.compare_job(old, new, page, [against[run], name])
         failed = team.run(list(jobs.values()))
         runs = {run: _judged(run, entry, jobs, failed, config) for run, entry in entries.items()}
+        before = stored_records.get(name, {}).get("runs", {})
+        for run, judged in runs.items():
+            judged["baseline"] = against[run]
+            # A failed attempt leaves the earlier report, so the history keeps it too.
+            judged["report"] |= before.get(run, {}).get("report", False)
         record = {
             "format": history.FORMAT,
             "created": made[name],
-            "baseline": against,
             "status": checks.worst(each["status"] for each in runs.values()),
             "runs": runs,
         }
-        texts = {history.RECORD: json.dumps(record, indent=1), "summary.md": markdown(name, record)}
+        texts = {"summary.md": markdown(name, record)}
+        # A release with no report at all, as after a mistyped name, has no place in the history.
+        if any(entry["report"] for entry in runs.values()):
+            texts[history.RECORD] = json.dumps(record, indent=1)
         stored.write({folder / file: text + "\n" for file, text in texts.items()})
     # The index is read and written under one lock, so the last to write has seen every release.
     with reports.locked(out):
@@ -129,7 +145,7 @@ def _judged(
     for root in (root for root in roots if error and len(root) > 2):
         error = str(error).replace(root, "")
     gate = ["gate"] if entry.settings.threshold is not None else []
-    topics = {"report": ["answers"], "comparison": [*gate, "answers", "pairing"]}
+    topics = {"report": ["answers"], "comparison": ["caveat", *gate, "answers", "pairing"]}
     return {
         "status": "error" if error else checks.worst(each["status"] for each in judged),
         "error": error,

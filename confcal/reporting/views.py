@@ -40,6 +40,12 @@ def view(result: Analysis, name: str, most: int = 30) -> tuple[Cells, str]:
     table, glossary = result[name], result.glossary
     if name == "comparison":
         return comparison_cells(table, glossary), ""
+    if name == "slice_changes":
+        table = table.dropna(subset=["old", "new"], how="all")
+        headings, rows, numeric, _ = comparison_cells(table, glossary)
+        labels = slice_names(table.iloc[:, : len(result.about["by"])])
+        rows = [[label, *row[1:]] for label, row in zip(labels, rows, strict=True)]
+        return Cells([" · ".join(result.about["by"]), *headings[1:]], rows, numeric), ""
     if name in ("metrics", "risk_areas", "calibration"):
         return metric_cells(table, glossary | (_CALIBRATION if name == "calibration" else {})), ""
     shown, note = table, ""

@@ -67,7 +67,7 @@ def scored(compared: Compared, metrics: pd.DataFrame, lower_is_surer: bool) -> S
     if not compared.on_words:
         nouns = Words("item", "transcript", "invented transcript", "with no words")
         return Scored(calls, nouns, tables, tuple(notes))
-    nouns = Words("word", "word", "inserted word", "with no counterpart in the truth")
+    nouns = Words("transcript", "word", "inserted word", "with no words")
     return Scored(calls, nouns, tables, tuple(notes), _alignment.word_calls(compared))
 
 
@@ -126,6 +126,12 @@ def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iter
             "A whole phrase counts as one word there, which makes the word error rate misleading. "
             "--ignore-spaces and --graphemes adjust how characters are counted.",
         )
+    shouted = [
+        calls[x].head(1000).astype("str").str.isupper().mean() for x in ("truth", "prediction")
+    ]
+    if abs(shouted[0] - shouted[1]) > 0.5:
+        headline = "One side is written in capitals, and a difference of case counts as an error."
+        yield Finding("note", "warning", headline, "Add --ignore-case if it should not.")
     if n := total(calls, outcome_codes(calls) == UNJUDGED):
         yield unscored(n, "transcript")
     if calls["nce_loss"].isna().any():

@@ -102,7 +102,9 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         detail = "BLEU counts runs of up to four words, and no scored translation is that long."
         detail = detail if bleu.n else f"No {item} has a reference to compare with."
         return Finding("answers", "undefined", "There is no BLEU score to give.", detail)
-    interval = f" (95% interval: {bleu.ci_low:.1f}–{bleu.ci_high:.1f})" * (bleu.ci_low >= 0)
+    interval = f", and its 95% interval is {bleu.ci_low:.1f}–{bleu.ci_high:.1f}" * (
+        bleu.ci_low >= 0
+    )
     detail = (
         "BLEU measures wording shared with reference translations, so even a good translation "
         f"falls well short of 100. This score covers {counted(bleu.n, item)}{interval}. "

@@ -1,5 +1,6 @@
 """Regression and forecasting: the size of the errors, and right within a stated tolerance."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -232,6 +233,10 @@ def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored
     return exhibits(score(frame, **options))
 
 
+def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    return f"it is off by at most {options['tolerance']:g}" if "tolerance" in options else None
+
+
 TASK = Task(
     "regression",
     score,
@@ -239,6 +244,7 @@ TASK = Task(
     estimates,
     METRICS,
     describe,
+    _rule,
     how_to_judge="Say how close is close enough with --tolerance.",
     item_figure="absolute_error",
     error_size="absolute_error",

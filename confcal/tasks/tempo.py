@@ -45,6 +45,7 @@ METRICS = {
     ),
     "spurious_rate": SPURIOUS_RATE,
 }
+TOLERANCE = 0.04
 WORDS = Words("track", "tempo", spurious="spurious tempo", empty="with no tempo")
 
 
@@ -65,7 +66,7 @@ def score(
     has_truth: str | None = None,
     id: str | None = None,
     count: str | None = None,
-    tolerance: float = 0.04,
+    tolerance: float = TOLERANCE,
     blank_truth: str | None = None,
 ) -> pd.DataFrame:
     """Did each track get its tempo? Calls with their `relation` and octave errors `oe1`, `oe2`.
@@ -212,4 +213,8 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     return share_right(exact, scored.words, more)
 
 
-TASK = Task("tempo", score, examine, estimates, METRICS, describe)
+def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    return f"it is within {100 * options.get('tolerance', TOLERANCE):g}% of the truth"
+
+
+TASK = Task("tempo", score, examine, estimates, METRICS, describe, _rule)

@@ -4,7 +4,7 @@ Texts are put in NFC and their whitespace is collapsed; case and punctuation are
 asked. Edits are unit-cost Levenshtein, aligned by RapidFuzz as in jiwer. NCE follows NIST's sclite.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -311,4 +311,10 @@ def edit_distance(truth: Any, prediction: Any) -> int:
     return int(_edits.distances(pair)[0])
 
 
-TASK = Task("transcription", score, examine, estimates, METRICS, describe, item_figure="wer")
+def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    most = 100 * options.get("tolerance", 0)
+    wanted = f"its word error rate is at most {most:g}%" if most else "every word is right"
+    return wanted if scored.parts is None else None
+
+
+TASK = Task("transcription", score, examine, estimates, METRICS, describe, _rule, item_figure="wer")

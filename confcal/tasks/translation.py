@@ -5,7 +5,7 @@ most that any one reference has, and lengths are compared with the closest refer
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -250,6 +250,12 @@ def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored
     return _translation_report.scored(calls, metrics(labelled, cluster=cluster))
 
 
+def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    return (
+        f"its sentence BLEU is at least {options['min_bleu']:g}" if "min_bleu" in options else None
+    )
+
+
 TASK = Task(
     "translation",
     score,
@@ -257,6 +263,7 @@ TASK = Task(
     estimates,
     METRICS,
     describe,
+    _rule,
     how_to_judge="Say which are right with --correct or --min-bleu.",
     item_figure="bleu",
 )

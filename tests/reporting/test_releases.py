@@ -51,7 +51,9 @@ def test_a_release_cycle(confcal):
     rows = {x["metric"]: x for x in tables("reports/1.11/det-compare.json")["comparison"]}
     assert (rows["auroc"]["difference"], rows["auroc"]["p_value"]) == (0, 1)
     assert rows["gate_precision"]["verdict"] == "worse" and rows["gate_precision"]["paired"]
-    assert "| Gate precision at least 65.0% |" in Path("reports/1.11/summary.md").read_text()
+    assert (
+        "| Gate precision must be at least 65.0% |" in Path("reports/1.11/summary.md").read_text()
+    )
 
     Path("runs/1.9.csv").unlink()
     assert confcal("release", "1.11", "--baseline", "1.9")[0] == 1
@@ -151,7 +153,19 @@ def test_releases_are_ordered_by_version_or_else_as_they_were_made():
 
 def test_users_text_stays_text_in_markdown():
     text = "a|b <img> [x](http://y) @z *w*\n# h"
-    entry = {"status": "error", "error": text, "findings": [], "checks": []}
+    entry = {"status": "error", "error": text, "findings": [], "checks": [], "baseline": text}
     runs = {text: entry | {"report": False, "comparison": False}}
-    written = markdown(text, {"baseline": text, "status": "error", "runs": runs})
+    written = markdown(text, {"status": "error", "runs": runs})
     assert not any(mark in written for mark in ("|", "<", "[", "://", "@", "*", "\n# h"))
+
+
+def test_a_broken_release_is_no_baseline_and_a_failed_rerun_keeps_the_history(confcal):
+    Path("confcal.toml").write_text(CONFIG)
+    save("1"), save("3", shift=-0.3)
+    assert [confcal("release", name)[0] for name in "12"] == [3, 2]
+    Path("runs/1.csv").unlink()
+    assert confcal("release", "1")[0] == 2
+    status, out, _ = confcal("release", "3")
+    assert status == 1 and "against 1:" in out
+    assert cc.history()["figures"].release.unique().tolist() == ["1", "3"]
+    assert confcal("release", "3", "--baseline", "3")[0] == 2

@@ -57,9 +57,12 @@ def test_an_edited_notebook_makes_the_report_and_the_saved_one_runs_again(confca
     assert confcal("notebook", "run.csv")[0] == 2
     notebook = nbformat.read("run.ipynb", 4)
     notebook.cells.append(new_code_cell("f'Mine: {result.settings.threshold}'"))
+    own = "import altair as alt\nalt.Chart(result['outcomes'], title='My bars').mark_bar()"
+    notebook.cells.append(new_code_cell(own))
     nbformat.write(notebook, "run.ipynb")
     assert confcal("report", "run.csv", "--notebook", "run.ipynb", "--threshold", "0.6")[0] == 0
-    assert "Mine: 0.6" in Path("reports/run.html").read_text()
+    page = Path("reports/run.html").read_text()
+    assert "Mine: 0.6" in page and '"title": "My bars"' in page
     monkeypatch.chdir("reports")
     with kernel.started() as running:
         _, summary = running.execute(nbformat.read("run.ipynb", 4), {})
