@@ -17,6 +17,9 @@ from sklearn.isotonic import IsotonicRegression
 import confcal as cc
 from benchmarks.harness import Race
 
+# What our sweep gives, by rapidstats' names. Its default is 27 metrics, which takes far longer.
+SWEPT = ["tp", "fp", "precision", "tpr", "tnr", "ppr"]
+
 
 def run(n: int, *, tied: bool = False) -> pd.DataFrame:
     """Ready-judged calls from an overconfident detector; tied ones are rounded to two decimals."""
@@ -62,8 +65,8 @@ def _three_tables(frame: pd.DataFrame, label: str, targets: dict[str, float]) ->
 
     def rapid() -> tuple[float, float]:
         sides = theirs["correct"], theirs["confidence"]
-        sweep = rapidstats.metrics.confusion_matrix_at_thresholds(*sides, metrics=["precision"])
-        return rapidstats.metrics.roc_auc(*sides), sweep["value"].mean()
+        sweep = rapidstats.metrics.confusion_matrix_at_thresholds(*sides, metrics=SWEPT)
+        return rapidstats.metrics.roc_auc(*sides), sweep.filter(metric="precision")["value"].mean()
 
     for peer, target in targets.items():
         work = rapid if peer == "rapidstats" else scikit

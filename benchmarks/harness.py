@@ -23,19 +23,24 @@ class Race:
     tolerance: float = 1e-9
 
 
-def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+def _timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     gc.collect()
     start = time.perf_counter()
-    answer = work()
-    return time.perf_counter() - start, answer
+    for _ in range(repeats):
+        answer = work()
+    return (time.perf_counter() - start) / repeats, answer
 
 
-def run(race: Race, seconds: float = 3.0) -> str:
+def run(race: Race) -> str:
     """A Markdown row: median times, and the median of the rounds' ratios."""
     (_, ours), (first, theirs) = _timed(race.ours), _timed(race.theirs)
     np.testing.assert_allclose(ours, theirs, rtol=race.tolerance, err_msg=race.job)
-    rounds = int(np.clip(seconds / first, 3, 25))
-    times = [(_timed(race.ours)[0], _timed(race.theirs)[0]) for _ in range(rounds)]
+    # The first call may have paid for imports.
+    first = first if first > 1 else _timed(race.theirs)[0]
+    # A job of a few milliseconds is repeated within each round, on both sides alike.
+    repeats = int(np.clip(0.1 / first, 1, 20))
+    rounds = 2 if first > 15 else 3 if first > 0.5 else 7
+    times = [[_timed(x, repeats)[0] for x in (race.ours, race.theirs)] for _ in range(rounds)]
     ratio = statistics.median(peer / own for own, peer in times)
     own, peer = (f"{1000 * statistics.median(side):,.1f}" for side in zip(*times, strict=True))
     target = f"{race.target:g}×" + ("" if ratio >= race.target else " **missed**")

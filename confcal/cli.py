@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait inside the commands, so that help is instant."""
 
+import gc
 import logging
 import os
 import signal
@@ -250,6 +251,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     """The `confcal` program."""
     skip_slow_imports()
+    # Imports make many objects and free few, so the usual rate of collecting is wasted work.
+    gc.set_threshold(100_000)
     # Being terminated unwinds like Ctrl-C, so that kernels and drafts are cleaned up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -263,4 +266,5 @@ def main() -> None:
         # A fault of ours must not exit 1, which a pipeline reads as a failed check.
         logging.exception("confcal hit a fault of its own; please report this")
         status = 2
+    gc.freeze()  # Nor is there any point in collecting on the way out.
     sys.exit(status)

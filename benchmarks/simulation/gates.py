@@ -12,8 +12,8 @@ import confcal as cc
 from benchmarks.simulation.study import COVERS, RARE, Case, Promise, Study
 from benchmarks.simulation.worlds import CLUSTERED, INDEPENDENT, World, level, rising, tallied
 from confcal.confidence import choice
+from confcal.confidence.counting import count
 from confcal.confidence.sweep import ledger, spurious_weight
-from confcal.confidence.tally import count
 from confcal.core.calls import SPURIOUS
 
 TARGET, RISK = 0.9, 0.05

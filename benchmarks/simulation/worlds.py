@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
-from confcal.confidence.tally import Tally, count
+from confcal.confidence.counting import count
+from confcal.confidence.tally import Tally
 from confcal.core.calls import judge
 
 

@@ -11,7 +11,7 @@ from confcal.analysis import differences, pairing
 from confcal.analysis.differences import Difference, Side
 from confcal.analysis.summary import gate_metric, glossary
 from confcal.confidence import discrimination, risk
-from confcal.confidence.tally import count
+from confcal.confidence.counting import count
 from confcal.core import columns, grouping, intervals
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import (

@@ -32,10 +32,12 @@ def interval_bars(
         ],
     )
     bars = base.mark_bar(size=19, cornerRadiusEnd=2, opacity=0.85).encode(x=x, color=colour)
-    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(x="ci_low:Q", x2="ci_high:Q")
+    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(
+        x=alt.X("ci_low:Q"), x2=alt.X2("ci_high:Q")
+    )
     figures = (
         base.transform_calculate(end="max(datum.value, datum.ci_high)")
         .mark_text(align="left", dx=6)
-        .encode(x="end:Q", text=alt.Text("value:Q", format=form))
+        .encode(x=alt.X("end:Q"), text=alt.Text("value:Q", format=form))
     )
     return alt.layer(bars, spans, figures, height=32 * len(labels))

@@ -46,9 +46,9 @@ def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None
     return faceted(
         data,
         "label",
-        alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0)),
-        base.mark_rule(strokeWidth=3, opacity=0.55).encode(x=x, x2="ci_high:Q"),
-        base.mark_circle(size=90, opacity=1).encode(x="difference:Q"),
+        alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.XDatum(0)),
+        base.mark_rule(strokeWidth=3, opacity=0.55).encode(x=x, x2=alt.X2("ci_high:Q")),
+        base.mark_circle(size=90, opacity=1).encode(x=alt.X("difference:Q")),
         height=30,
     ).resolve_scale(x="independent")
 
@@ -60,8 +60,8 @@ def compare_bands(table: pd.DataFrame) -> Any:
     about = tips(low=("From", ".6~g"), high=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
     x = alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False))
     y = share(alt.Y, "accuracy", "Answers right")
-    base = alt.Chart(data).encode(x=x, x2="high:Q", color=_releases(), tooltip=about)
-    spans = base.mark_rect(opacity=0.13).encode(y="ci_low:Q", y2="ci_high:Q")
+    base = alt.Chart(data).encode(x=x, x2=alt.X2("high:Q"), color=_releases(), tooltip=about)
+    spans = base.mark_rect(opacity=0.13).encode(y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q"))
     return alt.layer(spans, base.mark_rule(strokeWidth=3, strokeCap="round").encode(y=y))
 
 
@@ -111,7 +111,9 @@ def history(table: pd.DataFrame) -> Any:
     chart = faceted(
         data,
         "label",
-        base.mark_rule(strokeWidth=7, opacity=0.25).encode(y="ci_low:Q", y2="ci_high:Q"),
+        base.mark_rule(strokeWidth=7, opacity=0.25).encode(
+            y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q")
+        ),
         base.mark_line(strokeWidth=1.5, point={"size": 60, "opacity": 1}).encode(y=y),
         height=110,
     )

@@ -100,7 +100,7 @@ def confusion(table: pd.DataFrame) -> Any:
             fontSize=alt.expr(f"clamp(width / {across} / 2.7, 8, 13)"),
             opacity=alt.expr(f"width / {across} < 20 ? 0 : 1"),
         )
-        .encode(text="figure:N")
+        .encode(text=alt.Text("figure:N"))
     )
     height = int(np.clip(36 * len(shown), 120, 440))
     return alt.layer(cells, figures, height=height).add_params(form)
@@ -126,7 +126,7 @@ def per_class(table: pd.DataFrame) -> Any:
             scale=alt.Scale(paddingInner=0.4, paddingOuter=0.2),
             axis=alt.Axis(labelLimit=100),
         ),
-        yOffset="rate:N",
+        yOffset=alt.YOffset("rate:N"),
         color=colours("rate", list(rates.values()), [BLUE, ORANGE]),
         tooltip=[
             alt.Tooltip("label:N", title="Class"),
@@ -138,8 +138,8 @@ def per_class(table: pd.DataFrame) -> Any:
         ],
     )
     x = alt.X("low:Q", title=None, scale=alt.Scale(zero=False, domainMax=1), axis=percent_axis())
-    spans = base.mark_rule(strokeWidth=2, opacity=0.5).encode(x=x, x2="high:Q")
-    dots = base.mark_circle(size=55, opacity=1).encode(x="value:Q")
+    spans = base.mark_rule(strokeWidth=2, opacity=0.5).encode(x=x, x2=alt.X2("high:Q"))
+    dots = base.mark_circle(size=55, opacity=1).encode(x=alt.X("value:Q"))
     return alt.layer(spans, dots, height=max(80, 28 * len(rows)))
 
 
@@ -160,14 +160,14 @@ def class_roc(table: pd.DataFrame) -> Any:
             y=alt.Y(
                 "tpr:Q", title="Share of the class found (TPR)", scale=unit, axis=percent_axis()
             ),
-            order="along:Q",
+            order=alt.Order("along:Q"),
             color=alt.Color(
                 "label:N", sort=None, title=None, legend=alt.Legend(columns=3, labelLimit=80)
             ),
         )
     )
     targets = lines.mark_circle(size=120, opacity=0).encode(
-        color=alt.value(GREY),
+        color=alt.ColorValue(GREY),
         tooltip=[
             alt.Tooltip("label:N", title="Class"),
             alt.Tooltip("threshold:Q", title="Score at least", format=".4~g"),

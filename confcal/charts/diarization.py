@@ -44,7 +44,7 @@ def recordings(table: pd.DataFrame) -> alt.LayerChart:
         .encode(
             x=alt.X("rate:Q", title=title, axis=percent_axis()),
             color=colours("kind", names, _ERROR_COLOURS),
-            order="part:Q",
+            order=alt.Order("part:Q"),
         )
     )
     totals = (
@@ -53,7 +53,7 @@ def recordings(table: pd.DataFrame) -> alt.LayerChart:
             label="isValid(datum.der) ? format(datum.der, '.1%') : 'no true speech'",
         )
         .mark_text(align="left", dx=5)
-        .encode(x=alt.X("at:Q", title=title), text="label:N")
+        .encode(x=alt.X("at:Q", title=title), text=alt.Text("label:N"))
     )
     return alt.LayerChart(layer=[bars, totals], height=max(40, 21 * len(rows)))
 
@@ -68,13 +68,13 @@ def timeline(table: pd.DataFrame) -> alt.LayerChart:
     names = list(kinds.values())
     # The recording's name is data, so it is drawn as a mark and not as a title.
     name = alt.Chart(table[["recording"]].head(1)).mark_text(align="left", dy=-10, fontWeight=600)
-    name = name.encode(x=alt.value(0), y=alt.value(0), text="recording:N")
+    name = name.encode(x=alt.value(0), y=alt.value(0), text=alt.Text("recording:N"))
     colour = colours("kind", names, [GREY, BLUE, *_ERROR_COLOURS, f"{GREY}55"])
     base = alt.Chart(rows).encode(
         x=alt.X(
             "start:Q", title="Seconds into the recording", scale=alt.Scale(zero=False, nice=False)
         ),
-        x2="end:Q",
+        x2=alt.X2("end:Q"),
         y=alt.Y("lane:N", title=None, sort=_in_order(), axis=alt.Axis(labelOverlap=False)),
         color=colour.legend(values=names[:2], offset=26),
         tooltip=[

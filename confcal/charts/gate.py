@@ -54,7 +54,9 @@ def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     ]
     if interval[0] in data:
         band = alt.Chart().mark_area(color=GREEN, opacity=0.16, interpolate=steps)
-        layers.insert(0, band.encode(x=x, y=f"{interval[0]}:Q", y2=f"{interval[1]}:Q"))
+        layers.insert(
+            0, band.encode(x=x, y=alt.Y(f"{interval[0]}:Q"), y2=alt.Y2(f"{interval[1]}:Q"))
+        )
     if threshold is not None:
         rule = alt.Chart().transform_filter(_HERE).mark_rule(color=GREY, strokeWidth=1.5)
         layers.append(rule.encode(x=x))
@@ -65,12 +67,12 @@ def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
 def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     """Draw `cc.gate_sweep` as cost against gain, marking one `threshold` if given."""
     gains = ["wrong_removed", "suppression"]
-    data = curve(slim(table, "threshold", ["threshold", "correct_lost", *gains]))
+    data = curve(slim(table, "threshold", ["threshold", "correct_kept", *gains]))
     lines, about = _lines(data, gains)
     x = share(alt.X, "correct_lost", "Cost: right answers lost")
     y = share(alt.Y, "share", "Gain: bad answers removed")
     about += tips(correct_lost=("Right lost", ".1%"))
-    lines = lines.encode(x=x, y=y)
+    lines = lines.transform_calculate(correct_lost="1 - datum.correct_kept").encode(x=x, y=y)
     dots = lines.transform_filter(_HERE).mark_circle(size=130, opacity=1)
     chart = panels(
         data,
@@ -78,7 +80,7 @@ def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Any
         lines.mark_line(strokeWidth=2, order=False),
         *([] if threshold is None else [dots]),
         lines.mark_circle(size=160, opacity=0, aria=False).encode(
-            color=alt.value(GREY), tooltip=about
+            color=alt.ColorValue(GREY), tooltip=about
         ),
     )
     return _with_mark(chart, threshold)
@@ -94,7 +96,7 @@ def risk_coverage(table: pd.DataFrame) -> Any:
     ideal = alt.Chart().mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)
     return panels(
         data,
-        ideal.encode(x=x, y="ideal_risk:Q"),
+        ideal.encode(x=x, y=alt.Y("ideal_risk:Q")),
         alt.Chart().mark_line(strokeWidth=2, point=len(data) == 1).encode(x=x, y=y),
         hover(x, y, about),
     )

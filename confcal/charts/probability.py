@@ -17,7 +17,7 @@ def reliability(table: pd.DataFrame) -> Any:
     band = alt.Chart().mark_area(color=GREY, opacity=0.22)
     return panels(
         data,
-        band.encode(x=x, y="band_low:Q", y2="band_high:Q"),
+        band.encode(x=x, y=alt.Y("band_low:Q"), y2=alt.Y2("band_high:Q")),
         guide([0, 1], [0, 1]),
         alt.Chart().mark_line(strokeWidth=2, point=len(data) < 12).encode(x=x, y=y),
         hover(x, y, tips(confidence=("Confidence", ".4~g"), fitted=("Right", ".1%"))),
@@ -36,6 +36,6 @@ def calibration(table: pd.DataFrame) -> Any:
         y=alt.Y("row:N", sort=None, title=None), tooltip=tips(value=("ECE", ".1%"), **INTERVAL)
     )
     x = share(alt.X, "ci_low", "Calibration error", zero=True)
-    spans = base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=x, x2="ci_high:Q")
-    dots = base.mark_circle(size=80, opacity=1).encode(x="value:Q")
+    spans = base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=x, x2=alt.X2("ci_high:Q"))
+    dots = base.mark_circle(size=80, opacity=1).encode(x=alt.X("value:Q"))
     return panels(data.dropna(subset="row"), spans, dots, height=70)

@@ -24,8 +24,8 @@ def _areas(data: pd.DataFrame, colour: Any) -> Any:
     )
     return alt.layer(
         guide([0.5], None),
-        base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=x, x2="ci_high:Q"),
-        base.mark_circle(size=80, opacity=1).encode(x="auroc:Q"),
+        base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=x, x2=alt.X2("ci_high:Q")),
+        base.mark_circle(size=80, opacity=1).encode(x=alt.X("auroc:Q")),
         data=data,
         height=max(60, 26 * len(data)),
     )
@@ -63,9 +63,9 @@ def distribution(table: pd.DataFrame) -> Any:
         x=alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
             grid=False
         ),
-        x2="high:Q",
+        x2=alt.X2("high:Q"),
         y=share(alt.Y, "share", None, zero=True).axis(format=".2~%", tickCount=2),
-        y2=alt.datum(0),
+        y2=alt.Y2Datum(0),
         color=colours("outcome", names, [OUTCOME_COLOURS[name] for name in names]),
         tooltip=tips(
             low=("From", ".4~g"), high=("To", ".4~g"), n=("Answers", ","), share=("Share", ".1%")
@@ -104,7 +104,9 @@ def _by_band(data: pd.DataFrame, y: Any, about: Any, *guides: Any) -> Any:
     return panels(
         data,
         *guides,
-        base.mark_rule(strokeWidth=7, opacity=0.25).encode(y="ci_low:Q", y2="ci_high:Q"),
+        base.mark_rule(strokeWidth=7, opacity=0.25).encode(
+            y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q")
+        ),
         base.mark_line(strokeWidth=1.5, point={"size": 60, "opacity": 1}).encode(y=y),
     )
 
@@ -115,7 +117,7 @@ def bands(table: pd.DataFrame) -> Any:
     names = ["band", "low", "high", "n", "accuracy", "ci_low", "ci_high", "overall"]
     about = tips(accuracy=("Right", ".1%"), **INTERVAL)
     y = share(alt.Y, "accuracy", "Answers right")
-    return _by_band(slim(table, "band", names), y, about, reference(y="min(overall):Q"))
+    return _by_band(slim(table, "band", names), y, about, reference(y=alt.Y("min(overall):Q")))
 
 
 @themed
@@ -125,7 +127,7 @@ def error_by_band(table: pd.DataFrame) -> Any:
         mae=("Mean error", ".4~g"), ci_low=("95% from", ".4~g"), ci_high=("95% to", ".4~g")
     )
     y = alt.Y("mae:Q", title="Mean absolute error")
-    return _by_band(table, y, about, reference(y="min(overall):Q"))
+    return _by_band(table, y, about, reference(y=alt.Y("min(overall):Q")))
 
 
 @themed

@@ -56,9 +56,9 @@ def residuals(table: pd.DataFrame) -> Any:
         .mark_rect(xOffset=0.5, x2Offset=-0.5)
         .encode(
             x=alt.X("start:Q", title="Predicted minus actual", axis=alt.Axis(grid=False)),
-            x2="end:Q",
+            x2=alt.X2("end:Q"),
             y=alt.Y("n:Q", title="Predictions", axis=alt.Axis(tickMinStep=1)),
-            y2=alt.datum(0),
+            y2=alt.Y2Datum(0),
             color=alt.condition("datum.beyond", alt.value(ORANGE), alt.value(BLUE)),
             tooltip=[
                 alt.Tooltip("errors:N", title="Error"),

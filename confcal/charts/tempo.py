@@ -59,7 +59,12 @@ def tempo_against_truth(table: pd.DataFrame) -> Any:
         if left * f < high and right * f > low
     ]
     names = alt.Chart(alt.InlineData(values=ends)).mark_text(align="left", dx=3, dy=-5)
-    return alt.layer(*lines, points, names.encode(x="x:Q", y="y:Q", text="mark:N"), height=340)
+    return alt.layer(
+        *lines,
+        points,
+        names.encode(x=alt.X("x:Q"), y=alt.Y("y:Q"), text=alt.Text("mark:N")),
+        height=340,
+    )
 
 
 FIGURES = (

@@ -81,7 +81,8 @@ class _Themed:
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, Any]:
         # Altair's own renderer fetches Vega from a CDN, and lets labels close its script element.
-        return {MIME: self.to_dict(), "text/plain": "<confcal chart>"}
+        # Validating a spec takes as long as building it, and the tests validate every one of ours.
+        return {MIME: self.to_dict(validate=False), "text/plain": "<confcal chart>"}
 
     def __or__(self, other: Any) -> Any:
         return _with_theme(alt.hconcat(self, other))  # type: ignore[arg-type]
@@ -109,7 +110,7 @@ def themed(draw: Callable[P, Any]) -> Callable[P, Any]:
 
     @wraps(draw)
     def drawn(*args: P.args, **kwargs: P.kwargs) -> Any:
-        # The whole chart is validated when it is shown; checking each part too is slow.
+        # Checking each part as it is made is slow. So are channels given as bare strings.
         with debug_mode(False):
             chart = draw(*args, **kwargs)
             if not isinstance(chart, alt.FacetChart):
@@ -136,7 +137,7 @@ def guide(x: Sequence[float], y: Sequence[float] | None) -> alt.Chart:
     """A dashed reference line through the given points, or upright at `x` without `y`."""
     if y is None:
         upright = alt.Chart(alt.InlineData(values=[{"x": a} for a in x]))
-        return upright.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x="x:Q")
+        return upright.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.X("x:Q"))
     points = alt.InlineData(values=[{"x": a, "y": b} for a, b in zip(x, y, strict=True)])
     line = alt.Chart(points).mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1, clip=True)
-    return line.encode(x="x:Q", y="y:Q")
+    return line.encode(x=alt.X("x:Q"), y=alt.Y("y:Q"))

@@ -26,7 +26,7 @@ def _histogram(table: pd.DataFrame, title: str, axis: alt.Axis) -> alt.Chart:
     bars = alt.Chart(table[["low", "high", "n", "share"]], height=190)
     return bars.mark_bar(color=BLUE, opacity=0.8, binSpacing=1).encode(
         x=alt.X("low:Q", bin="binned", title=title, axis=axis),
-        x2="high:Q",
+        x2=alt.X2("high:Q"),
         y=alt.Y("share:Q", title="Share of translations", axis=percent_axis()),
         tooltip=[
             alt.Tooltip("low:Q", title="From"),
@@ -42,7 +42,7 @@ def length_ratios(table: pd.DataFrame) -> Any:
     axis = alt.Axis(
         values=[0, 0.5, 1, 1.5, 2], labelExpr="datum.value + (datum.value < 2 ? '×' : '×+')"
     )
-    even = alt.Chart(alt.InlineData(values=[{"low": 1}])).encode(x="low:Q")
+    even = alt.Chart(alt.InlineData(values=[{"low": 1}])).encode(x=alt.X("low:Q"))
     return alt.layer(
         _histogram(table, "Length against the reference's", axis),
         even.mark_rule(color=GREY, strokeDash=[4, 4], y=-14),

@@ -30,7 +30,7 @@ def band_limits(tally: Tally, groups: int) -> tuple[Floats, Floats]:
     scores = tally.at(cuts)
     start, end = (tally.under(scores, side).sum(axis=0) for side in ("left", "right"))
     # Always moving up would fold a few distinct scores into the saturated block above them.
-    cuts = np.union1d(np.where(cuts - start < end - cuts, start, end), [0, n])
+    cuts = np.array(sorted({0, *np.where(cuts - start < end - cuts, start, end).tolist(), n}))
     ends = tally.at(np.concatenate([cuts[:-1], cuts[1:] - 1]))
     return ends[: len(cuts) - 1], ends[len(cuts) - 1 :]
 

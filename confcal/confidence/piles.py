@@ -55,6 +55,8 @@ class Pile:
 
 def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None) -> Pile:
     """Sort the scores, which must be a copy that may be overwritten."""
+    if not len(scores):
+        return Pile(scores, None, clusters)
     if sizes is not None or clusters is not None:
         order = np.argsort(scores)
         sizes, clusters = (None if each is None else each[order] for each in (sizes, clusters))
@@ -65,13 +67,13 @@ def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None
     if clusters is not None:
         if 2 * np.count_nonzero(fresh) < len(scores):
             # Ordering each tie by cluster makes neighbours of the entries that can be folded.
-            ties = np.append(0, np.cumsum(fresh))
+            ties = np.append(0, fresh).cumsum()
             order = np.argsort(ties * (int(clusters.max()) + 1) + clusters)
             sizes, clusters = None if sizes is None else sizes[order], clusters[order]
         fresh |= clusters[1:] != clusters[:-1]
     before = None if sizes is None else np.concatenate([[0], np.cumsum(sizes)])
     # Counts cost 8 bytes an entry, so folding repeats pays only when it halves the entries.
-    if not len(scores) or (sizes is None and 2 * np.count_nonzero(fresh) >= len(scores)):
+    if sizes is None and 2 * np.count_nonzero(fresh) >= len(scores):
         return Pile(scores, before, clusters)
     places = np.concatenate([[0], np.flatnonzero(fresh) + 1, [len(scores)]])
     starts = places[:-1]
@@ -108,8 +110,10 @@ def interleave(piles: Sequence[Pile], starts: Any, stops: Any) -> tuple[Floats, 
     """
     parts = [each.scores[a:b] for each, a, b in zip(piles, starts, stops, strict=True)]
     scores = np.concatenate(parts)
-    # The stable sort finds the sorted runs and merges them in linear time.
-    order = np.argsort(scores, kind="stable")
+    # The stable sort finds the sorted runs and merges them in linear time. Positive floats
+    # order as their bits do, which compare faster.
+    positive = all(part[0] > 0 for part in parts if len(part))
+    order = np.argsort(scores.view(np.int64) if positive else scores, kind="stable")
     scores = scores[order]
     firsts = run_starts(scores)
     tied = len(firsts) < len(scores)
@@ -124,10 +128,15 @@ def interleave(piles: Sequence[Pile], starts: Any, stops: Any) -> tuple[Floats, 
             continue
         seen = ends
         if reach < len(scores):
+            # Summing booleans as they are cast is ten times slower than casting them first.
             seen = np.zeros(len(scores) + 1, dtype=np.int64)
-            np.cumsum(order < reach, out=seen[1:])
+            seen[1:] = order < reach
+            np.cumsum(seen, out=seen)
             seen = seen[ends] if tied else seen
-        under[row] = piles[row].rank(seen - earlier + starts[row])
+        np.subtract(seen, earlier, out=under[row])
+        under[row] += starts[row]
+        if piles[row].before is not None:
+            under[row] = piles[row].rank(under[row])
         earlier = seen
     # Adding zero turns −0.0 into 0.0, whichever of the tied pair came first.
     return (scores[firsts] if tied else scores) + 0.0, under

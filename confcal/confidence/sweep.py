@@ -42,6 +42,7 @@ def _rates(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str
     correct, wrong, spurious = tally.counts
     kept = tally.counts[:, None] - under
     kept_true = kept[0] + kept[1]
+    shown = kept_true + weight * kept[2] if spurious else kept_true
     return {
         "threshold": tally.confidence(scores),
         "kept_true": kept_true,
@@ -49,10 +50,9 @@ def _rates(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str
         "kept_spurious": kept[2],
         "retention": divide(kept_true, correct + wrong),
         "suppression": 1 - divide(kept[2], spurious),
-        "precision": divide(*weighted_precision(weight)(kept)),
-        "coverage": divide(kept_true + weight * kept[2], correct + wrong + weight * spurious),
+        "precision": divide(kept[0], shown),
+        "coverage": divide(shown, correct + wrong + weight * spurious),
         "correct_kept": divide(kept[0], correct),
-        "correct_lost": divide(under[0], correct),
         "wrong_removed": divide(under[1], wrong),
     }
 
@@ -62,6 +62,7 @@ def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
     under = tally.under(scores)
     rows = _rates(tally, scores, under, weight)
     rows |= {
+        "correct_lost": divide(under[0], tally.counts[0]),
         "lost_correct": under[0],
         "removed_wrong": under[1],
         "removed_spurious": under[2],
@@ -110,7 +111,7 @@ def gate_sweep(
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
         if steps is None:
-            return _rates(tally, *tally.distinct(), weight)
+            return tally.tabulate(lambda scores, under: _rates(tally, scores, under, weight))
         return ledger(tally, tally.quantiles(min(steps, tally.n)), weight)
 
     return analysed(rows, calls, by, cluster, lower_is_surer)

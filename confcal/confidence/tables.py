@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.tally import ANSWERED, Tally, count
+from confcal.confidence.counting import count
+from confcal.confidence.tally import ANSWERED, Tally
 from confcal.core import columns, grouping
 from confcal.core.arrays import run_starts
 from confcal.core.calls import OUTCOME, OUTCOMES, PART_OF, outcome_codes, usual_cluster, weights
@@ -87,7 +88,7 @@ def analysed(
 ) -> pd.DataFrame:
     """`table` of the whole run, or of each group with its labels in front."""
     if not grouping.names(by) and not isinstance(data, Sliced):
-        return pd.DataFrame(table(whole(data, cluster, lower_is_surer)), copy=False)
+        return grouping.as_table(table(whole(data, cluster, lower_is_surer)))
     labels, tallies = sliced(data, by, cluster, lower_is_surer)
     return grouping.stack(labels, [table(each) for each in tallies], lambda: table(no_calls()))
 

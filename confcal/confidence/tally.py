@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from confcal.confidence.piles import PIECE, Pile, interleave, merge, pile
+from confcal.confidence.piles import PIECE, Pile, interleave, merge
 from confcal.core.arrays import Floats, Ints
 from confcal.core.calls import CORRECT, OUTCOMES, SPURIOUS, WRONG
 
@@ -84,7 +84,7 @@ class Tally:
         edges = np.array([each.scores.searchsorted(pivots) for each in self.piles]).T
         return edges[np.append(True, (edges[1:] != edges[:-1]).any(axis=1))]
 
-    @property
+    @cached_property
     def _small(self) -> bool:
         """Whether the one block is worth keeping, even for each of thousands of slices."""
         return sum(len(each.scores) for each in self.piles) <= PIECE // 8
@@ -103,13 +103,34 @@ class Tally:
         blocks = list(pairwise(self._edges))
         return threaded(lambda ends: work(*interleave(self.piles, *ends)), blocks, len(blocks) > 3)
 
+    def tabulate(self, work: Callable[[Floats, Ints], dict[str, Any]]) -> dict[str, Any]:
+        """Columns with a row for each distinct score, from the scores and the calls under them."""
+        if self._small:
+            scores, under = self._only_block
+            return work(scores, under[:, :-1])
+        # Each block goes straight to its place: fresh memory is most of a long table's cost.
+        places = self._edges.sum(axis=1)
+        kinds = work(np.empty(0), np.empty((len(self.piles), 0), dtype=np.int64))
+        table = {name: np.empty(places[-1], values.dtype) for name, values in kinds.items()}
+
+        def fill(number: int) -> int:
+            scores, under = interleave(self.piles, self._edges[number], self._edges[number + 1])
+            for name, values in work(scores, under[:, :-1]).items():
+                table[name][places[number] : places[number] + len(scores)] = values
+            return len(scores)
+
+        # Ties leave a block short of the room that it was given.
+        end = 0
+        for place, size in zip(places, threaded(fill, range(len(places) - 1)), strict=False):
+            for column in table.values() if place > end else ():
+                column[end : end + size] = column[place : place + size]
+            end += size
+        return {name: column[:end] for name, column in table.items()}
+
     def distinct(self) -> tuple[Floats, Ints]:
         """Every distinct score, and each pile's calls under it."""
-        blocks = self.scan(lambda scores, under: (scores, under[:, :-1]))
-        if len(blocks) == 1:
-            return blocks[0]
-        scores, under = zip(*blocks, strict=True)
-        return np.concatenate(scores), np.concatenate(under, axis=1)
+        table = self.tabulate(lambda x, under: {"x": x, **dict(zip(OUTCOMES, under, strict=False))})
+        return table.pop("x"), np.array(list(table.values()))
 
     def at(self, ranks: Any) -> Floats:
         """The scores at these 0-based positions among all the calls."""
@@ -174,46 +195,6 @@ class Tally:
                 ],
                 dtype=float,
             )
-
-
-def count(
-    scores: Floats,
-    codes: Ints,
-    sizes: Ints | None = None,
-    clusters: Ints | None = None,
-    sign: float = 1.0,
-) -> Tally:
-    """Tally calls from their confidences and outcome codes."""
-    step = 2 * PIECE
-    if len(scores) > 2 * step and sizes is None and clusters is None and _few_values(scores):
-        # Heavily tied parts shrink to almost nothing, and each is sorted without leaving cache.
-        parts = [slice(start, start + step) for start in range(0, len(scores), step)]
-        return combine(threaded(lambda at: count(scores[at], codes[at], sign=sign), parts))
-    outside = np.isnan(scores)
-    outside |= codes > SPURIOUS
-    if sizes is not None:
-        outside |= sizes == 0
-    aside = np.zeros(len(OUTCOMES), dtype=np.int64)
-    if outside.any():
-        stand_for = None if sizes is None else sizes[outside]
-        aside += np.bincount(codes[outside], stand_for, len(OUTCOMES)).astype(np.int64)
-        codes = np.where(outside, np.int8(-1), codes)
-
-    def one(outcome: int) -> Pile:
-        rows = np.flatnonzero(codes == outcome)
-        own = scores.take(rows)
-        return pile(
-            own if sign > 0 else np.negative(own, out=own),
-            None if sizes is None else sizes.take(rows),
-            None if clusters is None else clusters.take(rows).astype(np.int32),
-        )
-
-    return Tally(tuple(threaded(one, ANSWERED, len(scores) > 2 * step)), aside, sign)
-
-
-def _few_values(scores: Floats) -> bool:
-    sample = scores[:: 1 + len(scores) // 4096]
-    return len(np.unique(sample)) < len(sample) // 2
 
 
 def combine(tallies: Sequence[Tally]) -> Tally:

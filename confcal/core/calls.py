@@ -74,10 +74,20 @@ def assemble(
     if "id" not in own and (ids := columns.optional(frame, id, "id")) is not None:
         ours["id"], sources["id"] = _distinct(ids), ids
     ours |= own
-    sources["confidence"] = scores = columns.optional(frame, confidence, "confidence")
+    if "confidence" not in sources:
+        sources["confidence"] = columns.optional(frame, confidence, "confidence")
+    scores = sources["confidence"]
     if "confidence" not in own:
         absent = scores is None
         ours["confidence"] = np.full(len(frame), np.nan) if absent else columns.numbers(scores)
+    for name, values in ours.items():
+        # A read-only array is a view of the user's column. pandas shares a column safely only as a
+        # Series; a bare view would follow their later edits, and refuse ours.
+        if isinstance(values, np.ndarray) and not values.flags.writeable:
+            source = sources.get(name)
+            same = source is not None and source.dtype == values.dtype
+            shared = same and np.may_share_memory(source.to_numpy(), values)  # type: ignore[union-attr]
+            ours[name] = source if shared else values.copy()
     if count is not None:
         sources["count"] = sizes = columns.find(frame, count)
         ours["count"] = columns.counts(sizes)
@@ -93,7 +103,7 @@ def assemble(
     for name, value in (settings or {}).items():
         if value is not None:
             ours[f"{_SETTING}{name}={value}"] = np.ones(len(frame), dtype=bool)
-    table = pd.DataFrame(ours, index=frame.index, copy=False)
+    table = columns.new_frame(ours, frame.index)
     table.attrs["task"] = task
     return table
 
@@ -186,7 +196,7 @@ def calls(
             answered = np.ones(len(frame), dtype=bool)
         known = (keyed == 0) | (right == 1) | ((keyed == 1) & ((right == 0) | ~answered))
         own["outcome"] = judge(right == 1, answered=answered, has_truth=keyed != 0, known=known)
-    return assemble(frame, own, task="judged", id=id, confidence=confidence, count=count)
+    return assemble(frame, own, task="judged", id=id, count=count, read={"confidence": scores})
 
 
 def _codes(column: pd.Series) -> Ints:

@@ -4,6 +4,8 @@ Errors cite a row by its index label, which the file readers set to its row in t
 """
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NoReturn
 from unicodedata import normalize
 
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.internals import create_dataframe_from_blocks
 
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.errors import InputError, listed, quoted, suggestion
@@ -35,6 +38,23 @@ def as_frame(table: Any) -> pd.DataFrame:
     )
 
 
+def new_frame(data: Mapping[Any, Any], index: pd.Index | None = None) -> pd.DataFrame:
+    """`pd.DataFrame(data)` with no copies, which is several times quicker for a small table."""
+    header, values = _header(tuple(data)).view(), list(data.values())
+    if index is None and all(type(x) is np.ndarray and x.dtype.kind in "fib" for x in values):
+        blocks = [(x[None], np.array([place])) for place, x in enumerate(values)]
+        return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(values[0])), header)
+    frame = pd.DataFrame(dict(enumerate(values)), index=index, copy=False)
+    frame.columns = header
+    return frame
+
+
+@lru_cache(256)
+def _header(names: tuple[Any, ...]) -> pd.Index:
+    """Building and hashing an index of text costs more than a small analysis does."""
+    return pd.Index(list(names), tupleize_cols=False)
+
+
 def folded(name: object) -> str:
     """A column name without its case and padding."""
     return str(name).strip().casefold()
@@ -42,7 +62,9 @@ def folded(name: object) -> str:
 
 def find(frame: pd.DataFrame, name: str) -> pd.Series:
     """The column of that name, whatever its case and padding."""
-    names = list(frame.columns)
+    if name in frame.columns and frame.columns.is_unique:
+        return frame[name]
+    names = frame.columns.tolist()
     places = [i for i, each in enumerate(names) if each == name] or [
         i for i, each in enumerate(names) if folded(each) == folded(name)
     ]
@@ -51,7 +73,7 @@ def find(frame: pd.DataFrame, name: str) -> pd.Series:
             f"no column {quoted(name)}{suggestion(str(name), names)}; "
             f"the columns are {listed(names) or 'none'}"
         )
-    first = frame[names[places[0]]] if len(places) == 1 else frame.iloc[:, places[0]]
+    first = frame.iloc[:, places[0]]
     if not all(first.equals(frame.iloc[:, other]) for other in places[1:]):
         raise InputError(f"{len(places)} different columns are named {quoted(name)}; rename one")
     return first
@@ -59,7 +81,11 @@ def find(frame: pd.DataFrame, name: str) -> pd.Series:
 
 def optional(frame: pd.DataFrame, name: str | None, role: str) -> pd.Series | None:
     """The named column, else the one that has the role's own name, else None."""
-    if name is None and role not in map(folded, frame.columns):
+    if (
+        name is None
+        and role not in frame.columns
+        and role not in map(folded, frame.columns.tolist())
+    ):
         return None
     return find(frame, role if name is None else name)
 
@@ -113,7 +139,8 @@ def numbers(column: pd.Series) -> Floats:
     if column.dtype.kind in "iub":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind == "f":
-        values = np.asarray(column.to_numpy(na_value=np.nan))
+        masked = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
+        values = np.asarray(column.to_numpy(**masked))
         values = values if values.dtype == np.float64 else _widen(values)
     else:
         values = _parse(column)

@@ -21,6 +21,11 @@ def names(by: By) -> list[str]:
     return [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
 
 
+def as_table(rows: Rows) -> pd.DataFrame:
+    """Rows as a DataFrame."""
+    return rows if isinstance(rows, pd.DataFrame) else columns.new_frame(rows)
+
+
 def groups(frame: pd.DataFrame, by: By) -> tuple[pd.DataFrame, list[Ints]]:
     """Each group's labels, sorted with blanks last, and the positions of its rows."""
     keys = [columns.find(frame, name) for name in names(by)]
@@ -55,7 +60,7 @@ def stack(labels: pd.DataFrame, parts: Sequence[Rows], empty: Callable[[], Rows]
 def per_group(frame: pd.DataFrame, by: By, table: Callable[[pd.DataFrame], Rows]) -> pd.DataFrame:
     """`table` of the whole frame, or of each group with its labels in front."""
     if not names(by):
-        return pd.DataFrame(table(frame), copy=False)
+        return as_table(table(frame))
     labels, rows = groups(frame, by)
     return stack(labels, [table(frame.take(part)) for part in rows], lambda: table(frame))
 
@@ -88,7 +93,7 @@ def slice_names(labels: pd.DataFrame) -> list[str]:
 
 def is_dask(table: Any) -> bool:
     """Whether this is a Dask DataFrame, without importing Dask."""
-    return hasattr(table, "to_delayed")
+    return hasattr(type(table), "to_delayed")
 
 
 def gathered(table: Any, reduce: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:

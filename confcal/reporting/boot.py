@@ -13,9 +13,9 @@ SUMMARY = "application/vnd.confcal.summary"
 def skip_slow_imports(*more: str) -> None:
     """In a process of our own, pass over optional imports that no report uses.
 
-    Where JupyterLab is installed, jsonschema would spend most of a second building a grammar.
+    Where JupyterLab is installed, jsonschema would spend most of a second on checkers of formats.
     """
-    for name in ("rfc3987_syntax", *more):
+    for name in ("rfc3987_syntax", "rfc3986_validator", "isoduration", *more):
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 

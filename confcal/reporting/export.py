@@ -64,28 +64,26 @@ def _svg(spec: dict[str, Any]) -> str:
     return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
 
 
-def _exporter() -> Any:
+def prepare(*, static: bool) -> Any:
+    """An exporter with its template compiled, made while the kernel is still starting."""
     from jinja2 import DictLoader
     from nbconvert import TemplateExporter
+    from nbformat.v4 import new_notebook
 
+    if not static:
+        bundle()
     # HTMLExporter would reparse the page and lowercase the attributes of its SVG.
-    return TemplateExporter(
+    exporter = TemplateExporter(
         extra_loaders=[DictLoader({"report.html.j2": asset("report.html.j2")})],
         template_file="report.html.j2",
         filters={"spec": _spec, "svg": _svg},
         default_preprocessors=[],
     )
+    exporter.from_notebook_node(new_notebook(), {"scripts": []})
+    return exporter
 
 
-def prepare(*, static: bool) -> None:
-    """Do now what exporting will need, while the kernel is still starting."""
-    import nbconvert  # noqa: F401
-
-    if not static:
-        bundle()
-
-
-def html(notebook: Any, *, title: str, static: bool) -> str:
+def html(exporter: Any, notebook: Any, *, title: str, static: bool) -> str:
     """The page. A static one has its charts as SVG, and no script at all."""
     vega = "" if static else f"/*\n{asset('notices.txt')}*/\n{bundle().result()}"
     scripts = [] if static else [vega, asset("report.js")]
@@ -97,4 +95,4 @@ def html(notebook: Any, *, title: str, static: bool) -> str:
         "scripts": scripts,
         "allowed": " ".join(f"'sha256-{each}'" for each in hashes) or "'none'",
     }
-    return _exporter().from_notebook_node(notebook, resources)[0]
+    return exporter.from_notebook_node(notebook, resources)[0]

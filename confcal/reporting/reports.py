@@ -120,11 +120,11 @@ def locked(path: Path) -> Iterator[None]:
 def carry_out(job: Job, kernel: "Kernel", *, static: bool) -> Path:
     """Run the job's notebook and write its files, all of them or none."""
     _guard(job)
-    export.prepare(static=static)
+    exporter = export.prepare(static=static)
     parameters = job.parameters(str)
     done, summary = kernel.execute(_opened(job.notebook), parameters, parameters.get("settings"))
     log.info("Writing %s", job.page.name)
-    texts = {job.page: export.html(done, title=job.title, static=static)}
+    texts = {job.page: export.html(exporter, done, title=job.title, static=static)}
     if summary:
         texts |= {job.file(".json"): summary, job.file(".ipynb"): _with_parameters(done, job)}
     with locked(job.page):

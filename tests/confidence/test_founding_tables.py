@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import confcal as cc
-from confcal.confidence import piles
+from confcal.confidence import counting, piles
 from confcal.confidence import tally as tally_module
 from tests.runs import made, random_calls
 
@@ -115,6 +115,7 @@ def test_a_run_of_many_blocks_matches_scikit_learn(digits):
 def test_block_size_changes_nothing(analysis, digits, monkeypatch):
     calls = random_calls(5, 180, digits=digits)
     expected = analysis(calls)
+    monkeypatch.setattr(counting, "PIECE", 8)
     monkeypatch.setattr(piles, "PIECE", 8)
     monkeypatch.setattr(tally_module, "PIECE", 8)
     same(analysis(calls), expected)
@@ -206,3 +207,12 @@ def test_asah_areas_and_variances_are_the_published_ones(reference_data):
     for score, area in published["auc"].items():
         row = cc.discrimination(cc.calls(run, confidence=score, correct="poor")).iloc[0]
         assert (row.auroc, row.se**2) == pytest.approx((area, published["variance"][score]), 1e-12)
+
+
+def test_counting_common_scores_in_place_loses_no_rare_one():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=400_000).round(2)
+    scores[::97], scores[5::1001] = rng.normal(size=len(scores[::97])), np.nan
+    calls = made(scores, rng.choice(["correct", "wrong", "spurious", "missed"], len(scores)))
+    assert counting._common(scores) is not None
+    same(cc.tally(calls), cc.tally(calls.assign(count=1)))

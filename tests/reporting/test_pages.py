@@ -1,10 +1,12 @@
 """Reports as a browser shows them."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import altair as alt
 import numpy as np
 import pandas as pd
 import pytest
@@ -161,6 +163,16 @@ def test_a_static_page_has_its_charts_and_no_script(browser, pages):
     assert "<script" not in (pages / "static.html").read_text()
     with opened(browser, pages / "static.html", java_script_enabled=False) as page:
         assert page.locator(".chart > svg").count() >= 8
+
+
+def test_every_chart_is_valid_vega_lite(pages):
+    for name in DEMO:
+        specs = re.findall(r'application/json">(.*?)</script>', (pages / name).read_text())
+        assert specs
+        for spec in map(json.loads, specs):
+            (alt.FacetChart if "facet" in spec else alt.LayerChart).validate(
+                spec | {"datasets": {}}
+            )
 
 
 def test_no_page_or_summary_holds_a_local_path(pages):

@@ -99,3 +99,16 @@ def test_any_size_of_run_gets_strict_json_with_or_without_confidences(task, rate
         subset="p_value"
     )
     assert (change.difference == 0).all() and (change.p_value == 1).all()
+
+
+def test_the_calls_and_the_callers_frame_can_each_be_edited_alone(task):
+    frames, options = inputs(task)
+    calls, run = getattr(cc, task).score(*frames, **options), frames[-1]
+    before = calls.copy(deep=True)
+    for column in run.select_dtypes(float):
+        run.loc[0, column] = -1.0
+    pd.testing.assert_frame_equal(calls, before)
+    before = run.copy(deep=True)
+    for column in calls.select_dtypes(float):
+        calls.loc[calls.index[1], column] = -2.0
+    pd.testing.assert_frame_equal(run, before)
