@@ -26,8 +26,7 @@ class RunSettings:
     """The detector's output: a file, a folder, a glob, or - for standard input."""
     _: KW_ONLY
     task: str | None = None
-    """key, tempo, classification, transcription, diarization, translation or regression. Leave it
-    out and give --correct for calls that are already judged."""
+    """key, tempo, classification, transcription, diarization, translation or regression."""
     truth: str | None = None
     """The column of true answers."""
     prediction: str | None = None
@@ -35,7 +34,7 @@ class RunSettings:
     confidence: str | None = None
     """The column of confidences, on any scale."""
     correct: str | None = None
-    """The column that says whether each answer is right."""
+    """The column that says whether each answer is right. With it, no --task is needed."""
     has_truth: str | None = None
     """The column that says whether the item has a true answer at all."""
     id: str | None = None
@@ -74,8 +73,7 @@ class RunSettings:
     blank_truth: str | None = None
     """Key, tempo: whether a blank truth means none or unknown."""
     tolerance: float | None = None
-    """Tempo: a share of the truth (0.04). Transcription: the largest WER (0). Regression: the
-    largest absolute error."""
+    """Tempo: a share of the truth (0.04). Transcription: a WER (0). Regression: an error."""
     positive: str | None = None
     """Classification: the positive class."""
     score: str | None = None

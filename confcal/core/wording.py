@@ -83,6 +83,9 @@ def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> st
     """
     if math.isnan(low) or math.isnan(high):
         return "no interval"
+    if unit == "percent" and high - low > 0.01:
+        # A bound may be rounded outward, where a value may not.
+        low, high = 0 if 0 < low < 5e-4 else low, 1 if 0.9995 < high < 1 else high
     for more in range(4):
         ends = [
             percent(end, places + more) if unit == "percent" else number(end, 4 + more)

@@ -30,6 +30,8 @@ LEADING = {
     "pairing": "Pairing",
     "caveat": "Caution",
 }
+# Of more metrics than this, only the first few are in full view.
+MOST_METRICS, LEADING_METRICS = 10, 4
 _GOOD = ("better than chance", "chosen", "rises", "better", "pass")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
@@ -129,6 +131,14 @@ class Page:
         if table == "alignment":
             part("alignment", [(key, words.to_dict("records")) for key, words in _items(rows)])
             part("caption", reading)
+        elif table == "metrics" and len(rows) > MOST_METRICS:
+            cells = view(self.result, table)[0]
+            first, rest = (
+                cells._replace(rows=cells.rows[at], meanings=cells.meanings[at])
+                for at in (slice(LEADING_METRICS), slice(LEADING_METRICS, None))
+            )
+            part("table", first)
+            part("more", f"{len(rest.rows)} more metrics", rest)
         elif chart is None:
             part("table", *view(self.result, table, 200 if table == "mistakes" else 30))
             part("caption", reading)

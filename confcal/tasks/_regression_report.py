@@ -121,7 +121,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     interval = span(mae.ci_low, mae.ci_high, "number")
     said = [
         f"That is measured on {over}"
-        + ("." if np.isnan(mae.ci_low) else f" (95% interval: {interval}).")
+        + ("." if np.isnan(mae.ci_low) else f", and its 95% interval is {interval}.")
     ]
     if bias.ci_low > 0 or bias.ci_high < 0:
         way = "high" if bias.value > 0 else "low"
