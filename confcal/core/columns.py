@@ -218,7 +218,9 @@ def label_codes(column: pd.Series) -> tuple[Ints, pa.Array]:
         # Names that look the same are one: macOS decomposes accents, and pasting leaves U+00A0.
         alike = [normalize("NFC", name).replace("\xa0", " ") for name in names.to_pylist()]
         names = pa.array(alike, names.type)
-    names = pc.replace_substring_regex(names, r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1")
+    # Compiling the pattern costs more than reading a small column.
+    if pc.any(pc.match_substring(names, ".0")).as_py():
+        names = pc.replace_substring_regex(names, r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1")
     merged = pc.if_else(pc.binary_length(names).cast(pa.bool_()), names, pa.NA).dictionary_encode()
     if len(merged.dictionary) < len(distinct):
         codes = np.append(merged.indices.fill_null(-1), -1)[codes]
