@@ -20,7 +20,7 @@ def blocks(page):
     return re.findall(r"^```(python|sh|toml)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.stem)
 def test_the_examples_run(page, confcal):
     assert confcal("demo", "--copy", ".")[0] == 0
     names = {}

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -58,7 +59,7 @@ def load(settings: RunSettings, *, most_rows: int = MOST_ROWS) -> Run:
             check_columns(settings, task, first)
             if (ids := columns.optional(first, settings.id, "id")) is not None:
                 log.info("Checking that no id repeats")
-                check_ids(formats.batches(settings.run, columns=[ids.name]), rows)
+                check_ids(partial(formats.batches, settings.run, columns=[ids.name]))
             run = scanning.scan(settings, task, options, chain([first], batches), rows)
         else:
             run = _in_memory(settings, task, options, wanted)

@@ -92,6 +92,15 @@ def _pieces(
                 yield table
 
 
+def _varied(metadata: pq.FileMetaData) -> set[str]:
+    """Columns that take much room a row, as ids do: as categories they would be slow and large."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(i) for group in groups for i in range(group.num_columns))
+    return {
+        x.path_in_schema for x in chunks if x.total_uncompressed_size > 2**17 + 4 * x.num_values
+    }
+
+
 def _scan(
     handle: pa.NativeFile, part: pq.ParquetFile, fields: list[pa.Field], rows: int | None
 ) -> Iterator[pa.Table]:
@@ -99,11 +108,12 @@ def _scan(
     if rows is None or not part.metadata.num_rows:
         tables: Iterator[pa.Table] = iter([part.read(names)])
     else:
+        varied = _varied(part.metadata)
         # Pre-buffering would keep every row group that was read in memory.
         part = pq.ParquetFile(
             handle,
             metadata=part.metadata,
-            read_dictionary=[field.name for field in fields if is_text(field.type)],
+            read_dictionary=[x.name for x in fields if is_text(x.type) and x.name not in varied],
             pre_buffer=False,
             buffer_size=1 << 20,
         )
@@ -120,9 +130,10 @@ def _frame(tables: list[pa.Table], first_row: int, names: list[str], coded: bool
     cells = []
     for place, name in enumerate(first):
         chunks = [table[place if table.column_names == first else name] for table in tables]
+        keep = coded and any(pa.types.is_dictionary(chunk.type) for chunk in chunks)
         plain = len({chunk.type for chunk in chunks}) > 1
         try:
-            parts = [pa.table({name: _normal(chunk, coded, plain)}) for chunk in chunks]
+            parts = [pa.table({name: _normal(chunk, keep, plain)}) for chunk in chunks]
             cells.append(pa.concat_tables(parts, promote_options="permissive")[0])
         except pa.ArrowException as error:
             raise InputError(f"cannot be read ({error}); use one type", column=name) from None

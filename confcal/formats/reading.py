@@ -178,7 +178,8 @@ def batches(
 ) -> Iterator[pd.DataFrame]:
     """A Parquet run of any length, at most `rows` rows at a time, indexed from 1.
 
-    Only those of `columns` that exist are read, text as categories. `attrs["columns"]` names all.
+    Only those of `columns` that exist are read, repeated text as categories.
+    `attrs["columns"]` names all.
     """
     from confcal.formats.parquet import scan_parquet
 

@@ -62,10 +62,13 @@ def test_scanning_gives_the_tables_of_reading_whole(folder, task, digits, option
         pd.testing.assert_frame_equal(*frames, rtol=1e-9, check_dtype=False, obj=name)
 
 
-def test_an_id_repeated_in_another_batch_is_still_an_error(folder):
-    frame = log(5000, 2)
-    frame.loc[4999, "id"] = 3
-    with pytest.raises(cc.InputError, match=r"'3'.* id of"):
+@pytest.mark.parametrize("kind", ["Int64", "str"])
+def test_an_id_repeated_in_another_batch_is_still_an_error(folder, kind):
+    frame = log(5000, 2).astype({"id": kind})
+    frame.loc[[10, 4990], "id"] = None
+    assert loading.load(cc.RunSettings(folder(frame)), most_rows=10).scanned
+    frame.loc[4999, "id"] = frame.id[3]
+    with pytest.raises(cc.InputError, match=r"row 5000, column 'id': '3' is the id of"):
         loading.load(cc.RunSettings(folder(frame)), most_rows=10)
 
 
