@@ -36,7 +36,7 @@ def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
     """The keywords for the task's `score`. An option that it does not use is an error."""
     given = {name: value for name, value in settings.plain().items() if name in TASK_OPTIONS}
     for name in given:
-        if name not in task.options or (name == "truth" and task.name == "judged"):
+        if name not in task.options:
             which = f"the {task.name} task" if settings.task else "calls that are already judged"
             remedy = "leave it out" if settings.task else "name a task with --task"
             raise InputError(f"{flag(name)} does not apply to {which}; {remedy}")

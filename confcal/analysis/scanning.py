@@ -74,8 +74,8 @@ def scan(
         calls = labelled(calls, [*by, cluster])
         clusters = None
         if cluster:
+            grouping.cluster_codes(calls, cluster)  # Only to refuse a blank cluster.
             # Clusters keep their numbers from batch to batch.
-            grouping.cluster_codes(calls, cluster)
             labels = calls[cluster].array
             names = names.append(labels.categories.difference(names))
             clusters = names.get_indexer(labels.categories)[labels.codes]

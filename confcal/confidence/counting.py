@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from confcal.confidence.piles import PIECE, Pile, pile
-from confcal.confidence.tally import ANSWERED, Tally, threaded
+from confcal.confidence.tally import ANSWERED, Tally
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import OUTCOMES, SPURIOUS
+from confcal.core.threads import threaded
 
 SLOT_BITS = 14
 

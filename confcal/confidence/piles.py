@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from confcal.core import arrays
 from confcal.core.arrays import Floats, Ints, run_starts
 
 # Work goes a piece at a time, so temporaries stay in cache and memory stays near 8 bytes a call.
@@ -71,7 +72,7 @@ def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None
             order = np.argsort(ties * (int(clusters.max()) + 1) + clusters)
             sizes, clusters = None if sizes is None else sizes[order], clusters[order]
         fresh |= clusters[1:] != clusters[:-1]
-    before = None if sizes is None else np.concatenate([[0], np.cumsum(sizes)])
+    before = None if sizes is None else arrays.starts(sizes)
     # Counts cost 8 bytes an entry, so folding repeats pays only when it halves the entries.
     if sizes is None and 2 * np.count_nonzero(fresh) >= len(scores):
         return Pile(scores, before, clusters)

@@ -14,7 +14,7 @@ from confcal.confidence.piles import Pile
 from confcal.confidence.tables import whole
 from confcal.confidence.tally import Tally
 from confcal.core import stored
-from confcal.core.arrays import Floats, Ints
+from confcal.core.arrays import Floats, Ints, starts
 from confcal.core.errors import InputError
 
 FORMAT = 1
@@ -131,7 +131,7 @@ def _held_out(tally: Tally, folds: int, seed: int) -> list[list[Ints]]:
 
 def _weighted(scores: Floats, sizes: Ints) -> Pile:
     present = sizes > 0
-    return Pile(scores[present], np.append(0, np.cumsum(sizes[present])))
+    return Pile(scores[present], starts(sizes[present]))
 
 
 def _errors(probabilities: Floats, sizes: Ints, right: bool) -> Floats:

@@ -1,8 +1,6 @@
 """A run's confidences as sorted counts, and the questions that every table asks of them."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -13,18 +11,10 @@ import numpy as np
 from confcal.confidence.piles import PIECE, Pile, interleave, merge
 from confcal.core.arrays import Floats, Ints
 from confcal.core.calls import CORRECT, OUTCOMES, SPURIOUS, WRONG
+from confcal.core.threads import threaded
 
 T = TypeVar("T")
-U = TypeVar("U")
 ANSWERED = (CORRECT, WRONG, SPURIOUS)
-
-
-def threaded(work: Callable[[T], U], items: Sequence[T], worthwhile: bool = True) -> list[U]:
-    """`work` on each item, in order; numpy releases the GIL, so threads use every core."""
-    if not worthwhile or len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        return list(pool.map(work, items))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ Everything here is linear in the rows and the classes: no classes × classes mat
 """
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.calls import OUTCOME, OUTCOMES, outcome_codes, weights
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, ratio, with_truth
+from confcal.core.threads import threaded
 
 MOST_CLASSES = 200_000
 # Each rate is one sum over another, of a class's hits, true items, answers and all items.
@@ -46,10 +46,7 @@ def read_both(
     truths: pd.Series, answers: pd.Series, ignore_case: bool
 ) -> list[tuple[list[str], Ints]]:
     """`read` two columns, at once where they are long: hashing the cells is most of the work."""
-    if len(truths) <= 50_000:
-        return [read(truths, ignore_case), read(answers, ignore_case)]
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(read, (truths, answers), (ignore_case,) * 2))
+    return threaded(lambda cells: read(cells, ignore_case), (truths, answers), len(truths) > 50_000)
 
 
 def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:

@@ -1,7 +1,6 @@
 """Lines of text as integer words, so that all later work is arithmetic on arrays."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Ints, spans, starts
+from confcal.core.threads import threaded
 from confcal.tasks._truths import matched
 
 T = TypeVar("T")
@@ -73,11 +73,7 @@ def in_blocks(work: Callable[[slice], T], sizes: Ints, block: int = BLOCK) -> li
     marks = np.linspace(sizes[0], sizes[-1], count + 1)[1:-1]
     inner = sorted(set(np.searchsorted(sizes, marks).tolist()) - {0, len(sizes) - 1})
     blocks = [slice(*ends) for ends in pairwise([0, *inner, len(sizes) - 1])]
-    if len(blocks) == 1:
-        return [work(blocks[0])]
-    # Arrow, numpy and RapidFuzz release the interpreter lock for most of the work.
-    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
-        return list(pool.map(work, blocks))
+    return threaded(work, blocks)
 
 
 def cut(texts: pa.Array) -> Tokens:
