@@ -79,7 +79,7 @@ def analyse_change(old: Any, new: Any, *, names: Any = None, **options: Any) -> 
     }
     result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about)
     result["findings"] = summary.findings_table(
-        change_findings(result, caveats(runs, results, pairs))
+        change_findings(result, caveats(runs, results, pairs)), settings[1]
     )
     return result
 

@@ -49,9 +49,10 @@ def analysed(run: Run) -> Analysis:
         "reliability": calibration.reliability(tally, seed=settings.seed, points=POINTS // 2),
         "mistakes": _mistakes(run),
     }
+    if not settings.mistakes:
+        tables |= {name: tables[name].head(0) for name in run.task.item_tables}
     if "alignment" in tables:
-        words = tables["alignment"].head(None if settings.mistakes else 0)
-        tables["alignment"] = words.assign(id=short_ids(words["id"]))
+        tables["alignment"] = tables["alignment"].assign(id=short_ids(tables["alignment"]["id"]))
     if run.sliced is not None:
         tables |= _slices(run, run.sliced, tables["gate"], with_spurious)
     if run.task.error_size:
@@ -66,7 +67,7 @@ def analysed(run: Run) -> Analysis:
         "versions": summary.versions(),
     }
     result = Analysis(tables, settings, about)
-    result["findings"] = summary.findings_table(findings(run, result))
+    result["findings"] = summary.findings_table(findings(run, result), settings)
     return result
 
 

@@ -45,6 +45,8 @@ class RunSettings:
     """A column to slice by. Repeatable."""
     cluster: str | None = None
     """The column that groups items which are not independent, such as a pack or a speaker."""
+    independent: bool = False
+    """Cluster by nothing, whatever the data suggests."""
     lower_is_surer: bool = False
     """The confidence is a distance or an entropy."""
 
@@ -71,7 +73,11 @@ class RunSettings:
     """Price gates for a mix in which this share of the items has no true answer."""
 
     blank_truth: str | None = None
-    """Key, tempo: whether a blank truth means none or unknown."""
+    """Whether a blank truth means that there is none, or that it is unknown: none or unknown."""
+    missing: tuple[str, ...] = ()
+    """A truth, answer or confidence to read as blank, such as NA or -1. Repeatable."""
+    na_is_label: bool = False
+    """NA, NULL and their like are real labels."""
     tolerance: float | None = None
     """Tempo: a share of the truth (0.04). Transcription: a WER (0). Regression: an error."""
     positive: str | None = None
@@ -139,6 +145,8 @@ class RunSettings:
             raise InputError("--no-truth-share takes a share from 0 to under 1, such as 0.3")
         if (self.cost_bad is None) != (self.cost_lost is None):
             raise InputError("--cost-bad and --cost-lost go together; give both")
+        if self.independent and self.cluster:
+            raise InputError("--cluster and --independent contradict each other; give one")
         if self.name is not None:
             check_name(self.name, "--name")
 

@@ -127,11 +127,12 @@ def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
     return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
 
 
-def findings_table(findings: list[Finding]) -> pd.DataFrame:
+def findings_table(findings: list[Finding], settings: RunSettings) -> pd.DataFrame:
     """`topic`, `verdict` and `text`, whose first sentence is also the `headline`."""
-    rows = [
-        (*each[:2], f"{each.headline} {each.detail}".strip(), each.headline) for each in findings
-    ]
+    rows = []
+    for each in findings:
+        sentences = [each.headline, each.detail, each.examples if settings.mistakes else ""]
+        rows.append((each.topic, each.verdict, " ".join(filter(None, sentences)), each.headline))
     return pd.DataFrame(rows, columns=["topic", "verdict", "text", "headline"])
 
 

@@ -45,6 +45,8 @@ class Scored:
     findings: tuple[Finding, ...] = ()
     # Calls on words or turns, where the confidences belong to those.
     parts: pd.DataFrame | None = None
+    # How many of the run's items match no reference, and so are in no figure.
+    unmatched: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Task:
     item_figure: str | None = None
     # The column of error sizes, where their mean in each band of confidence is worth showing.
     error_size: str | None = None
+    # Its tables that show items' ids, texts or values, which `--mistakes 0` leaves empty.
+    item_tables: tuple[str, ...] = ()
 
     @property
     def options(self) -> list[str]:

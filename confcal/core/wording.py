@@ -16,6 +16,8 @@ class Finding(NamedTuple):
     verdict: str
     headline: str
     detail: str = ""
+    # A sentence that quotes items' ids, texts or values, which `--mistakes 0` leaves out.
+    examples: str = ""
 
 
 def percent(share: float, places: int = 0) -> str:

@@ -20,6 +20,8 @@ from confcal.tasks import TASKS
 
 # The findings that open a report in full, and what each is about.
 LEADING = {
+    "sample": "Labels",
+    "cluster": "Clusters",
     "answers": "Answers",
     "ranking": "Ranking",
     "spurious": "Spurious",
@@ -36,9 +38,12 @@ _GOOD = ("better than chance", "chosen", "rises", "better", "pass")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
-    *("ranks worse", "gate weaker", "both", "serious"),
+    *("ranks worse", "gate weaker", "both", "serious", "unfair"),
 )
-_DOUBTFUL = ("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired")
+_DOUBTFUL = (
+    *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
+    *("likely", "suggested", "fair where kept", "unfair_sample"),
+)
 TONES = (
     dict.fromkeys(_GOOD, "good") | dict.fromkeys(_BAD, "bad") | dict.fromkeys(_DOUBTFUL, "unsure")
 )

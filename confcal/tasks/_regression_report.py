@@ -80,7 +80,7 @@ def exhibits(calls: pd.DataFrame) -> Scored:
     return Scored(calls, WORDS, tables, tuple(Finding("note", "note", *n) for n in _notes(calls)))
 
 
-def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, str]]:
+def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, ...]]:
     true, both = calls["truth"].to_numpy(), calls["error"].notna().to_numpy()
     if missed := total(calls, ~np.isnan(true) & ~both):
         yield (
@@ -96,13 +96,12 @@ def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, str]]:
     if "naive_error" in calls and total(
         calls, bare := both & calls["naive_error"].isna().to_numpy()
     ):
-        which = (
-            f" of {listed(sorted(calls['series'][bare].unique()), 5)}" if "series" in calls else ""
-        )
+        names = listed(sorted(calls["series"][bare].unique()), 5) if "series" in calls else ""
         yield (
             "MASE is undefined.",
-            f"The history{which} is absent, no longer than a season, or the same every season. "
+            "A history is absent, no longer than a season, or the same every season. "
             "The figure for scalable series covers any others.",
+            f"That goes for {names}." if names else "",
         )
 
 

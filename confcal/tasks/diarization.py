@@ -65,7 +65,7 @@ def score(
     """
     swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
     for note in _exclusions(swept.run):
-        warnings.warn(f"{note.headline} {note.detail}", stacklevel=2)
+        warnings.warn(f"{note.headline} {note.detail} {note.examples}", stacklevel=2)
     return recording_calls(swept, recording_columns(swept.run, confidence))
 
 
@@ -232,7 +232,9 @@ def examine(
     notes = _exclusions(swept.run)
     if detail := " ".join(text for text, cut in cuts.items() if cut):
         notes.append(Finding("note", "cut", "Some exhibits show only a part.", detail))
-    return Scored(calls, WORDS, tables, tuple(notes), turn_calls(swept, confidence, labels))
+    parts = turn_calls(swept, confidence, labels)
+    unmatched = np.setdiff1d(np.flatnonzero(~swept.run.scored), swept.run.reference.recording)
+    return Scored(calls, WORDS, tables, tuple(notes), parts, len(unmatched))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -280,8 +282,8 @@ def _exclusions(run: Run) -> list[Finding]:
         return []
     left, source = run.ids[~run.scored], "reference" if run.uem is None else "UEM"
     headline = f"Left out: {counted(len(left), 'recording')} that the {source} does not list."
-    detail = f"Check the ids: {listed(left, 5)}. To score a recording, list it in a UEM (--uem)."
-    return [Finding("note", "excluded", headline, detail)]
+    detail = "To score a recording, list it in a UEM (--uem)."
+    return [Finding("note", "excluded", headline, detail, f"Check the ids: {listed(left, 5)}.")]
 
 
 def _timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
@@ -297,4 +299,5 @@ TASK = Task(
     describe,
     takes_reference=True,
     item_figure="der",
+    item_tables=("recordings", "timeline", "mapping"),
 )

@@ -248,4 +248,5 @@ TASK = Task(
     how_to_judge="Say how close is close enough with --tolerance.",
     item_figure="absolute_error",
     error_size="absolute_error",
+    item_tables=("predicted_against_actual",),
 )

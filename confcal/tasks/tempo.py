@@ -217,4 +217,13 @@ def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
     return f"it is within {100 * options.get('tolerance', TOLERANCE):g}% of the truth"
 
 
-TASK = Task("tempo", score, examine, estimates, METRICS, describe, _rule)
+TASK = Task(
+    "tempo",
+    score,
+    examine,
+    estimates,
+    METRICS,
+    describe,
+    _rule,
+    item_tables=("tempo_against_truth",),
+)

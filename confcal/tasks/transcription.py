@@ -317,4 +317,14 @@ def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
     return wanted if scored.parts is None else None
 
 
-TASK = Task("transcription", score, examine, estimates, METRICS, describe, _rule, item_figure="wer")
+TASK = Task(
+    "transcription",
+    score,
+    examine,
+    estimates,
+    METRICS,
+    describe,
+    _rule,
+    item_figure="wer",
+    item_tables=("alignment", "substitutions"),
+)

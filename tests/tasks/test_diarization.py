@@ -255,7 +255,7 @@ def test_a_recording_only_in_the_prediction_is_left_out_with_a_note():
     with pytest.warns(UserWarning, match="stray"):
         assert score(*sides)["id"].tolist() == ["a"]
     scored = examine(*sides)
-    assert "'stray'" in scored.findings[0].detail
+    assert "'stray'" in scored.findings[0].examples
     assert scored.parts["outcome"].tolist() == ["correct", "unjudged"]
     assert scored.tables["mapping"]["recording"].tolist() == ["a"]
 

@@ -8,7 +8,7 @@ import pytest
 
 import confcal as cc
 from confcal import tasks
-from confcal.analysis.loading import task_options
+from confcal.analysis.inputs import task_options
 
 pytestmark = pytest.mark.parametrize("task", cc.examples.SETTINGS)
 

@@ -92,7 +92,7 @@ def test_a_series_with_no_history_is_named_and_leaves_only_the_labelled_mase():
     found = values(regression.metrics(scored.calls))
     rest = values(regression.metrics(regression.score(run.query("series != 2"), history=history)))
     close([found["mase"], found["mase_scalable"]], [None, rest["mase"]])
-    assert "'2'" in scored.findings[0].detail
+    assert "'2'" in scored.findings[0].examples
 
 
 def test_a_gap_in_the_history_keeps_its_place_in_time():

@@ -1,0 +1,123 @@
+"""From settings to a scored run: which columns to read, from which files, for which task."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from confcal import formats
+from confcal.analysis.repeats import check_ids
+from confcal.analysis.settings import TASK_OPTIONS, RunSettings, flag
+from confcal.core import columns
+from confcal.core.errors import InputError, in_file, listed
+from confcal.core.task import Scored, Task
+from confcal.core.wording import Finding
+from confcal.tasks._truths import marked
+
+log = logging.getLogger("confcal")
+_COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth", "id")
+
+
+def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
+    """The keywords for the task's `score`. An option that it does not use is an error."""
+    given = {name: value for name, value in settings.plain().items() if name in TASK_OPTIONS}
+    for name in given:
+        if name not in task.options:
+            which = f"the {task.name} task" if settings.task else "calls that are already judged"
+            remedy = "leave it out" if settings.task else "name a task with --task"
+            raise InputError(f"{flag(name)} does not apply to {which}; {remedy}")
+    if settings.lower_is_surer and "lower_is_surer" in task.options:
+        given["lower_is_surer"] = True
+    return given
+
+
+def _wanted(settings: RunSettings, task: Task, options: dict[str, Any]) -> list[str]:
+    """The columns that this run may use."""
+    roles = [options.get(role, role) for role in _COLUMNS if role in task.options]
+    named = [settings.count, settings.score, settings.series, settings.cluster, *settings.by]
+    return list(dict.fromkeys([*roles, *filter(None, named)]))
+
+
+@contextmanager
+def naming_files(settings: RunSettings) -> Iterator[None]:
+    """Tasks name their other inputs by role; put the files' names in their place."""
+    try:
+        with in_file("standard input" if settings.run == "-" else settings.run):
+            yield
+    except InputError as error:
+        files = {"uem": settings.uem, "history": settings.history}
+        files["reference"] = next(iter(settings.reference), None)
+        error.file = files.get(str(error.file)) or error.file
+        raise
+
+
+def read_scored(settings: RunSettings, task: Task, options: dict[str, Any]) -> Scored:
+    """The whole run, read into memory and scored."""
+    wanted = _wanted(settings, task, options)
+    text: dict[str, Any] = {"sheet": settings.sheet, "encoding": settings.encoding}
+    if settings.uem:
+        options["uem"] = formats.read_run(settings.uem, format="uem", encoding=settings.encoding)
+    if settings.history:
+        options["history"] = formats.read_run(
+            settings.history, encoding=settings.encoding, columns=wanted
+        )
+    if task.takes_reference:
+        if len(settings.reference) != 1:
+            raise InputError(f"{task.name} needs one file of true turns; name it with --reference")
+        sides = {
+            settings.reference[0]: settings.reference_format or settings.format,
+            settings.run: settings.format,
+        }
+        read = {path: formats.read_run(path, format=form, **text) for path, form in sides.items()}
+        return task.examine(read[settings.reference[0]], read[settings.run], **options)
+    frame = formats.read_run(
+        settings.run,
+        reference=list(settings.reference) or None,
+        format=settings.format,
+        reference_format=settings.reference_format,
+        id=settings.id,
+        truth=settings.truth,
+        prediction=settings.prediction,
+        columns=wanted,
+        only=task.batch is not None and not settings.class_scores,
+        **text,
+    )
+    _check_columns(settings, task, frame)
+    log.info("Scoring %s rows", f"{len(frame):,}")
+    scored = task.examine(frame, cluster=settings.cluster or None, **options)
+    notes = [Finding("note", "unmatched", note) for note in frame.attrs.get("notes", ())]
+    unmatched = int(marked(frame, "unmatched").sum())
+    return replace(scored, findings=(*notes, *scored.findings), unmatched=unmatched)
+
+
+def _check_columns(settings: RunSettings, task: Task, frame: pd.DataFrame) -> None:
+    """Name the option to use where a needed column is missing, and list all that the file has."""
+    present = pd.DataFrame(columns=frame.attrs.get("columns", frame.columns))
+    named = [getattr(settings, role) for role in (*_COLUMNS, "count", "score", "series", "cluster")]
+    for name in filter(None, [*named, *settings.by]):
+        columns.find(present, name)
+    needed = "truth" if settings.task not in (None, "judged") else "correct"
+    if getattr(settings, needed) is None and needed not in map(columns.folded, present.columns):
+        remedy = "--truth or --reference" if settings.task else "--correct, or give --task"
+        raise InputError(
+            f"no column {needed!r}; name one with {remedy}. "
+            f"The columns are {listed(present.columns) or 'none'}"
+        )
+
+
+def read_batches(
+    settings: RunSettings, task: Task, options: dict[str, Any]
+) -> Iterator[pd.DataFrame]:
+    """A Parquet run a batch at a time, once its columns and ids are checked."""
+    batches = formats.batches(settings.run, columns=_wanted(settings, task, options))
+    first = next(batches)
+    _check_columns(settings, task, first)
+    if (ids := columns.optional(first, settings.id, "id")) is not None:
+        log.info("Checking that no id repeats")
+        check_ids(partial(formats.batches, settings.run, columns=[ids.name]))
+    return chain([first], batches)
