@@ -1,0 +1,68 @@
+"""What names each item: one column, or a key of several. Ids are compared as labels."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from confcal.core import columns
+from confcal.core.arrays import Bools
+
+Id: TypeAlias = str | Sequence[str] | None
+REPEATED_ID = (
+    "is the id of an earlier row too; remove the repeat, "
+    "or name the column that identifies items with --id (repeat it for several)"
+)
+_BETWEEN = " · "
+
+
+def id_names(id: Id) -> list[str]:
+    """The columns that `id` stands for."""
+    if not pd.api.types.is_list_like(id):
+        return ["id" if id is None else id]  # type: ignore[list-item]
+    return list(dict.fromkeys(id)) or ["id"]  # type: ignore[arg-type]
+
+
+def item_ids(frame: pd.DataFrame, id: Id = None, *, distinct: bool = True) -> pd.Series | None:
+    """The ids in the named columns, else in `id`, else None. With `distinct`, a repeat stops.
+
+    >>> item_ids(pd.DataFrame({"shop": ["a", "a"], "day": [1.0, 2.0]}), ["shop", "day"]).tolist()
+    ['a · 1', 'a · 2']
+    """
+    unnamed = id is None or (isinstance(id, list | tuple) and not id)
+    if unnamed and columns.optional(frame, None, "id") is None:
+        return None
+    parts = [columns.find(frame, name) for name in id_names(id)]
+    ids = parts[0] if len(parts) == 1 else _joined(parts)
+    if distinct and (again := repeated(ids)).any():
+        columns.reject(ids, again, REPEATED_ID)
+    return ids
+
+
+def repeated(ids: pd.Series) -> Bools:
+    """The rows whose id an earlier row has too, as `3.0` after `3`. Blanks repeat nothing."""
+    if ids.dtype.kind in "iuf":
+        return (ids.duplicated() & ids.notna()).to_numpy()
+    codes, names = columns.label_codes(ids)
+    if len(names) == len(ids):
+        return codes < 0
+    return pd.Index(codes).duplicated() & (codes >= 0)
+
+
+def id_labels(ids: pd.Series) -> pa.Array:
+    """Each id as the text that is compared; null where it is blank."""
+    codes, names = columns.label_codes(ids)
+    return names.take(pa.array(codes, mask=codes < 0))
+
+
+def _joined(parts: list[pd.Series]) -> pd.Series:
+    """One text for each row of a key; blank only where all its cells are."""
+    # The mark is doubled inside a cell, or two different keys could read the same.
+    cells = [pc.replace_substring(id_labels(part), "·", "··") for part in parts]
+    between = pa.scalar(_BETWEEN, pa.large_string())
+    texts = pc.binary_join_element_wise(*cells, between, null_handling="replace")
+    texts = pc.if_else(pc.coalesce(*cells).is_null(), None, texts)
+    name = _BETWEEN.join(str(part.name) for part in parts)
+    return pd.Series(pd.array(texts, dtype="str"), index=parts[0].index, name=name)
