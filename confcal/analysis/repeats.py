@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.calls import REPEATED_ID
+from confcal.core.ids import REPEATED_ID
 
 # Hashes go to this many files by their first bits, so that each file can be sorted alone.
 FILE_BITS = 6

@@ -96,7 +96,9 @@ def scan(
     order = np.concatenate(grouping.groups(labels, by)[1]) if by else [0]
     sliced = Sliced(labels.take(order), [totals[i] for i in order]) if by else None
     again: dict[str, Any] = {
-        name: options[name] for name in ("positive", "ignore_case") if name in options
+        name: options[name]
+        for name in ("positive", "ignore_case", "na_is_label")
+        if name in options
     }
     again |= {"count": "count"} | ({"correct": "outcome"} if judged else {})
     scored = task.examine(items.total(), cluster=cluster, **again)

@@ -10,18 +10,16 @@ from numpy.typing import ArrayLike
 
 from confcal.core import columns
 from confcal.core.arrays import Ints
+from confcal.core.blanks import Missing, settled
 from confcal.core.errors import InputError, listed
 from confcal.core.grouping import By, gathered, is_dask, per_group, tidy
+from confcal.core.ids import Id, item_ids
 
 OUTCOMES = ("correct", "wrong", "spurious", "missed", "silent", "unjudged")
 CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
 OUTCOME = pd.CategoricalDtype(OUTCOMES)
 # Words and turns name their item in this column, and are clustered by it.
 PART_OF = "part_of"
-REPEATED_ID = (
-    "is the id of an earlier row too; "
-    "remove the repeat, or name the column that identifies items with --id"
-)
 _RESERVED = ("id", "confidence", "outcome", "count", PART_OF)
 # A setting that figures depend on is kept in the name of a column. Unlike `attrs`, that
 # survives concatenation, Polars and a trip through a file.
@@ -56,7 +54,7 @@ def assemble(
     own: Mapping[str, Any],
     *,
     task: str,
-    id: str | None = None,
+    id: Id = None,
     confidence: str | None = None,
     count: str | None = None,
     read: Mapping[str, pd.Series | None] | None = None,
@@ -71,15 +69,15 @@ def assemble(
     """
     ours: dict[str, Any] = {}
     sources = dict(read or {})
-    if "id" not in own and (ids := columns.optional(frame, id, "id")) is not None:
-        ours["id"], sources["id"] = _distinct(ids), ids
+    if "id" not in own and (ids := item_ids(frame, id)) is not None:
+        ours["id"] = sources["id"] = ids
     ours |= own
     if "confidence" not in sources:
         sources["confidence"] = columns.optional(frame, confidence, "confidence")
     scores = sources["confidence"]
     if "confidence" not in own:
         absent = scores is None
-        ours["confidence"] = np.full(len(frame), np.nan) if absent else columns.numbers(scores)
+        ours["confidence"] = np.full(len(frame), np.nan) if absent else columns.confidences(scores)
     for name, values in ours.items():
         # A read-only array is a view of the user's column. pandas shares a column safely only as a
         # Series; a bare view would follow their later edits, and refuse ours.
@@ -141,12 +139,6 @@ def clustered(table: pd.DataFrame, cluster: str | None) -> tuple[pd.DataFrame, s
     return table.assign(**{name: tidy(table[name])}), name
 
 
-def _distinct(ids: pd.Series) -> pd.Series:
-    if not ids.is_unique and (repeated := (ids.duplicated() & ids.notna()).to_numpy()).any():
-        columns.reject(ids, repeated, REPEATED_ID)
-    return ids
-
-
 def calls(
     frame: Any,
     *,
@@ -154,14 +146,17 @@ def calls(
     correct: str = "correct",
     has_truth: str | None = None,
     prediction: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """Calls from a run that is already judged.
 
     `correct` holds true or false (blank is unjudged), or the six outcomes by name. Where
     `has_truth` is false an answer is spurious. A blank `prediction` means no answer was given;
     without that column, so does a blank confidence on a row that carries no verdict.
+    `missing` names cells to read as blank; `na_is_label` lets `NA` and its like be answers.
 
     >>> run = pd.DataFrame({"score": [0.9, 0.4], "ok": ["yes", "no"]})
     >>> calls(run, confidence="score", correct="ok")[["confidence", "outcome"]]
@@ -172,11 +167,19 @@ def calls(
     if is_dask(frame):
         judged = partial(calls, confidence=confidence, correct=correct, has_truth=has_truth)
         judged = partial(judged, prediction=prediction, id=id, count=count)
+        judged = partial(judged, missing=missing, na_is_label=na_is_label)
         return frame.map_partitions(judged, meta=judged(frame._meta))
-    frame = columns.as_frame(frame)
+    frame = settled(
+        frame,
+        missing,
+        na_is_label,
+        labels=[prediction or "prediction"],
+        others=[confidence or "confidence"],
+        flags=[correct, has_truth or "has_truth"],
+    )
     verdicts = columns.find(frame, correct)
     scores = columns.optional(frame, confidence, "confidence")
-    own: dict[str, Any] = {} if scores is None else {"confidence": columns.numbers(scores)}
+    own: dict[str, Any] = {} if scores is None else {"confidence": columns.confidences(scores)}
     truths = columns.optional(frame, has_truth, "has_truth")
     answers = columns.optional(frame, prediction, "prediction")
     if verdicts.dtype == bool and truths is None and answers is None:

@@ -14,16 +14,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.types import is_list_like, is_scalar
 
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.errors import InputError, listed, quoted, suggestion
 
 MISSING = ("", "na", "n/a", "nan", "#n/a", "null", "none", "<na>", "\\n")
-_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
-_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0"), 0.0) | dict.fromkeys(MISSING, np.nan)
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
+FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0"), 0.0) | dict.fromkeys(MISSING, np.nan)
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Beyond this, sums of counts would no longer be exact in floats.
 MOST_ITEMS = 2**53
+# A few steps of a float32 near 1, which is what a sum of probabilities can be off by.
+_ROUNDING = 1e-6
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -60,22 +63,27 @@ def folded(name: object) -> str:
     return str(name).strip().casefold()
 
 
+def places(frame: pd.DataFrame, name: str) -> list[int]:
+    """Where the columns of that name are or, failing those, the ones that are alike when folded."""
+    names = frame.columns.tolist()
+    return [i for i, each in enumerate(names) if each == name] or [
+        i for i, each in enumerate(names) if folded(each) == folded(name)
+    ]
+
+
 def find(frame: pd.DataFrame, name: str) -> pd.Series:
     """The column of that name, whatever its case and padding."""
     if name in frame.columns and frame.columns.is_unique:
         return frame[name]
-    names = frame.columns.tolist()
-    places = [i for i, each in enumerate(names) if each == name] or [
-        i for i, each in enumerate(names) if folded(each) == folded(name)
-    ]
-    if not places:
+    if not (found := places(frame, name)):
+        names = frame.columns.tolist()
         raise InputError(
             f"no column {quoted(name)}{suggestion(str(name), names)}; "
             f"the columns are {listed(names) or 'none'}"
         )
-    first = frame.iloc[:, places[0]]
-    if not all(first.equals(frame.iloc[:, other]) for other in places[1:]):
-        raise InputError(f"{len(places)} different columns are named {quoted(name)}; rename one")
+    first = frame.iloc[:, found[0]]
+    if not all(first.equals(frame.iloc[:, other]) for other in found[1:]):
+        raise InputError(f"{len(found)} different columns are named {quoted(name)}; rename one")
     return first
 
 
@@ -94,13 +102,39 @@ def reject(column: pd.Series, bad: Bools, problem: str) -> NoReturn:
     """Stop at the first bad cell: `problem` follows its quoted value."""
     first = int(np.argmax(bad))
     value = column.iloc[first]
-    blank = pd.api.types.is_scalar(value) and (pd.isna(value) or not str(value).strip())
+    blank = is_scalar(value) and (pd.isna(value) or not str(value).strip())
     cell = "a blank cell" if blank else quoted(value)
     raise InputError(f"{cell} {problem}", row=column.index[first], column=column.name)
 
 
+def holds_lists(column: pd.Series) -> bool:
+    """Whether the first cell that is filled is a list, or a record."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return pa.types.is_nested(column.dtype.pyarrow_dtype)
+    if column.dtype != object:
+        return False
+    filled = (cell for cell in column.array if not (is_scalar(cell) and pd.isna(cell)))
+    return is_list_like(next(filled, None))
+
+
+def _elements(column: pd.Series) -> pd.Series:
+    """A list of one, as lm-eval writes an answer, is its element, and an empty one is blank."""
+
+    def element(cell: Any) -> Any:
+        while isinstance(cell, list | tuple | np.ndarray) and len(cell) <= 1:
+            cell = cell[0] if len(cell) else None
+        return cell
+
+    cells = pd.Series(map(element, column.tolist()), column.index, object, column.name)
+    if (several := cells.map(is_list_like).to_numpy(dtype=bool)).any():
+        row = column.index[np.argmax(several)]
+        raise InputError("holds lists; give one value a row", row=row, column=column.name)
+    return cells
+
+
 def _plain(column: pd.Series) -> pd.Series:
     """Undo the wrappings through which pandas misprints a number (0.7 as 0.699…, 1 as 1.0)."""
+    column = _elements(column) if holds_lists(column) else column
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "iuf":
         cells = pd.array(dtype.categories.to_numpy()).take(column.array.codes, allow_fill=True)
@@ -121,10 +155,6 @@ def texts(column: pd.Series) -> pa.Array:
 
 def _chunks(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     column = _plain(column)
-    if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
-        first = column.dropna().iloc[:1].tolist()
-        if first and pd.api.types.is_list_like(first[0]):
-            raise InputError("holds lists; give one value a row", column=column.name)
     try:
         if not isinstance(column.dtype, pd.StringDtype):
             column = column.astype("str")
@@ -135,26 +165,40 @@ def _chunks(column: pd.Series) -> pa.Array | pa.ChunkedArray:
 
 def numbers(column: pd.Series) -> Floats:
     """Finite numbers, correctly rounded, with NaN for missing ones. Do not write to the result."""
-    column = _plain(column)
-    if column.dtype.kind in "iub":
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    if column.dtype.kind == "f":
-        masked = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
-        values = np.asarray(column.to_numpy(**masked))
-        values = values if values.dtype == np.float64 else _widen(values)
-    else:
-        values = _parse(column)
+    values = floats(column)
     if np.isinf(values).any():
         reject(column, np.isinf(values), "is not finite; give a number or leave the cell blank")
     return values
+
+
+def confidences(column: pd.Series) -> Floats:
+    """As `floats`, with a probability that rounding left just past 0 or 1 put back there."""
+    values = floats(column)
+    least, most = np.fmin.reduce(values, initial=0.5), np.fmax.reduce(values, initial=0.0)
+    # Log-probabilities that all lie next to 0 are no probabilities, and must stay apart.
+    if (least < 0 or most > 1) and least >= -_ROUNDING and 0.5 <= most <= 1 + _ROUNDING:
+        return values.clip(0, 1)
+    return values
+
+
+def floats(column: pd.Series) -> Floats:
+    """As `numbers`, but infinity is one too."""
+    column = _plain(column)
+    if column.dtype.kind in "iub":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if column.dtype.kind != "f":
+        return _parse(column)
+    masked = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
+    values = np.asarray(column.to_numpy(**masked))
+    return values if values.dtype == np.float64 else _widen(values)
 
 
 def _widen(narrow: np.ndarray) -> Floats:
     """Restore the decimal that was meant, or float32's 0.7 would fall below a gate at 0.7."""
     wide = narrow.astype(np.float64)
     with np.errstate(all="ignore"):
-        places = np.finfo(narrow.dtype).precision - 1 - np.floor(np.log10(np.abs(narrow)))
-        scale = np.take(10.0 ** np.arange(23), places.astype(np.int8), mode="clip")
+        digits = np.finfo(narrow.dtype).precision - 1 - np.floor(np.log10(np.abs(narrow)))
+        scale = np.take(10.0 ** np.arange(23), digits.astype(np.int8), mode="clip")
         short = np.rint(wide * scale) / scale
         np.copyto(wide, short, where=short.astype(narrow.dtype) == narrow)
     return wide
@@ -187,9 +231,10 @@ def _parse(column: pd.Series) -> Floats:
         else:
             problem = "has a comma that could mark decimals or thousands; write it as 1234.5"
             reject(column, comma, problem)
-    bad = ~matching(NUMBER) & cells.is_valid().to_numpy(zero_copy_only=False)
+    numeric = matching(f"{NUMBER}|^[+-]?(?i:inf|infinity)$")
+    bad = ~numeric & cells.is_valid().to_numpy(zero_copy_only=False)
     if bad.any():
-        reject(column, bad, "is not a number; correct it or leave the cell blank")
+        reject(column, bad, "is not a number; correct it, or read it as blank with --missing")
     values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if percent.any() and (unmarked := ~percent & (np.abs(values) > 1)).any():
         reject(column, unmarked, "has no % sign but other cells do; use one form throughout")
@@ -205,8 +250,9 @@ def labels(column: pd.Series) -> pd.Categorical:
 
 def label_codes(column: pd.Series) -> tuple[Ints, pa.Array]:
     """The codes (-1 where missing) and names of `labels`, without a Categorical's fixed cost."""
+    column = _plain(column)
     try:
-        codes, distinct = pd.factorize(_plain(column).array)
+        codes, distinct = pd.factorize(column.array)
     except (TypeError, NotImplementedError):
         raise InputError("holds lists; give one value a row", column=column.name) from None
     if column.dtype.kind == "f":
@@ -232,7 +278,7 @@ def flags(column: pd.Series) -> Floats:
     if column.dtype.kind == "b":
         return numbers(column)
     codes, words = label_codes(column)
-    meanings = [_FLAGS.get(re.sub(r",0+$", "", word.lower()), -1.0) for word in words.to_pylist()]
+    meanings = [FLAGS.get(re.sub(r",0+$", "", word.lower()), -1.0) for word in words.to_pylist()]
     values = np.array([*meanings, np.nan]).take(codes)
     if -1.0 in meanings:
         reject(column, values == -1, "is neither true nor false; use true/false, yes/no or 1/0")

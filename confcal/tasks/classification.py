@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
+from confcal.core.blanks import MARKERS, Missing, refuse_markers, settled
 from confcal.core.calls import assemble, judge, setting
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.estimates import Estimate, accuracy, metrics_table, spurious_rate
 from confcal.core.grouping import By, per_group
+from confcal.core.ids import Id, id_names
 from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task
 from confcal.tasks import _class_scores, _classes
 from confcal.tasks._class_report import describe, exhibits
@@ -32,6 +34,7 @@ __all__ = [
     "score",
 ]
 
+_MARKED = MARKERS | set(map(str.casefold, MARKERS))
 _RATES = {
     "precision": Metric("precision", "percent", "higher", "Answers of a class that are right"),
     "recall": Metric("recall", "percent", "higher", "How much of a class is found"),
@@ -73,17 +76,18 @@ def judged(
     prediction: str = "prediction",
     confidence: str | None = None,
     has_truth: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
     positive: Any = None,
     score: str | None = None,
     class_scores: str | None = None,
     ignore_case: bool = False,
     lower_is_surer: bool = False,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """`score` for one batch of a run: without the checks on labels that need the whole of it."""
     frame = columns.as_frame(frame)
-    truths = columns.find(frame, truth)
     positive = None if positive is None else _label(positive, ignore_case)
     sources = {}
     if score is not None:
@@ -91,11 +95,22 @@ def judged(
             raise InputError("--score needs --positive to name its class, and no --class-scores")
         sources = {positive: score}
     elif class_scores is not None:
-        roles = [truth, prediction, has_truth or "has_truth", id or "id", count, "confidence"]
+        roles = [truth, prediction, has_truth or "has_truth", *id_names(id), count, "confidence"]
         sources = _class_scores.find(frame, class_scores, roles, ignore_case)
+    # Markers are looked for below, among the distinct labels, which saves a pass over the rows.
+    frame = settled(
+        frame,
+        missing,
+        na_is_label=True,
+        labels=[truth, prediction],
+        others=[confidence or "confidence", *sources.values()],
+        flags=[has_truth or "has_truth"],
+        ignore_case=ignore_case,
+    )
+    truths = columns.find(frame, truth)
     # `columns.find` scans every column, which is slow for thousands of class scores.
     scores = {
-        label: columns.numbers(columns.find(frame, name) if score else frame[name])
+        label: columns.confidences(columns.find(frame, name) if score else frame[name])
         for label, name in sources.items()
     }
 
@@ -106,6 +121,9 @@ def judged(
         real = _classes.read(truths, ignore_case)
         # One class's score has no top class, and its scale gives no cut-off.
         said = _class_scores.top({} if score else scores, len(frame))
+    for column, (names, _) in ((truths, real), (answers, said)):
+        if column is not None and not na_is_label and not _MARKED.isdisjoint(names):
+            refuse_markers(column)
     classes, (true, given, _) = _classes.unite(real, said, (list(scores), np.arange(0)))
     stated, classless = standing(
         frame,

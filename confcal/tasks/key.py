@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
+from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, judge
 from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, spurious_rate
 from confcal.core.grouping import By
+from confcal.core.ids import Id
 from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_right
 from confcal.core.wording import Finding, percent
 from confcal.tasks import _key_names
@@ -67,9 +69,11 @@ def score(
     prediction: str = "prediction",
     confidence: str | None = None,
     has_truth: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
     blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """Did each track get its key? Calls with both keys in one spelling, and their `relation`.
 
@@ -83,7 +87,8 @@ def score(
     1  D major    A major     wrong  fifth_above
     2     none   Bb minor  spurious          NaN
     """
-    frame = columns.as_frame(frame)
+    cells = [truth, prediction, confidence or "confidence"]
+    frame = settled(frame, missing, na_is_label, others=cells, flags=[has_truth or "has_truth"])
     truths, answers = columns.find(frame, truth), columns.find(frame, prediction)
     true, given = _key_names.read(truths), _key_names.read(answers)
     keyed, keyless = standing(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, divide
+from confcal.core.blanks import Missing, settled
 from confcal.core.calls import (
     MISSED,
     UNJUDGED,
@@ -22,6 +23,7 @@ from confcal.core.calls import (
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, share, total
 from confcal.core.grouping import By, per_group
+from confcal.core.ids import Id, item_ids
 from confcal.core.task import Metric, Scored, Task
 from confcal.tasks import _history
 from confcal.tasks._regression_report import against_truth, describe, exhibits, residuals
@@ -69,12 +71,14 @@ def score(
     truth: str = "truth",
     prediction: str = "prediction",
     confidence: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
     tolerance: float | None = None,
     history: Any = None,
     series: str | None = None,
     season: int = 1,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """How far off is each prediction? Calls with `error` (prediction − truth), `absolute_error`.
 
@@ -94,7 +98,8 @@ def score(
         raise InputError(f"--season is a whole number of steps from 1 up, not {season}")
     if history is None and season != 1:
         raise InputError("--season applies to MASE, which needs --history")
-    frame = columns.as_frame(frame)
+    cells = [truth, prediction, confidence or "confidence"]
+    frame = settled(frame, missing, na_is_label, others=cells)
     read = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
     true, given = map(_history.values, read.values())
     true = true if (inside := matched(frame)).all() else np.where(inside, true, np.nan)
@@ -105,7 +110,7 @@ def score(
     used = series is not None or history is not None
     if used and (names := columns.optional(frame, series, "series")) is not None:
         series, own["series"] = str(names.name), _history.series_of(names)
-        ids = columns.optional(frame, id, "id")
+        ids = item_ids(frame, id, distinct=False)
         if ids is not None and ids.name == names.name:
             own, read["id"] = {"id": ids, **own}, ids
         read["series"] = names
@@ -121,6 +126,7 @@ def score(
         own[name] = read[name] if same else values.copy()
     own |= {"outcome": outcome, "error": error, "absolute_error": size}
     if history is not None:
+        history = settled(history, missing, na_is_label, others=[truth])
         naive = _history.scales(history, truth, series, own.get("series"), int(season))
         own["naive_error"] = np.full(len(frame), naive)
     settings = {"cluster": "series" if "series" in own else None}

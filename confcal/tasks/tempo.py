@@ -9,10 +9,12 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import Floats
+from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, judge
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, share, spurious_rate
 from confcal.core.grouping import By, per_group
+from confcal.core.ids import Id
 from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_right
 from confcal.core.wording import Finding, percent
 from confcal.tasks._cloud import cloud, items
@@ -64,10 +66,12 @@ def score(
     prediction: str = "prediction",
     confidence: str | None = None,
     has_truth: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
     tolerance: float = TOLERANCE,
     blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """Did each track get its tempo? Calls with their `relation` and octave errors `oe1`, `oe2`.
 
@@ -85,7 +89,8 @@ def score(
         raise InputError(
             f"--tolerance {tolerance:g} is not a share of the true tempo below 1; 4% is 0.04"
         )
-    frame = columns.as_frame(frame)
+    cells = [truth, prediction, confidence or "confidence"]
+    frame = settled(frame, missing, na_is_label, others=cells, flags=[has_truth or "has_truth"])
     truths, answers = columns.find(frame, truth), columns.find(frame, prediction)
     true, given = _tempos(truths), _tempos(answers)
     timed, timeless = standing(

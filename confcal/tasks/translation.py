@@ -16,10 +16,12 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints
+from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, clustered, judge
 from confcal.core.errors import InputError, listed, quoted
 from confcal.core.estimates import Estimate, metrics_table, ratio, total
 from confcal.core.grouping import By, per_group
+from confcal.core.ids import Id
 from confcal.core.task import Scored, Task
 from confcal.tasks import _bleu, _ngrams, _tokens, _translation_report, _truths
 from confcal.tasks._ngrams import ORDERS
@@ -37,13 +39,15 @@ def score(
     truth: str | Sequence[str] = "truth",
     prediction: str = "prediction",
     confidence: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
     tokenize: str = "13a",
     ignore_case: bool = False,
     correct: str | None = None,
     min_bleu: float | None = None,
     smoothing: str = "exp",
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """How much of each translation do its references share? N-gram counts and sentence BLEU.
 
@@ -58,7 +62,16 @@ def score(
     """
     _check("--smoothing", smoothing, _bleu.SMOOTHINGS)
     frame = columns.as_frame(frame)
-    sides = [columns.find(frame, prediction), *_references(frame, truth)]
+    names = [prediction, *_references(frame, truth)]
+    frame = settled(
+        frame,
+        missing,
+        na_is_label,
+        labels=names,
+        others=[confidence or "confidence"],
+        flags=[correct or "correct"],
+    )
+    sides = [columns.find(frame, name) for name in names]
     tokens = _tokenised(sides, tokenize, ignore_case)
     lengths = tokens.lengths.reshape(-1, len(sides)).T
     scored = _truths.matched(frame)
@@ -105,13 +118,13 @@ def _check(option: str, value: str, known: Any) -> None:
         raise InputError(f"{option} cannot be {quoted(value)}; use one of {listed(known)}")
 
 
-def _references(frame: pd.DataFrame, truth: str | Sequence[str]) -> list[pd.Series]:
+def _references(frame: pd.DataFrame, truth: str | Sequence[str]) -> Sequence[str]:
     if isinstance(truth, str):
         further = re.compile(rf"{re.escape(columns.folded(truth))}_([2-9]|[1-9]\d)").fullmatch
         truth = [truth, *(name for name in frame.columns if further(columns.folded(name)))]
     if not len(truth):
         raise InputError("--truth names no column; give at least one reference")
-    return [columns.find(frame, name) for name in truth]
+    return truth
 
 
 def _tokenised(sides: list[pd.Series], tokenize: str, ignore_case: bool) -> Tokens:
@@ -203,6 +216,8 @@ def ngrams(
     count: str | None = None,
     tokenize: str = "13a",
     ignore_case: bool = False,
+    missing: Missing = (),
+    na_is_label: bool = False,
     by: By = None,
 ) -> pd.DataFrame:
     """Which n-grams were predicted, and how many of them matched? By order, commonest first.
@@ -216,10 +231,13 @@ def ngrams(
     9      4  Will it rain ?        1        0
     """
     if isinstance(frame, str):
-        frame, truth = pd.DataFrame({prediction: [frame], "truth": ""}), "truth"
+        frame, truth, na_is_label = pd.DataFrame({prediction: [frame], "truth": ""}), "truth", True
+    frame = columns.as_frame(frame)
+    names = [prediction, *_references(frame, truth)]
+    frame = settled(frame, missing, na_is_label, labels=names)
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        sides = [columns.find(part, prediction), *_references(part, truth)]
+        sides = [columns.find(part, name) for name in names]
         tokens, items = _tokenised(sides, tokenize, ignore_case), _tokens.items(part, count)
         found = _ngrams.grams(tokens, len(sides), slice(0, len(part)), shared_only=False)
         tables = []
@@ -240,7 +258,7 @@ def ngrams(
             tables.append(table.sort_values("predicted", ascending=False, kind="stable"))
         return pd.concat(tables, ignore_index=True)
 
-    return per_group(columns.as_frame(frame), by, rows)
+    return per_group(frame, by, rows)
 
 
 def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:

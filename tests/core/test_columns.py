@@ -160,10 +160,15 @@ def test_a_count_with_a_thousands_point_is_not_read_as_one():
 
 @pytest.mark.parametrize("read", [columns.numbers, columns.flags, columns.labels, columns.texts])
 class TestEveryReader:
-    @pytest.mark.parametrize("column", [pd.Series([None, ["a"]]), arrow([None, ["a"]])])
+    @pytest.mark.parametrize("column", [pd.Series([None, ["a", "b"]]), arrow([["a"], ["a", "b"]])])
     def test_refuses_lists(self, read, column):
         with pytest.raises(InputError, match="holds lists"):
             read(column)
+
+    @pytest.mark.parametrize("make", [pd.Series, arrow])
+    def test_reads_a_list_of_one_as_its_element(self, read, make):
+        found = read(make([None, ["1"], [], ["0"]]))
+        assert str(list(found)) == str(list(read(text(None, "1", None, "0"))))
 
     def test_refuses_broken_unicode(self, read):
         with pytest.raises(InputError, match="broken Unicode"):
