@@ -12,6 +12,7 @@ from confcal.core import columns, grouping
 from confcal.core.calls import kept_as, usual_cluster
 from confcal.core.errors import InputError
 from confcal.core.task import Scored, Task
+from confcal.core.wording import Finding
 
 MOST_SLICES = 5000
 
@@ -31,12 +32,15 @@ class Run:
     # A scanned run keeps only counts: `scored.calls` is grouped, and so are the slices' outcomes.
     scanned: bool = False
     slice_outcomes: pd.DataFrame | None = None
+    # What to say of a grouping that nobody named.
+    grouping: Finding | None = None
 
 
 def keys(settings: RunSettings, calls: pd.DataFrame) -> tuple[list[str], str | None]:
     """The calls' columns for `by` and `cluster`."""
     cluster = kept_as(calls, settings.cluster) if settings.cluster else usual_cluster(calls)
-    return list(dict.fromkeys(kept_as(calls, name) for name in settings.by)), cluster
+    by = list(dict.fromkeys(kept_as(calls, name) for name in settings.by))
+    return by, None if settings.independent else cluster
 
 
 def labelled(calls: pd.DataFrame, names: Iterable[str | None]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """From settings to a scored, tallied run."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -41,6 +42,11 @@ def load(settings: RunSettings, *, most_rows: int = MOST_ROWS) -> Run:
         words = run.scored.words._replace(item=settings.noun)
         run = replace(run, scored=replace(run.scored, words=words))
     return run
+
+
+def load_together(settings: Sequence[RunSettings], *, most_rows: int = MOST_ROWS) -> list[Run]:
+    """The runs of a comparison, oldest first."""
+    return [load(each, most_rows=most_rows) for each in settings]
 
 
 def _in_memory(settings: RunSettings, task: Task, options: dict[str, Any]) -> Run:

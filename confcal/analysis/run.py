@@ -17,7 +17,7 @@ from confcal.analysis.summary import Analysis
 from confcal.confidence import bands, calibration, choice, discrimination, risk, slices, sweep
 from confcal.confidence.tables import Sliced
 from confcal.confidence.tally import Tally
-from confcal.core.calls import OUTCOMES, PART_OF
+from confcal.core.calls import OUTCOMES, PART_OF, weights
 from confcal.core.errors import InputError
 from confcal.core.estimates import metrics_table, ratio
 
@@ -63,6 +63,7 @@ def analysed(run: Run) -> Analysis:
         "unit": scored.words.answer if with_spurious else scored.words.item,
         "with_spurious": with_spurious,
         "by": run.by,
+        "cluster": settings.cluster or run.cluster,
         "inputs": summary.inputs(settings),
         "versions": summary.versions(),
     }
@@ -161,8 +162,14 @@ def _error_by_band(run: Run, column: str) -> pd.DataFrame:
     """The mean error in each band of confidence, which needs no rule for what is close enough."""
     calls = run.scored.calls.dropna(subset=[column, "confidence"])
     sign = run.tally.sign
-    lows, highs = bands.limits_of(calls, sign, run.settings.bands)
-    calls = calls.assign(band=lows.searchsorted(sign * calls["confidence"].to_numpy(), "right"))
+    scores = sign * calls["confidence"].to_numpy()
+    # A lone item's band would show its error. Blanking it is not enough: the rest give it away.
+    for groups in range(run.settings.bands, -1, -1):
+        lows, highs = bands.limits_of(calls, sign, groups)
+        places = lows.searchsorted(scores, "right")
+        if run.settings.mistakes or 1 not in np.bincount(places, weights(calls)):
+            break
+    calls = calls.assign(band=places)[places > 0]
 
     def mean_error(part: pd.DataFrame) -> dict[str, Any]:
         return {"mae": ratio(part, part[column], scale="positive")}

@@ -102,3 +102,15 @@ def test_the_slice_where_the_confidence_fails_is_named(found):
 def test_a_confidence_off_the_unit_scale_is_offered_recalibration(found):
     confidence, correct = drawn(lambda c: c)
     assert "recalibrate" in found(100 * confidence, correct)["calibration"].text
+
+
+@pytest.mark.parametrize("confidence", [[1], [1, 2, 3], range(15), [1] + [2] * 30 + [3] * 30])
+def test_without_mistakes_no_band_shows_one_items_error(tmp_path, confidence):
+    run = pd.DataFrame({"confidence": confidence, "truth": 0.0}).assign(prediction=1.5)
+    run.to_csv(tmp_path / "run.csv", index=False)
+    shown, private = (
+        cc.analyse(tmp_path / "run.csv", task="regression", mistakes=n)["error_by_band"].n
+        for n in (20, 0)
+    )
+    assert 1 in shown.tolist() and 1 not in private.tolist()
+    assert private.sum() == (len(run) if len(run) > 1 else 0)
