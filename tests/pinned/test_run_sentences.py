@@ -1,0 +1,225 @@
+"""What a run's findings say of the confidence, for each verdict."""
+
+import pytest
+
+from tests.pinned.made import (
+    BACKWARDS,
+    GENRES,
+    MIXED,
+    SHARP,
+    analysed,
+    assert_says,
+    genre,
+    items,
+    pairs,
+)
+
+
+def split(n, of=100):
+    """As many right as wrong, with n of each on their own side: right outscores wrong n / of."""
+    return items(0.2, of - n, n) + items(0.9, n, of - n)
+
+
+def outscores(share, beats="outscores"):
+    return f"A right answer {beats} a wrong one {share} of the time (…); a coin would manage 50%."
+
+
+LOWER = {"lower_is_surer": True}
+PERFECT, ONE_VALUE = items(0.2, 8) + items(0.9, 12), items(0.7, 15, 5)
+PRECISION = "Precision, the share of shown answers that are right, goes from"
+# Of MIXED, a gate at 0.5 removes 21 of 25, 22 of 40 and 10 of 100, and leaves 90 right of 112.
+AT_HALF = (
+    "It removes 84% of the spurious answers and 55% of the wrong answers, and loses 10% of the "
+    f"right answers. {PRECISION} 61% to 80% (…)."
+)
+# Of SHARP, a gate at 0.9 leaves 90 right of 95.
+AT_TOP = (
+    "It removes 95% of the wrong answers and loses 10% of the right answers. "
+    f"{PRECISION} 50% to 95% (…)."
+)
+PROMISE = "The target holds with 95% confidence on data like this run's."
+# fmt: off
+CASES = {
+    "ranking": [
+        *((split(n), {}, "better than chance",
+           f"The confidence ranks {how}. {outscores(f'{n}%')}")
+          for n, how in ((69, "weakly"), (71, "moderately well"), (84, "moderately well"),
+                         (86, "well"))),
+        # 10 × 11 + 30 × 28.5 + 60 × 37.5 of 4,000 pairs; and 2,250 more of 2,500 more.
+        (MIXED, {}, "better than chance",
+         f"The confidence ranks moderately well. {outscores('80%')} With the spurious ones counted "
+         "as wrong, it does so 84% of the time (…)."),
+        (items(0.2, 10, 0, 90) + items(0.9, 90, 0, 10), {}, "better than chance",
+         "The confidence ranks well. A right answer outscores a wrong or spurious one 90% of the "
+         "time (…); a coin would manage 50%."),
+        (BACKWARDS, LOWER, "better than chance",
+         f"The confidence ranks well. {outscores('90%', 'is rated surer than')}"),
+        (BACKWARDS, {}, "reversed",
+         f"The confidence ranks backwards. {outscores('10%')} If the scale runs the other way, add "
+         "--lower-is-surer."),
+        (split(90), LOWER, "reversed",
+         f"The confidence ranks backwards. {outscores('10%', 'is rated surer than')} If the scale "
+         "runs the other way, leave out --lower-is-surer."),
+        *((split(n, 10), {}, "not shown",
+           f"The confidence is not shown to rank. {outscores(f'{n}0%')}") for n in (4, 6)),
+        (ONE_VALUE, {}, "not shown",
+         "The confidence cannot rank. All 20 answers have the same one, 0.7."),
+        *((run, {}, "undefined",
+           f"There is nothing to rank. Every judged answer with a confidence (20 in all) is {side},"
+           " and ranking takes both right and wrong ones.")
+          for run, side in ((PERFECT, "right"), (items(0.2, 0, 20), "wrong"))),
+        (pairs(("a", "a", 2), ("b", "a", 1)), {"task": "classification"}, "undefined",
+         "This run has no confidences. Name their column with --confidence to see if they rank, "
+         "and to price a gate."),
+    ],
+    "spurious": [
+        (MIXED, {}, "present",
+         "25% of items with no true answer were given one. That is 25 of 100, and makes 15% of all "
+         "the judged answers spurious."),
+        (SHARP + items(None, silent=7), {}, "none",
+         "No answer is spurious. The detector stayed silent on all items with no true answer (7)."),
+        (pairs(("C major", "C major", 3)), {"task": "key"}, "untested",
+         "Spurious keys went untested. The run has no tracks with no key, so it cannot show how "
+         "often those are given one."),
+        ({"truth": ["a b c"] * 2, "prediction": ["a b c d"] * 2,
+          "confidence": ["[0.9, 0.8, 0.7, 0.1]"] * 2}, {"task": "transcription"}, "present",
+         "25% of the words are spurious. That is 2 inserted words among 8 judged."),
+    ],
+    "gate": [
+        (MIXED, {"threshold": 0.5}, "given",
+         f"The gate at 0.5 keeps 68% of the answers. {AT_HALF}"),
+        (SHARP, {"threshold": 0.95}, "given",
+         "The gate at 0.95 keeps nothing. It removes 100% of the wrong answers and loses 100% of "
+         "the right answers."),
+        (items(0.2, 80, 20) + items(0.9, 20, 130), {"threshold": 0.5, **LOWER}, "given",
+         "The gate at 0.5 keeps 40% of the answers. Keeping confidences at or under that removes "
+         f"87% of the wrong answers and loses 20% of the right answers. {PRECISION} 40% to 80% "
+         "(…)."),
+        (SHARP, {"min_precision": 0.8}, "chosen",
+         f"A gate at 0.9 gives at least 80% precision. {AT_TOP} {PROMISE}"),
+        (items(0.2, 90, 10) + items(0.9, 100), {"min_precision": 0.8}, "chosen",
+         "80% precision needs no gate. With every answer kept it is 95% (…)."),
+        (items(0.2, 2, 18) + items(0.9, 17, 3), {"min_precision": 0.8}, "needs_labels",
+         "No gate is shown to give 80% precision yet. The best gate reaches 85.0% on this run, on "
+         "too few answers to be sure. If that holds up, about … more labelled answers would give "
+         "even odds of showing it."),
+        (split(600, 1000), {"min_precision": 0.9}, "out_of_reach",
+         "90% precision looks out of reach. The best gate reaches 60.0% on this run, leaving aside "
+         "those that keep only a handful."),
+        # 90 or more of 95 has a chance of 0.3% at a precision of 85%, and of 8% at 90%.
+        (SHARP, {}, "menu", f"A gate at 0.9 would give at least 85% precision. {AT_TOP}"),
+        (ONE_VALUE, {}, "none",
+         "No gate is shown to raise precision by much. With no gate, 75% of the answers are right. "
+         "Give --min-precision to see how far off a target is."),
+        (PERFECT, {}, "not needed",
+         "A gate has nothing to remove in this run. Every judged answer is right, so it could only "
+         "lose some."),
+    ],
+    "gate_choice": [
+        (SHARP, {"threshold": 0.1, "min_precision": 0.8}, "chosen",
+         f"A gate at 0.9 gives at least 80% precision. {AT_TOP} {PROMISE}"),
+        (split(600, 1000), {"threshold": 0.1, "min_precision": 0.9}, "out_of_reach",
+         "90% precision looks out of reach. The best gate reaches 60.0% on this run, leaving aside "
+         "those that keep only a handful."),
+    ],
+    "cost": [
+        # (2 × 22 + 3 × 10) / 165, against 2 × 65 / 165. At 0.9 it is (2 × 6 + 3 × 40) / 165.
+        (MIXED, {"cost_bad": 2, "cost_lost": 3}, "cheapest",
+         "At these costs a gate at 0.5 is cheapest. On this run it costs 0.4485 per answer, "
+         f"against 0.7879 ungated. {AT_HALF}"),
+        (SHARP, {"cost_bad": 1, "cost_lost": 50}, "cheapest",
+         "At these costs no gate pays. Keeping everything costs 0.5 per answer."),
+        (SHARP, {"cost_bad": 50, "cost_lost": 1}, "show_nothing",
+         "At these costs showing nothing is cheapest. On this run it costs 0.5 per answer, against "
+         "25 ungated."),
+    ],
+    "shape": [
+        # 10 of 32 and 60 of 65: bands leave the spurious out.
+        (MIXED, {}, "rises",
+         "Accuracy rises as the detector gets surer. It goes from 31% in the least sure band to "
+         "92% in the surest band. Any step the other way could be chance."),
+        *((BACKWARDS, options, way,
+           f"Accuracy {way} as the detector gets surer. It goes from {start} in the least sure "
+           f"band to {end} in the surest band. Any step the other way could be chance.")
+          for options, way, start, end in (({}, "falls", "90%", "10%"),
+                                           (LOWER, "rises", "10%", "90%"))),
+        (items(0.2, 10, 40) + items(0.5, 45, 5) + items(0.9, 15, 35), {}, "non-monotone",
+         "Accuracy both rises and falls as the detector gets surer. It rises from 20% in the least "
+         "sure band to 90% in the band from 0.5, and falls from 90% in the band from 0.5 to 30% in "
+         "the surest band."),
+        (items(0.2, 1800, 200) + items(0.9, 1820, 180), {}, "flat",
+         "Accuracy is flat, however sure the detector is. Across 2 bands it runs between 90% and "
+         "91%, and no two differ by more than 5 points."),
+        (split(6, 10), {}, "inconclusive",
+         "The bands do not show whether accuracy rises with confidence. Across 2 bands it runs "
+         "between 40% and 60%, which chance could explain."),
+        (ONE_VALUE, {}, "inconclusive",
+         "There is no trend in accuracy to judge. The answers form a single band, with accuracy "
+         "75%."),
+    ],
+    "saturation": [
+        (MIXED, {}, "saturated",
+         "40% of the answers have a confidence of exactly 0.9. No gate can tell those 66 apart, "
+         "and 91% of them are right: that is the strictest a gate can be."),
+        (items(0.2, 6, 24) + items(0.9, 15, 5), {}, "tied",
+         "60% of the answers have a confidence of exactly 0.2. No gate can tell those 30 apart, "
+         "and 20% of them are right."),
+    ],
+    "calibration": [
+        *((items(0.2, low, 100 - low) + items(0.8, high, 100 - high), {}, verdict,
+           f"As a probability, the confidence is {how}. It averages 50.0%, and {right} (…) of the "
+           f"answers are right. Band by band it is off by {off} points; chance alone would give ….")
+          for low, high, right, off, verdict, how in (
+              (10, 50, "30%", "20.0", "overconfident", "too high"),
+              (50, 90, "70%", "20.0", "underconfident", "too low"),
+              (45, 55, "50%", "25.0", "miscalibrated", "off in places"),
+              (21, 81, "51%", "1.0", "not shown", "not shown to be off"))),
+        *((run, options, "undefined",
+           f"The confidence is not a probability. {why}, so calibration does not apply. The "
+           "command confcal recalibrate maps it to one.")
+          for run, options, why in (
+              (BACKWARDS, LOWER, "Lower is surer"),
+              (items(2, 3, 7) + items(9, 7, 3), {}, "It does not stay within 0 to 1"))),
+    ],
+    "slices": [
+        (GENRES, {"by": "genre"}, "fails",
+         "The confidence does worse in 1 of 2 slices by genre. A right answer outscores a wrong "
+         "one less often in dub (40%)."),
+        # Both rank at 80%, but the gate leaves 160 right of 164 in folk and 16 of 56 in dub.
+        (genre("folk", items(0.2, 40, 16) + items(0.9, 160, 4))
+         + genre("dub", items(0.2, 4, 160) + items(0.9, 16, 40)),
+         {"by": "genre", "threshold": 0.5}, "fails",
+         "The confidence does worse in 1 of 2 slices by genre. The gate's precision is lower than "
+         "elsewhere in dub (29%)."),
+        (genre("folk", SHARP) + genre("dub", SHARP) + genre("ska", items(0.9, 2)), {"by": "genre"},
+         "no sign",
+         "The confidence shows no weak spot among 3 slices by genre. In none of the 2 tested does "
+         "it rank worse than elsewhere; 1 had too little to test. The answers themselves may still "
+         "differ from slice to slice."),
+        (genre("folk", split(2, 3)) + genre("dub", split(2, 3)), {"by": "genre"}, "too few",
+         "There is too little to compare 2 slices by genre. It takes two slices with five right "
+         "and five wrong answers, in several clusters."),
+    ],
+    "note": [
+        (MIXED, {}, "missed",
+         "The detector missed 10 items. A miss counts in the task's metrics, but has no place in "
+         "the ranking or the gate."),
+        (MIXED, {}, "unjudged",
+         "3 items could not be judged. The confidence tables leave those out."),
+        (SHARP + items(None, 4, 2), {}, "no confidence",
+         "The confidence is missing for 6 answers. Those count in the task's metrics, but not in "
+         "the ranking or the gate."),
+        (MIXED, {"no_truth_share": 0.3}, "reweighted",
+         "Gates are priced for a mix of 30% items with no true answer. Precision and coverage are "
+         "reweighted to that mix; counts are as seen in this run."),
+    ],
+}
+# fmt: on
+
+
+@pytest.mark.parametrize(
+    ("topic", "run", "options", "verdict", "text"),
+    [pytest.param(topic, *x, id=f"{topic}: {x[2]}") for topic in CASES for x in CASES[topic]],
+)
+def test_each_verdicts_sentence_is_true_of_its_run(topic, run, options, verdict, text):
+    assert_says(analysed(run, **options), topic, verdict, text)
