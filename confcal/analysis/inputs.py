@@ -1,7 +1,7 @@
 """From settings to a scored run: which columns to read, from which files, for which task."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -33,13 +33,17 @@ def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
             raise InputError(f"{flag(name)} does not apply to {which}; {remedy}")
     if settings.lower_is_surer and "lower_is_surer" in task.options:
         given["lower_is_surer"] = True
+    groups = map(columns.folded, [*settings.by, settings.cluster])
+    if "count" in groups and "count" in task.options:
+        given.setdefault("count", "")  # The column was named, for something else.
     return given
 
 
-def _wanted(settings: RunSettings, task: Task, options: dict[str, Any]) -> list[str]:
+def wanted_columns(settings: RunSettings, task: Task, options: dict[str, Any]) -> list[str]:
     """The columns that this run may use."""
     roles = [options.get(role, role) for role in _COLUMNS if role in task.options]
-    named = [settings.count, settings.score, settings.series, settings.cluster, *settings.by]
+    count = settings.count or ("count" if "count" in task.options else None)
+    named = [count, settings.score, settings.series, settings.cluster, *settings.by]
     return list(dict.fromkeys([*roles, *filter(None, named)]))
 
 
@@ -58,7 +62,14 @@ def naming_files(settings: RunSettings) -> Iterator[None]:
 
 def read_scored(settings: RunSettings, task: Task, options: dict[str, Any]) -> Scored:
     """The whole run, read into memory and scored."""
-    wanted = _wanted(settings, task, options)
+    return score_frames(settings, task, options, read_frames(settings, task, options))
+
+
+def read_frames(
+    settings: RunSettings, task: Task, options: dict[str, Any], also: Sequence[str] = ()
+) -> list[pd.DataFrame]:
+    """The tables that the task scores. `also` names more columns to load from Parquet."""
+    wanted = [*wanted_columns(settings, task, options), *also]
     text: dict[str, Any] = {"sheet": settings.sheet, "encoding": settings.encoding}
     if settings.uem:
         options["uem"] = formats.read_run(settings.uem, format="uem", encoding=settings.encoding)
@@ -74,7 +85,7 @@ def read_scored(settings: RunSettings, task: Task, options: dict[str, Any]) -> S
             settings.run: settings.format,
         }
         read = {path: formats.read_run(path, format=form, **text) for path, form in sides.items()}
-        return task.examine(read[settings.reference[0]], read[settings.run], **options)
+        return [read[settings.reference[0]], read[settings.run]]
     frame = formats.read_run(
         settings.run,
         reference=list(settings.reference) or None,
@@ -84,10 +95,20 @@ def read_scored(settings: RunSettings, task: Task, options: dict[str, Any]) -> S
         truth=settings.truth,
         prediction=settings.prediction,
         columns=wanted,
-        only=task.batch is not None and not settings.class_scores,
+        only=task.batch is not None and not settings.class_scores and settings.run != "-",
         **text,
     )
     _check_columns(settings, task, frame)
+    return [frame]
+
+
+def score_frames(
+    settings: RunSettings, task: Task, options: dict[str, Any], frames: list[pd.DataFrame]
+) -> Scored:
+    """The scored run, with notes on the items that only one side has. The frames stay as is."""
+    if task.takes_reference:
+        return task.examine(*frames, **options)
+    [frame] = frames
     log.info("Scoring %s rows", f"{len(frame):,}")
     scored = task.examine(frame, cluster=settings.cluster or None, **options)
     notes = [Finding("note", "unmatched", note) for note in frame.attrs.get("notes", ())]
@@ -111,13 +132,20 @@ def _check_columns(settings: RunSettings, task: Task, frame: pd.DataFrame) -> No
 
 
 def read_batches(
-    settings: RunSettings, task: Task, options: dict[str, Any]
+    settings: RunSettings,
+    task: Task,
+    options: dict[str, Any],
+    also: Sequence[str] = (),
+    *,
+    ids: bool = True,
 ) -> Iterator[pd.DataFrame]:
-    """A Parquet run a batch at a time, once its columns and ids are checked."""
-    batches = formats.batches(settings.run, columns=_wanted(settings, task, options))
+    """A Parquet run a batch at a time, once its columns and, with `ids`, its ids are checked."""
+    batches = formats.batches(
+        settings.run, columns=[*wanted_columns(settings, task, options), *also]
+    )
     first = next(batches)
     _check_columns(settings, task, first)
-    if (ids := columns.optional(first, settings.id, "id")) is not None:
+    if ids and (column := columns.optional(first, settings.id, "id")) is not None:
         log.info("Checking that no id repeats")
-        check_ids(partial(formats.batches, settings.run, columns=[ids.name]))
+        check_ids(partial(formats.batches, settings.run, columns=[column.name]))
     return chain([first], batches)

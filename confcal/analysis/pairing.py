@@ -65,7 +65,7 @@ def _by_row(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
 def differing(left: pd.Series, right: pd.Series) -> Bools:
     """Which rows of two equally long columns differ; two blanks do not."""
     if left.dtype.kind in "iuf" and right.dtype.kind in "iuf":
-        a, b = columns.numbers(left), columns.numbers(right)
+        a, b = columns.floats(left), columns.floats(right)
         return (a != b) & ~(np.isnan(a) & np.isnan(b))
     texts = (columns.texts(each).fill_null("") for each in (left, right))
     return pc.not_equal(*texts).to_numpy(zero_copy_only=False)

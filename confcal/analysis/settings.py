@@ -40,7 +40,7 @@ class RunSettings:
     id: str | None = None
     """The column that identifies items."""
     count: str | None = None
-    """The column that says how many items each row stands for."""
+    """The column that says how many items each row stands for; "" if `count` is no count."""
     by: tuple[str, ...] = ()
     """A column to slice by. Repeatable."""
     cluster: str | None = None
@@ -232,6 +232,8 @@ def _one(name: str, kind: type, value: Any) -> Any:
         return value
     # A class, a sheet or a column may well be named by a number.
     if kind is str and isinstance(value, str | os.PathLike | Integral):
+        return str(value)
+    if name == "missing" and isinstance(value, float):
         return str(value)
     wanted = {int: Integral, float: Real}.get(kind)
     fits = wanted and isinstance(value, wanted) and not isinstance(value, bool)

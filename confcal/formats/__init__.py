@@ -1,5 +1,5 @@
 """Files to DataFrames: tables, NIST's formats, plain text, Whisper and Tesseract."""
 
-from confcal.formats.reading import batches, files, parquet_rows, read, read_run
+from confcal.formats.reading import batches, files, parquet_columns, parquet_rows, read, read_run
 
-__all__ = ["batches", "files", "parquet_rows", "read", "read_run"]
+__all__ = ["batches", "files", "parquet_columns", "parquet_rows", "read", "read_run"]

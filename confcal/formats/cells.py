@@ -197,7 +197,7 @@ def typed(column: pd.Series) -> Any:
             if whole is not None and _every(pc.equal(whole.cast(cells.type), cells)):
                 return series_of(whole)
         if named := re.search(_CONFIDENCE, name):
-            values = columns.numbers(column)
+            values = columns.floats(column)
             # A "score" beyond 1 may be a label, or text that was read off a scoreboard.
             if not named["weak"] or not (np.abs(values) > 1).any():
                 return values.copy()

@@ -55,6 +55,21 @@ def _kind(kind: pa.DataType) -> str:
     return "text" if is_text(kind) else {"float": "float32"}.get(str(kind), str(kind))
 
 
+def common_columns(source: Source) -> dict[str, pa.DataType]:
+    """The columns that every part holds, in types that can be stacked."""
+    parts = []
+    for file in source.files:
+        with _opened(file) as handle:
+            fields = _leaves(pq.ParquetFile(handle).schema_arrow)
+        keys = dict.fromkeys(_partitions(file, source), pa.string())
+        parts.append(keys | {field.name: field.type for field in fields})
+    return {
+        name: kind
+        for name, kind in parts[0].items()
+        if all(name in part and _kind(part[name]) == _kind(kind) for part in parts)
+    }
+
+
 def _pieces(
     source: Source, wanted: Collection[str] | None, rows: int | None, names: list[str]
 ) -> Iterator[pa.Table]:

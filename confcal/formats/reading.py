@@ -1,12 +1,14 @@
 """Read a run from its files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
+from confcal.core.blanks import MARKERS
 from confcal.core.columns import folded
 from confcal.core.errors import InputError
 from confcal.formats import cells, nist
@@ -113,8 +115,18 @@ def read_run(
         marked = frame.pop("alternatives").to_numpy(dtype=bool, na_value=False)
         if marked.any():
             frame["alternatives"] = marked
+    if _verbatim(references, truth, {"", *MARKERS}):
+        frame["verbatim_truth"] = True
+    if _verbatim([run], prediction, MARKERS):
+        frame["verbatim_prediction"] = True
     frame.attrs.setdefault("notes", [])
     return frame
+
+
+def _verbatim(sides: Sequence[Side], name: str, doubtful: Collection[str]) -> bool:
+    """Whether text that is no table holds what a table's cell would leave in doubt."""
+    texts = (x.frame[name] for x in sides if x.source.format not in TABLES and name in x.frame)
+    return any(each.str.strip().fillna("").isin(doubtful).any() for each in texts)
 
 
 def _wanted(columns: Iterable[str]) -> frozenset[str]:
@@ -171,6 +183,16 @@ def parquet_rows(path: Location, format: str | None = None) -> int | None:
     from confcal.formats.parquet import count_rows
 
     return count_rows(source)
+
+
+def parquet_columns(path: Location, format: str | None = None) -> dict[str, pa.DataType]:
+    """The columns that all parts of a Parquet run hold alike; none if it cannot be scanned."""
+    source = locate(path, format)
+    if source.format != "parquet" or source.path == STDIN:
+        return {}
+    from confcal.formats.parquet import common_columns
+
+    return common_columns(source)
 
 
 def batches(

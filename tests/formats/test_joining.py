@@ -43,8 +43,8 @@ def test_a_reference_never_supplies_the_confidence_and_always_the_truth(write):
 def test_lines_split_on_newlines_only_and_take_several_references(write, cells):
     run = write("run.txt", "a\u2028b\x0c\rc\r\n\r\n")
     joined = read(run, reference=[write("one.txt", "x\ny"), write("two.txt", "NA\n007\n\n \n")])
-    assert list(joined) == ["id", "prediction", "truth", "truth_2"]
-    assert cells(joined) == [["1", "a\u2028b\x0c\rc", "x", "NA"], ["2", "", "y", "007"]]
+    assert list(joined) == ["id", "prediction", "truth", "truth_2", "verbatim_truth"]
+    assert cells(joined) == [["1", "a\u2028b\x0c\rc", "x", "NA", True], ["2", "", "y", "007", True]]
 
 
 def test_a_table_joins_plain_lines_in_order(write, cells):
