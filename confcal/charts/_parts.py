@@ -13,6 +13,7 @@ from confcal.core.grouping import slice_names
 MOST_POINTS, MOST_PANELS = 1000, 24
 # A legend's columns, so that it wraps on a phone.
 WRAPPED = {"expr": "width < 440 ? 2 : 4"}
+INFINITIES = {-np.inf: "-Infinity", np.inf: "Infinity"}
 # Confidences keep every digit, since a saturated scale lives in the last of them.
 _EXACT = ("threshold", "confidence", "low", "high", "mae", "value")
 
@@ -38,8 +39,38 @@ def stepped(data: pd.DataFrame) -> Any:
     return "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
 
 
+def spelled(data: pd.DataFrame) -> pd.DataFrame:
+    """Infinite confidences as the text that JavaScript reads as such, since JSON has none."""
+    endless = [name for name in _EXACT if name in data and np.isinf(data[name]).any()]
+    return data.assign(**{name: data[name].astype(object).replace(INFINITIES) for name in endless})
+
+
+def placed(data: pd.DataFrame) -> pd.DataFrame:
+    """`low` and `high` as a `start` and `end` to draw: an infinity stands off the scale's end."""
+    limits = data[["low", "high"]].to_numpy(dtype=float)
+    finite = limits[np.isfinite(limits)]
+    least, most = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+    step = most / 30 - least / 30 or max(abs(most), 1.0) / 30
+    return data.assign(
+        start=np.nan_to_num(limits[:, 0], neginf=least - 2 * step, posinf=most + step),
+        end=np.nan_to_num(limits[:, 1], neginf=least - step, posinf=most + 2 * step),
+    )
+
+
+def infinity_label(data: pd.DataFrame) -> list[alt.Chart]:
+    """A layer that says what `placed` put off the scale's end, if anything."""
+    layers = []
+    for limit, at, value, text in (("low", "start", -np.inf, "−∞"), ("high", "end", np.inf, "∞")):
+        if (data[limit] == value).any():
+            rows = alt.Chart().transform_filter(f"datum.{limit} === '{INFINITIES[value]}'")
+            mark = rows.mark_text(align="left" if value < 0 else "right", baseline="bottom")
+            layers.append(mark.encode(x=alt.X(f"{at}:Q"), y=alt.value(0), text=alt.value(text)))
+    return layers
+
+
 def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
     """The layers over the data, with a panel for each of the first slices if there are any."""
+    data = spelled(data)
     if "slice" not in data:
         return alt.layer(*layers, data=data, height=height)
     data = data[data["slice"].isin(data["slice"].unique()[:MOST_PANELS])]

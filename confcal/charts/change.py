@@ -7,7 +7,18 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts._parts import INTERVAL, curve, faceted, share, slim, stepped, tips
+from confcal.charts._parts import (
+    INTERVAL,
+    curve,
+    faceted,
+    infinity_label,
+    placed,
+    share,
+    slim,
+    spelled,
+    stepped,
+    tips,
+)
 from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, guide, themed
 from confcal.core.task import Metric
 
@@ -56,13 +67,14 @@ def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None
 @themed
 def compare_bands(table: pd.DataFrame) -> Any:
     """Draw two releases' bands on one confidence scale, where a shift in that scale shows."""
-    data = slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"])
+    data = placed(slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"]))
     about = tips(low=("From", ".6~g"), high=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
-    x = alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False))
+    x = alt.X("start:Q", title="Confidence", scale=alt.Scale(zero=False))
     y = share(alt.Y, "accuracy", "Answers right")
-    base = alt.Chart(data).encode(x=x, x2=alt.X2("high:Q"), color=_releases(), tooltip=about)
+    base = alt.Chart().encode(x=x, x2=alt.X2("end:Q"), color=_releases(), tooltip=about)
     spans = base.mark_rect(opacity=0.13).encode(y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q"))
-    return alt.layer(spans, base.mark_rule(strokeWidth=3, strokeCap="round").encode(y=y))
+    levels = base.mark_rule(strokeWidth=3, strokeCap="round").encode(y=y)
+    return alt.layer(spans, levels, *infinity_label(data), data=spelled(data))
 
 
 @themed
@@ -91,7 +103,9 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any
         ),
         base.mark_circle(size=120, opacity=0, aria=False).encode(tooltip=about),
     ]
-    return alt.layer(*layers, *([] if threshold is None else [guide([threshold], None)]), data=data)
+    if threshold is not None and np.isfinite(threshold):
+        layers.append(guide([threshold], None))
+    return alt.layer(*layers, data=spelled(data))
 
 
 @themed

@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from confcal.charts._parts import spelled
 from confcal.charts.theme import (
     BLUE,
     GREY,
@@ -152,7 +153,7 @@ def class_roc(table: pd.DataFrame) -> Any:
     data = data[~data[["label"]].assign(along=along).duplicated(keep="last")]
     unit = alt.Scale(domain=[0, 1])
     lines = (
-        alt.Chart(data)
+        alt.Chart(spelled(data))
         .transform_calculate(along="datum.fpr + datum.tpr")
         .mark_line(strokeWidth=2)
         .encode(

@@ -5,7 +5,17 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import WRAPPED, curve, hover, panels, share, slim, stepped, tips
+from confcal.charts._parts import (
+    INFINITIES,
+    WRAPPED,
+    curve,
+    hover,
+    panels,
+    share,
+    slim,
+    stepped,
+    tips,
+)
 from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, colours, guide, themed
 
 _HERE = "datum.threshold === gate"
@@ -33,7 +43,7 @@ def _lines(data: pd.DataFrame, fields: list[str]) -> tuple[alt.Chart, Any]:
 
 def _with_mark(chart: Any, threshold: float | None) -> Any:
     if threshold is not None:
-        chart.params = [alt.param(name="gate", value=threshold).param]
+        chart.params = [alt.param(name="gate", value=INFINITIES.get(threshold, threshold)).param]
     return chart
 
 

@@ -6,7 +6,19 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import INTERVAL, curve, hover, panels, reference, share, slim, tips
+from confcal.charts._parts import (
+    INTERVAL,
+    curve,
+    hover,
+    infinity_label,
+    panels,
+    placed,
+    reference,
+    share,
+    slim,
+    spelled,
+    tips,
+)
 from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, colours, guide, themed
 from confcal.core.wording import distinct
 
@@ -57,13 +69,14 @@ def slices(table: pd.DataFrame) -> Any:
 def distribution(table: pd.DataFrame) -> Any:
     """Draw `cc.distribution`: a histogram of the confidences of each outcome."""
     data = slim(table, "outcome", ["outcome", "low", "high", "n", "share"]).query("n > 0")
+    data = placed(data)
     names = ["correct", "wrong", "spurious"]
     bars = alt.Chart().mark_rect(opacity=0.55 if "slice" in data else 1, x2Offset=-1)
     bars = bars.encode(
-        x=alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
+        x=alt.X("start:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
             grid=False
         ),
-        x2=alt.X2("high:Q"),
+        x2=alt.X2("end:Q"),
         y=share(alt.Y, "share", None, zero=True).axis(format=".2~%", tickCount=2),
         y2=alt.Y2Datum(0),
         color=colours("outcome", names, [OUTCOME_COLOURS[name] for name in names]),
@@ -72,7 +85,7 @@ def distribution(table: pd.DataFrame) -> Any:
         ),
     )
     if "slice" in data:
-        return panels(data, bars)
+        return panels(data, bars, *infinity_label(data))
     bars.encoding.color.legend = None
     header = alt.Header(
         labelAnchor="start",
@@ -80,7 +93,8 @@ def distribution(table: pd.DataFrame) -> Any:
         labelExpr="upper(datum.value[0]) + slice(datum.value, 1)",
     )
     facet = alt.Facet("outcome:N", sort=names, title=None, header=header)
-    return alt.layer(bars, data=data, width=560, height=62).facet(facet, columns=1, spacing=10)
+    chart = alt.layer(bars, *infinity_label(data), data=spelled(data), width=560, height=62)
+    return chart.facet(facet, columns=1, spacing=10)
 
 
 def _band_axis(data: pd.DataFrame) -> alt.X:

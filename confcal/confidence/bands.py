@@ -133,18 +133,21 @@ def distribution(
     """Where do the confidences of each outcome lie?
 
     Equal-width bins from `low` to `high`, with `n` calls, which are `share` of their `outcome`.
+    Infinite confidences have a bin of their own.
     """
 
     def rows(tally: Tally) -> dict[str, Any]:
         edges = np.empty(0)
-        if tally.n:
-            least, most = tally.at([0, tally.n - 1])
+        if tally.n > tally.infinite:
+            least, most = tally.at([tally.infinite, tally.n - 1])
             pad = 0.0 if most > least else max(abs(most), 1.0) / 50
             steps = np.linspace(0, 1, (1 if pad else bins) + 1)
             edges = np.unique((least - pad) * (1 - steps) + (most + pad) * steps)
+        apart = [-np.inf] if tally.infinite else []
+        lows, highs = np.append(apart, edges[:-1]), np.append(apart, edges[1:])
         present = np.flatnonzero(tally.counts)
-        n = between(tally, edges[:-1])[present]
-        low, high = np.sort([tally.confidence(edges[:-1]), tally.confidence(edges[1:])], axis=0)
+        n = between(tally, lows)[present]
+        low, high = np.sort([tally.confidence(lows), tally.confidence(highs)], axis=0)
         return {
             "outcome": np.repeat(np.array(OUTCOMES)[present], len(low)),
             "low": np.tile(low, len(present)),

@@ -7,7 +7,7 @@ import numpy as np
 from confcal.confidence.piles import PIECE, Pile, pile
 from confcal.confidence.tally import ANSWERED, Tally
 from confcal.core.arrays import Bools, Floats, Ints
-from confcal.core.calls import OUTCOMES, SPURIOUS
+from confcal.core.calls import OUTCOMES, SPURIOUS, UNJUDGED
 from confcal.core.threads import threaded
 
 SLOT_BITS = 14
@@ -29,13 +29,16 @@ def count(
     if sizes is not None:
         outside |= sizes == 0
     aside = np.zeros(len(OUTCOMES), dtype=np.int64)
+    # With no row outside, masks of no length give empty piles at no cost.
+    ungated = [outside[:0], outside[:0]]
     if outside.any():
         stand_for = None if sizes is None else sizes[outside]
         aside += np.bincount(codes[outside], stand_for, len(OUTCOMES)).astype(np.int64)
+        rated = (codes > SPURIOUS) & ~np.isnan(scores) & (True if sizes is None else sizes > 0)
+        ungated = [rated & (codes != UNJUDGED), rated & (codes == UNJUDGED)]
         codes = np.where(outside, np.int8(-1), codes)
 
-    def one(outcome: int) -> Pile:
-        rows = codes == outcome
+    def one(rows: Bools) -> Pile:
         own = _chosen(scores, rows)
         return pile(
             own if sign > 0 else np.negative(own, out=own),
@@ -43,7 +46,8 @@ def count(
             None if clusters is None else _chosen(clusters, rows).astype(np.int32),
         )
 
-    return Tally(tuple(threaded(one, ANSWERED, long and len(scores) > PIECE)), aside, sign)
+    piles = threaded(lambda code: one(codes == code), ANSWERED, long and len(scores) > PIECE)
+    return Tally(tuple(piles), aside, sign, tuple(map(one, ungated)))
 
 
 def _chosen(values: Any, rows: Bools) -> Any:

@@ -19,7 +19,7 @@ def mistakes(
 
     def surest(part: pd.DataFrame) -> pd.DataFrame:
         codes, sizes = outcome_codes(part), weights(part)
-        doubt = columns.numbers(part["confidence"]) * (1 if lower_is_surer else -1)
+        doubt = columns.confidences(part["confidence"]) * (1 if lower_is_surer else -1)
         erring = ((codes == WRONG) | (codes == SPURIOUS)) & ~np.isnan(doubt)
         rows = np.flatnonzero(erring if sizes is None else erring & (sizes > 0))
         if len(rows) > n > 0:

@@ -38,8 +38,7 @@ class Recalibration:
     def apply(self, confidence: Any) -> Any:
         """The probability for a confidence, or for each of many; null stays null."""
         values = np.asarray(confidence, dtype=float)
-        mapped = np.interp(values, self.confidence, self.probability)
-        return np.where(np.isnan(values), np.nan, mapped)[()]
+        return _between(values, np.array(self.confidence), np.array(self.probability))[()]
 
     __call__ = apply
 
@@ -65,6 +64,13 @@ class Recalibration:
         if not _is_map(saved["confidence"], saved["probability"]):
             raise InputError("holds no map to probabilities; make it again", file=path)
         return cls(*(saved[name] for name in names))
+
+
+def _between(values: Floats, knots: Floats, heights: Floats) -> Floats:
+    """`np.interp`, with the scale stretched where knots are so close that a slope overflows."""
+    stretch = 2.0**60 if (knots[1:] < knots[:-1] + 1e-306).any() else 1.0
+    mapped = np.interp(np.clip(values, knots[0], knots[-1]) * stretch, knots * stretch, heights)
+    return np.where(np.isnan(values), np.nan, mapped)
 
 
 def _is_map(confidence: Any, probability: Any) -> bool:
@@ -105,7 +111,16 @@ def _logistic(tally: Tally) -> tuple[Floats, Floats]:
     return knots, special.expit(design(knots) @ beta)
 
 
+def _finite(tally: Tally) -> Tally:
+    """Scores of −∞ moved to just under the rest, since a map is level beyond its ends."""
+    least = tally.at([tally.infinite])[0] if tally.infinite < tally.n else 0.0
+    floor = np.nextafter(least, np.finfo(float).min)
+    piles = (replace(each, scores=np.maximum(each.scores, floor)) for each in tally.piles)
+    return replace(tally, piles=tuple(piles))
+
+
 def _fit(tally: Tally, method: Method) -> tuple[Floats, Floats]:
+    tally = _finite(tally) if tally.infinite else tally
     if method == "logistic":
         return _logistic(tally)
     steps = isotonic(tally)
@@ -171,7 +186,7 @@ def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str
             base = np.full(len(scores), training.counts[0] / training.n)
             guesses = {
                 "before": scores,
-                "after": np.interp(scores, knots, fitted),
+                "after": _between(scores, knots, fitted),
                 "constant": base,
             }
             for name, total in sums.items():

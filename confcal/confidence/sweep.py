@@ -133,11 +133,11 @@ def price_gate(
     of a mix where that share of the items has no true answer; the counts stay as they were seen.
     """
     thresholds = np.atleast_1d(np.asarray(threshold, dtype=float))
-    if not np.isfinite(thresholds).all():
-        raise InputError("a threshold must be a finite number")
 
     def rows(tally: Tally) -> dict[str, Any]:
         scores = np.unique(tally.confidence(thresholds))
+        if not (scores < np.inf).all():
+            raise InputError("a threshold must be a finite number, or the infinity that keeps all")
         return ledger(tally, scores, spurious_weight(tally, no_truth_share))
 
     return analysed(rows, calls, by, cluster, lower_is_surer)

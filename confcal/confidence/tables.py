@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.confidence.counting import count
 from confcal.confidence.tally import ANSWERED, Tally
 from confcal.core import columns, grouping
-from confcal.core.arrays import run_starts
+from confcal.core.arrays import Floats, run_starts
 from confcal.core.calls import OUTCOME, OUTCOMES, PART_OF, outcome_codes, usual_cluster, weights
 from confcal.core.errors import InputError
 from confcal.core.grouping import By, Rows
@@ -45,9 +45,20 @@ def _as_calls(
     return frame, cluster, -1.0 if lower_is_surer else 1.0
 
 
+def confidences(calls: pd.DataFrame, sign: float) -> Floats:
+    """The calls' confidences. Only the least sure can be infinite: no gate could be set at ∞."""
+    column = columns.find(calls, "confidence")
+    values = columns.confidences(column)
+    if (surest := values == sign * np.inf).any():
+        change = "add" if sign > 0 else "leave out"
+        remedy = f"give a finite number, or {change} --lower-is-surer if it is the least sure"
+        columns.reject(column, surest, f"is not finite; {remedy}")
+    return values
+
+
 def _counter(frame: pd.DataFrame, clusters: Any, sign: float) -> Callable[[Any], Tally]:
     codes = outcome_codes(frame)
-    scores = columns.numbers(columns.find(frame, "confidence"))
+    scores = confidences(frame, sign)
     arrays = (scores, codes, weights(frame), clusters)
     return lambda rows: count(*(x if x is None else x[rows] for x in arrays), sign)  # type: ignore[call-arg, arg-type]
 

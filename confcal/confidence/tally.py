@@ -25,6 +25,8 @@ class Tally:
     # By outcome, the items that are in no pile: unanswered, unjudged or without a confidence.
     aside: Ints
     sign: float = 1.0
+    # Of those aside, the confidences of the missed or silent items, then of the unjudged ones.
+    ungated: tuple[Pile, ...] = ()
 
     @cached_property
     def counts(self) -> Ints:
@@ -35,6 +37,11 @@ class Tally:
     def n(self) -> int:
         """The answered, judged calls that have a confidence."""
         return int(self.counts.sum())
+
+    @property
+    def infinite(self) -> int:
+        """The calls that score −∞, as the logarithm of 0 does. They rank first, as least sure."""
+        return int(self.under(-np.inf, "right").sum())
 
     @property
     def outcomes(self) -> Ints:
@@ -156,7 +163,8 @@ class Tally:
         turns = np.linspace(0, np.pi, most * 3 // 4)
         by_rank = self.at(np.rint((self.n - 1) * (1 - np.cos(turns)) / 2))
         grid = np.linspace(0, 1, most // 4, endpoint=False)
-        grid = by_rank[0] * (1 - grid) + by_rank[-1] * grid
+        [least] = self.at([self.infinite])
+        grid = least * (1 - grid) + by_rank[-1] * grid
         return np.union1d(by_rank, self.at(np.minimum(self.under(grid).sum(axis=0), self.n - 1)))
 
     def stations(self, points: int | None) -> tuple[Floats, Ints]:
@@ -190,4 +198,5 @@ class Tally:
 def combine(tallies: Sequence[Tally]) -> Tally:
     """The tally of the whole, from the tallies of its parts."""
     piles = tuple(merge(same) for same in zip(*(each.piles for each in tallies), strict=True))
-    return Tally(piles, np.sum([each.aside for each in tallies], axis=0), tallies[0].sign)
+    ungated = tuple(merge(same) for same in zip(*(each.ungated for each in tallies), strict=True))
+    return Tally(piles, np.sum([each.aside for each in tallies], axis=0), tallies[0].sign, ungated)

@@ -65,7 +65,7 @@ def assemble(
     `id`, `confidence` and `count` name columns of `frame`, and are read here unless `own` has
     them; `read` has the columns that others of `own` came from. A user's column that shares a
     name with ours is kept as `NAME_input`, unless ours was read from it. `setting` gives back
-    the `settings`.
+    the `settings`. An empty `count` says that a column of that name holds no counts.
     """
     ours: dict[str, Any] = {}
     sources = dict(read or {})
@@ -86,9 +86,11 @@ def assemble(
             same = source is not None and source.dtype == values.dtype
             shared = same and np.may_share_memory(source.to_numpy(), values)  # type: ignore[union-attr]
             ours[name] = source if shared else values.copy()
-    if count is not None:
+    if count:
         sources["count"] = sizes = columns.find(frame, count)
         ours["count"] = columns.counts(sizes)
+    elif count is None:
+        _refuse_counts(frame, [column.name for column in sources.values() if column is not None])
     spent = {name for name, column in sources.items() if column is not None and column.name == name}
     names = frame.columns.tolist()
     if not spent.issuperset(names):
@@ -104,6 +106,23 @@ def assemble(
     table = columns.new_frame(ours, frame.index)
     table.attrs["task"] = task
     return table
+
+
+def _refuse_counts(frame: pd.DataFrame, used: list[Any]) -> None:
+    """Stop at a `count` column with no role: each of its rows would be scored as one item."""
+    for place in columns.places(frame, "count"):
+        column = frame.iloc[:, place]
+        try:
+            sizes = columns.numbers(column)
+        except InputError:
+            continue
+        sizes = sizes[~np.isnan(sizes)]
+        if column.name not in used and (sizes != 1).any() and (sizes == np.abs(sizes // 1)).all():
+            raise InputError(
+                "could say how many items each row stands for; "
+                f'add --count {column.name} if so, or --count "" if not',
+                column=column.name,
+            )
 
 
 def setting(table: pd.DataFrame, name: str) -> str | None:

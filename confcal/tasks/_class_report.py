@@ -17,7 +17,7 @@ from confcal.tasks._class_tables import (
     confusions,
     weakest,
 )
-from confcal.tasks._classes import condense
+from confcal.tasks._classes import case_twins, condense
 from confcal.tasks._shown import shortened
 
 WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
@@ -86,9 +86,7 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
             f"The positive class {quoted(positive)} never occurs.",
             "Its precision, recall and F1 are undefined.",
         )
-    # Labels from one side only that are the other side's but for case.
-    strays = judged["class"][judged["precision"].isna() | judged["recall"].isna()]
-    if len(names := strays[strays.str.casefold().duplicated(keep=False)]):
+    if names := [name for twins in case_twins(judged["class"]) for name in twins]:
         yield _note(
             "Some labels differ only in case.",
             f"{listed(names, 6)} count as different classes; --ignore-case would join them.",

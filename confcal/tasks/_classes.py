@@ -4,6 +4,8 @@ Everything here is linear in the rows and the classes: no classes × classes mat
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -58,6 +60,14 @@ def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:
     return pd.Index(ordered, dtype="str"), [
         np.array([*map(place.get, names), -1], dtype=kind).take(codes) for names, codes in sides
     ]
+
+
+def case_twins(names: Iterable[str]) -> list[list[str]]:
+    """The groups of labels that differ only in case."""
+    groups = defaultdict(list)
+    for name in names:
+        groups[name.casefold()].append(name)
+    return sorted(sorted(group) for group in groups.values() if len(group) > 1)
 
 
 def coded(calls: pd.DataFrame) -> tuple[pd.Index, Ints, Ints]:

@@ -29,6 +29,11 @@ _NAME = re.compile(
 _WHEEL = re.compile(r"(0?[1-9]|1[0-2])([abmd])")
 
 
+def mode_of(word: str) -> int:
+    """A mode's place in MODES, or UNREADABLE."""
+    return {"M": MAJOR, "m": MINOR}.get(word, _MODE_WORDS.get(word.lower(), UNREADABLE))
+
+
 def _spelled(text: str, implied: int | None = None) -> int:
     if wheel := _WHEEL.fullmatch(text.lower()):
         # C major is 8B in Camelot and 1d in Open Key; each step up adds a fifth.
@@ -38,11 +43,11 @@ def _spelled(text: str, implied: int | None = None) -> int:
         return UNREADABLE
     letter, sharp, flat, word = name.groups()
     if word:
-        mode = {"M": MAJOR, "m": MINOR}.get(word, _MODE_WORDS.get(word.lower()))
+        mode = mode_of(word)
     else:
         mode = implied if implied is not None else MINOR if letter.islower() else MAJOR
     pitch = (_LETTERS[letter.lower()] + bool(sharp) - bool(flat)) % 12
-    return UNREADABLE if mode is None else 12 * mode + pitch
+    return UNREADABLE if mode == UNREADABLE else 12 * mode + pitch
 
 
 def parse(text: str) -> int:
@@ -71,3 +76,15 @@ def read(column: pd.Series) -> Ints:
         remedy = "write it like Am, A minor, F#, Bb:maj or 8A, or none where there is no key"
         columns.reject(column, cells == UNREADABLE, f"is not a key; {remedy}")
     return cells
+
+
+def all_bare(column: pd.Series) -> bool:
+    """Whether there are keys and none shows its mode, by a word or by its letter's case."""
+    texts = [text for text in columns.label_codes(column)[1].to_pylist() if _is_key(text)]
+    names = [_NAME.fullmatch(text.rpartition("/")[2].strip()) for text in texts]
+    cases = {text[0].islower() for text in texts}
+    return len(cases) == 1 and all(name and not name[4] for name in names)
+
+
+def _is_key(text: str) -> bool:
+    return 0 <= parse(text) < KEYLESS

@@ -175,7 +175,7 @@ def score(frame: Any, **options: Any) -> pd.DataFrame:
 
     `positive` names a class of interest and `score` its score column. `class_scores` is the
     prefix of a score column per class; with no prediction column the top class is the answer.
-    Stops where the columns share no label, or line up only with `ignore_case`.
+    Stops where the columns share no label, or write one in different cases.
 
     >>> run = pd.DataFrame({"truth": ["cat", "dog"], "p_cat": [0.9, 0.6], "p_dog": [0.1, 0.4]})
     >>> score(run, class_scores="p_")[["truth", "prediction", "confidence", "outcome"]]
@@ -220,6 +220,7 @@ def _check_labels(calls: pd.DataFrame) -> None:
                 f"the truth ({listed(sorted(true), 3)}) and the {what} "
                 f"({listed(sorted(other), 3)}) {problem}; {remedy}"
             )
+    _refuse_stray_case(true, given | scored)
     positive, seen = setting(calls, "positive"), true | given | scored
     if positive is None or positive in seen:
         return
@@ -229,6 +230,24 @@ def _check_labels(calls: pd.DataFrame) -> None:
             f"--positive {quoted(positive)} is not a class{suggestion(positive, seen)}; "
             f"the classes are {listed(sorted(seen), 10)}"
         )
+
+
+def _refuse_stray_case(true: set[str], given: set[str]) -> None:
+    """Stop where one side has `Cat` and the other only `cat`, unless case tells classes apart.
+
+    It does where both sides use two cases of some label, and for single letters where the truth
+    has both capital and small ones.
+    """
+    letters = {name.islower() for name in true if len(name) == 1 and name.isalpha()}
+    if _classes.case_twins(true & given):
+        return
+    for twins in _classes.case_twins(true | given):
+        meant = len(twins[0]) == 1 and len(letters) > 1
+        if not meant and true.intersection(twins) and given.intersection(twins):
+            raise InputError(
+                f"the labels {listed(twins, 3)} differ only in case, and one side never uses one "
+                "of them; add --ignore-case, or rename one if they are different classes"
+            )
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:

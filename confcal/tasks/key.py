@@ -9,12 +9,13 @@ import pandas as pd
 from confcal.core import columns
 from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, judge
+from confcal.core.errors import quoted
 from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, spurious_rate
 from confcal.core.grouping import By
 from confcal.core.ids import Id
 from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_right
 from confcal.core.wording import Finding, percent
-from confcal.tasks import _key_names
+from confcal.tasks import _key_modes
 from confcal.tasks._key_names import BLANK, KEYLESS, MAJOR, MINOR, NAMES
 from confcal.tasks._relations import relation_codes, relation_shares, shown_shares
 from confcal.tasks._truths import standing
@@ -78,7 +79,8 @@ def score(
     """Did each track get its key? Calls with both keys in one spelling, and their `relation`.
 
     `blank_truth` says whether a blank truth means the track has no key ("none") or that nobody
-    knows ("unknown"), and is needed only where there is one.
+    knows ("unknown"), and is needed only where there is one. Bare tonics in `key` take their mode
+    from a column `scale` or `mode`.
 
     >>> run = pd.DataFrame({"truth": ["Am", "D", "none"], "prediction": ["8A", "A:maj", "bb"]})
     >>> score(run)[["truth", "prediction", "outcome", "relation"]]
@@ -90,7 +92,7 @@ def score(
     cells = [truth, prediction, confidence or "confidence"]
     frame = settled(frame, missing, na_is_label, others=cells, flags=[has_truth or "has_truth"])
     truths, answers = columns.find(frame, truth), columns.find(frame, prediction)
-    true, given = _key_names.read(truths), _key_names.read(answers)
+    (true, true_modes), (given, modes) = (_key_modes.keys(frame, x) for x in (truths, answers))
     keyed, keyless = standing(
         frame,
         truths,
@@ -110,7 +112,11 @@ def score(
         "relation": pd.Categorical.from_codes(relation, dtype=_RELATION, validate=False),
     }
     read = {"truth": truths, "prediction": answers}
-    return assemble(frame, own, task="key", id=id, confidence=confidence, count=count, read=read)
+    calls = assemble(frame, own, task="key", id=id, confidence=confidence, count=count, read=read)
+    # Only the report's wording reads this.
+    if true_modes or modes:
+        calls.attrs["modes"] = {str(truths.name): true_modes, str(answers.name): modes}
+    return calls
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
@@ -154,7 +160,14 @@ def relations(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.Da
 def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls and their relations."""
     calls = score(frame, **options)
-    return Scored(calls, WORDS, {"key_relations": shown_shares(calls, RELATIONS, cluster)})
+    notes = tuple(
+        Finding(
+            "note", "modes", f"The tonics in {quoted(keys)} take their mode from {quoted(modes)}."
+        )
+        for keys, modes in calls.attrs.get("modes", {}).items()
+        if modes
+    )
+    return Scored(calls, WORDS, {"key_relations": shown_shares(calls, RELATIONS, cluster)}, notes)
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
