@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jupyter_client import AsyncKernelManager
-from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.kernelspec import KernelSpec
 from jupyter_core.utils import run_sync
 
 from confcal.core.errors import InputError
@@ -29,6 +29,12 @@ class Kernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.clients: list[Any] = []
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        # Looking one up could find another interpreter's, and would import ipykernel, whose
+        # older releases start a debugger that prints warnings.
+        return KernelSpec(language="python")
 
     def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
         # -P and ignore_cwd keep a stray altair.py in the working folder from shadowing the package.
@@ -125,8 +131,6 @@ def started() -> Iterator[Kernel]:
     root = "/tmp" if sockets and len(tempfile.gettempdir()) > 60 else None
     with tempfile.TemporaryDirectory(prefix="confcal-", dir=root) as folder:
         kernel = Kernel(
-            # With no folders to search, no registered kernel can win over this interpreter.
-            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             connection_file=str(Path(folder, "kernel.json")),
             **({"transport": "ipc", "ip": str(Path(folder, "socket"))} if sockets else {}),
         )
