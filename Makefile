@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+FLOORS := $(VENV)-floors
+PYTEST := -m pytest -n auto --dist loadfile
 
-.PHONY: demo test lab lint bench simulation wheel-check sample
+.PHONY: demo test test-floors lab lint bench simulation wheel-check sample
 
 demo: $(VENV)/.has-core
 	$(BIN)/confcal demo
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python $(PYTEST)
+
+test-floors: $(FLOORS)/.ready
+	$(FLOORS)/bin/python $(PYTEST)
 
 lab: $(VENV)/.has-lab
 	$(BIN)/jupyter lab notebooks/tour.ipynb
@@ -39,6 +44,14 @@ $(BIN)/python:
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter core,$*),,[$*])"
+	touch $@
+
+# Made afresh, so that nothing stays from other floors. Most modules are never imported, so
+# compiling them all would be wasted time.
+$(FLOORS)/.ready: pyproject.toml .ci/floors.py
+	$(PYTHON) -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/python .ci/floors.py >$(FLOORS)/floors.txt
+	$(FLOORS)/bin/python -m pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt --editable ".[test]"
 	touch $@
 
 $(VENV)-evidently/.ready:
