@@ -1,6 +1,9 @@
 """Whisper's JSON and Tesseract's TSV: a file is one item, with a confidence for each word."""
 
 import math
+import re
+import unicodedata
+from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any
 
@@ -10,12 +13,41 @@ from confcal.formats.sources import lines_of
 # A text, and a confidence for each of its words, for the whole of it, or for neither.
 Item = tuple[str, list[float | None] | float | None]
 TESSERACT = "level page_num block_num par_num line_num word_num left top width height conf text"
+# What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
+# each thing. A piece is a word or a token.
+_FIELDS = {
+    "segments": ("segments", "transcription"),
+    "pieces": ("words", "tokens", "logprobs"),
+    "piece": ("word", "text", "token"),
+    "confidence": ("probability", "score", "confidence", "p", "logprob"),
+}
+# With no list of segments to go by, a record is Whisper's only if it has no field of the user's.
+_RESPONSE = {"text", "task", "language", "duration", "segments", "words", "logprobs", "usage"}
+_SEGMENT = {"id", "seek", "start", "end", "text", "tokens", "words", "temperature"}
+_SEGMENT |= {"avg_logprob", "compression_ratio", "no_speech_prob"}
+# How Unicode's names begin in the scripts that put no spaces between words.
+_UNSPACED = re.compile("CJK|IDEOGRAPHIC|FULLWIDTH|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR|TIBETAN")
+
+
+def may_be_whisper(data: bytes) -> bool:
+    """A quick test that spares a large table from being parsed twice."""
+    if re.match(rb'\s*\{\s*"text"\s*:', data) and data.count(b'"text"') == 1:
+        return True
+    signs = (b'"segments"', b'"systeminfo"', b'"no_speech_prob"', b'"task"', b'"usage"')
+    return any(sign in data for sign in signs)
 
 
 def is_whisper(documents: list[Any]) -> bool:
-    if len(documents) != 1 or not isinstance(whole := documents[0], dict):
-        return False
-    return "segments" in whole and bool({"text", "language", "word_segments"} & set(whole))
+    whole = _whole(documents)
+    segments = _field(whole, "segments")
+    if not isinstance(segments, list):
+        return isinstance(whole.get("text"), str) and whole.keys() <= _RESPONSE
+    if whole.keys() & {"text", "language", "word_segments", "systeminfo"}:
+        return True
+    return bool(segments) and all(
+        isinstance(each, dict) and {"text", "no_speech_prob"} <= each.keys() <= _SEGMENT
+        for each in segments
+    )
 
 
 def is_tesseract(text: str) -> bool:
@@ -24,52 +56,93 @@ def is_tesseract(text: str) -> bool:
 
 def whisper_item(documents: list[Any]) -> Item:
     """The text with its word probabilities or, without those, its mean log-probability."""
-    whole = documents[0] if len(documents) == 1 else None
-    segments = _entries(whole.get("segments") if isinstance(whole, dict) else None, "text")
-    spoken = [segment for segment in segments if segment["text"].strip()]
-    if not any(segment.get("words") for segment in spoken):
-        text = "".join(segment["text"] for segment in spoken).strip()
-        scores = [_score(segment.get("avg_logprob")) for segment in spoken]
-        sizes = [_size(segment) for segment in spoken]
-        if not spoken or None in scores:
-            return text, None
-        if len(set(scores)) == 1:
-            return text, scores[0]
-        return text, sum(a * n for a, n in zip(scores, sizes, strict=True) if a) / sum(sizes)
-    text, by_letter = "", []
-    for segment in spoken:
-        words = _entries(segment.get("words") or [], "word")
-        said = segment["text"]
-        letters = [
-            _score(word.get("probability", word.get("score")))
-            for word in words
-            for _ in "".join(word["word"].split())
-        ]
-        if not words:
-            letters = [None] * len("".join(said.split()))
-        elif "".join(said.split()) != "".join("".join(word["word"] for word in words).split()):
-            said = " " + " ".join(word["word"].strip() for word in words)
-        # WhisperX trims its segments; Whisper's own start with a space where the script has any.
-        text += said if words and "probability" in words[0] else " " + said.strip()
-        by_letter += letters
-    # Whisper splits "well-worn" and "3.5". A word is only as sure as its least sure piece.
-    confidences, at = [], 0
-    for token in text.split():
-        known = [each for each in by_letter[at : at + len(token)] if each is not None]
-        confidences.append(min(known, default=None))
-        at += len(token)
-    return text.strip(), confidences
-
-
-def _entries(entries: Any, key: str) -> list[dict[str, Any]]:
-    if isinstance(entries, list) and all(
-        isinstance(entry, dict) and isinstance(entry.get(key), str) for entry in entries
+    whole = _whole(documents)
+    segments = _field(whole, "segments")
+    segments = [whole] if segments is None else segments
+    if not isinstance(segments, list) or not all(
+        isinstance(each, dict) and isinstance(each.get("text"), str) for each in segments
     ):
-        return entries
-    raise InputError(
-        'is not Whisper\'s JSON, which lists "segments" that each have a "text" and perhaps '
-        '"words"; write it with --output_format json'
-    )
+        raise InputError(
+            'is not Whisper\'s JSON, which has a "text", or "segments" that each have one; '
+            "write it with --output_format json"
+        )
+    text = _joined([segment["text"] for segment in segments], whole)
+    spoken = [segment for segment in segments if segment["text"].strip()]
+    by_letter = [score for segment in spoken for score in _letter_scores(segment)]
+    # A clip that WhisperX could not align has no scores, but belongs with clips that have them.
+    if "word_segments" in whole or any(score is not None for score in by_letter):
+        return text, _word_scores(text, by_letter)
+    return text, _mean_logprob(spoken)
+
+
+def _whole(documents: list[Any]) -> dict[str, Any]:
+    """faster-whisper gives bare segments, which people save as a list or one to a line."""
+    whole = documents[0] if len(documents) == 1 else documents
+    if isinstance(whole, dict):
+        return {"segments": [whole]} if "no_speech_prob" in whole else whole
+    return {"segments": whole}
+
+
+def _field(entry: dict[str, Any], role: str) -> Any:
+    return next((entry[name] for name in _FIELDS[role] if entry.get(name) is not None), None)
+
+
+def _joined(texts: list[str], whole: dict[str, Any]) -> str:
+    """The segments as one text, with the spaces put back where a tool trimmed them."""
+    text = "".join(texts).strip()
+    # whisper.cpp trims nothing, and may end a segment inside a word.
+    if "transcription" in whole or text == str(whole.get("text")).strip():
+        return text
+    text = ""
+    for following in texts:
+        edge = text[-1:] + following[:1]
+        if not any(c.isspace() or _UNSPACED.match(unicodedata.name(c, "")) for c in edge):
+            text += " "
+        text += following
+    return text.strip()
+
+
+def _letter_scores(segment: dict[str, Any]) -> list[float | None]:
+    """For each character of a segment but its spaces, the confidence of the piece that holds it."""
+    pieces = _field(segment, "pieces")
+    spelled, scores = "", []
+    for piece in pieces if isinstance(pieces, list) else ():
+        if isinstance(piece, dict):
+            own = "".join(str(_field(piece, "piece") or "").split())
+            spelled += own
+            scores += [_score(_field(piece, "confidence"))] * len(own)
+    letters = "".join(segment["text"].split())
+    if letters == spelled:
+        return scores
+    # Pieces may add markers such as [_BEG_], or leave out punctuation and numerals.
+    found: list[float | None] = [None] * len(letters)
+    matcher = SequenceMatcher(None, letters, spelled, autojunk=False)
+    for here, there, size in matcher.get_matching_blocks():
+        found[here : here + size] = scores[there : there + size]
+    return found
+
+
+def _word_scores(text: str, by_letter: list[float | None]) -> list[float | None]:
+    """Whisper splits "well-worn" and "3.5". A word is only as sure as its least sure piece."""
+    confidences, at = [], 0
+    for word in text.split():
+        own = zip(word, by_letter[at : at + len(word)], strict=True)
+        known = [(letter, score) for letter, score in own if score is not None]
+        # Doubt about a comma is no doubt about the word before it.
+        spoken = [score for letter, score in known if letter.isalnum()]
+        confidences.append(min(spoken or [score for _, score in known], default=None))
+        at += len(word)
+    return confidences
+
+
+def _mean_logprob(segments: list[dict[str, Any]]) -> float | None:
+    scores = [_score(segment.get("avg_logprob")) for segment in segments]
+    if not scores or None in scores:
+        return None
+    if len(set(scores)) == 1:
+        return scores[0]
+    sizes = [_size(segment) for segment in segments]
+    return sum(a * n for a, n in zip(scores, sizes, strict=True) if a) / sum(sizes)
 
 
 def _size(segment: dict[str, Any]) -> int:
@@ -80,7 +153,7 @@ def _size(segment: dict[str, Any]) -> int:
 def _score(value: Any) -> float | None:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    if type(value) not in (int, float) or abs(value) > 1e300:
+    if type(value) not in (int, float) or (abs(value) > 1e300 and value != -math.inf):
         raise InputError(f"has {quoted(value)} as a probability; give a finite number")
     return float(value)
 

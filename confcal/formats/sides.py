@@ -66,7 +66,7 @@ def recognise(source: Source, request: Request, *, one_item: bool = False) -> So
         data = utf8_of(first, request.encoding)
         if source.format == "tsv" and recognisers.is_tesseract(data[:200].decode(errors="ignore")):
             return replace(source, format="tesseract")
-        if source.format == "json" and b'"segments"' in data:
+        if source.format == "json" and recognisers.may_be_whisper(data):
             whisper = recognisers.is_whisper(records.parse(data.decode())[0])
             return replace(source, format="whisper") if whisper else source
         if bare:
