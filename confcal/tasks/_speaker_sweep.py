@@ -35,7 +35,7 @@ class Sweep(NamedTuple):
     run: Run
     reference: Speech
     predicted: Speech
-    # What the UEM leaves out, with the collars and any skipped overlap.
+    # What the UEM and the reference leave out, with the collars and any skipped overlap.
     unscored: Spans
     # The reference's and the prediction's spans squeezed to the UEM, then to the scored time.
     inside: Both
@@ -81,7 +81,9 @@ def sweep(run: Run, skip_overlap: bool) -> Sweep:
     if run.uem is not None:
         start, end = union(run.uem)
         outside = Spans(np.append(0, end), np.append(start, len(run.ids) << run.bits))
-    cuts = []
+    if len(run.noscore.start):
+        outside = union(join(outside, run.noscore))
+    cuts = [run.noises] if len(run.noises.start) else []
     if run.collar:
         edges = np.concatenate(truth.spans)
         cuts.append(Spans(edges - run.collar, edges + run.collar))

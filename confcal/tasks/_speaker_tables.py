@@ -40,7 +40,7 @@ def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) 
     """A row for each predicted turn, in time order."""
     run, said = swept.run, swept.run.predicted
     scores = columns.optional(said.frame, confidence, "confidence")
-    sureness = np.full(len(said.frame), np.nan) if scores is None else columns.numbers(scores)
+    sureness = np.full(len(said.frame), np.nan) if scores is None else columns.confidences(scores)
     order = np.lexsort((sureness, said.speaker, said.spans.end, said.spans.start))
     start, end = said.spans.start[order], said.spans.end[order]
     recording, speaker = said.recording[order], said.speaker[order]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import isfinite
 from numbers import Real
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from confcal.core.errors import InputError, in_file, listed, quoted
 # Whole microseconds, so that an onset plus a duration cannot invent an overlap.
 TICKS = 1_000_000
 MOST_SECONDS = 4e9
-_OWN = ("recording", "speaker", "start", "end", "duration", "confidence")
+_OWN = ("recording", "speaker", "start", "end", "duration", "rttm_type", "confidence")
+_REGIONS = ("NOSCORE", "NON-LEX")
 _LIKE_RECORDING = ("file", "file_id", "filename", "uri", "recording_id", "session", "meeting")
 
 
@@ -24,6 +26,10 @@ class Spans(NamedTuple):
 
     start: Ints
     end: Ints
+
+    def take(self, rows: Ints | Bools) -> "Spans":
+        """The spans in these rows."""
+        return Spans(self.start[rows], self.end[rows])
 
 
 class Side(NamedTuple):
@@ -47,6 +53,9 @@ class Run(NamedTuple):
     reference: Side
     predicted: Side
     uem: Spans | None
+    # The reference's NOSCORE regions, which lie outside the UEM, and its NON-LEX regions.
+    noscore: Spans
+    noises: Spans
     collar: int
     origin: int
     bits: int
@@ -62,14 +71,18 @@ class _Table(NamedTuple):
     times: Spans
     recordings: tuple[Ints, list[str]] | None
 
+    def take(self, rows: Ints) -> "_Table":
+        named = self.recordings and (self.recordings[0][rows], self.recordings[1])
+        return _Table(self.frame.iloc[rows], self.file, self.times.take(rows), named)
+
 
 def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Run:
     """Check the tables and match their recordings."""
     if not (isinstance(collar, Real) and isfinite(collar) and 0 <= collar <= MOST_SECONDS):
         raise InputError(f"--collar takes seconds from 0 up, not {quoted(collar)}")
     tables = [_read(reference, "reference"), _read(predicted, None)]
-    tables += [] if uem is None else [_read(uem, "uem")]
-    ids, recordings, scored = _match(tables)
+    tables += [] if uem is None else [_without_extensions(_read(uem, "uem"), tables)]
+    ids, recordings, scored = _match(tables := _by_channel(tables))
     reach = round(collar * TICKS)
     times = [table.times for table in tables if len(table.frame)]
     origin = min((int(each.start.min()) for each in times), default=0) - reach
@@ -85,7 +98,16 @@ def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Run:
             f"times span {length / TICKS:,.0f} seconds, over the limit for this many speakers; "
             "give seconds from the start of each recording"
         )
-    return Run(ids, scored, truth, said, None if uem is None else places[2], reach, origin, bits)
+    covered = None if uem is None else places[2]
+    noscore, noises = (places[0].take(_typed(tables[0].frame, kind)) for kind in _REGIONS)
+    return Run(ids, scored, truth, said, covered, noscore, noises, reach, origin, bits)
+
+
+def _typed(frame: pd.DataFrame, *kinds: str) -> Bools:
+    """The rows that an RTTM file gave one of these types."""
+    if "rttm_type" not in frame:
+        return np.zeros(len(frame), dtype=bool)
+    return frame["rttm_type"].isin(kinds).to_numpy()
 
 
 def _read(table: Any, file: str | None) -> _Table:
@@ -120,6 +142,62 @@ def _names(column: pd.Series) -> tuple[Ints, list[str]]:
     if codes.min(initial=0) < 0:
         columns.reject(column, codes < 0, "is not a name; fill it in or remove the row")
     return codes, names.to_pylist()
+
+
+def _without_extensions(uem: _Table, sides: Sequence[_Table]) -> _Table:
+    """A UEM may list audio files: `audio/a.sph` stands for `a`, where nothing else does."""
+    if uem.recordings is None:
+        return uem
+    codes, names = uem.recordings
+    known = {name.casefold() for side in sides if side.recordings for name in side.recordings[1]}
+    unlisted = known - {name.casefold() for name in names}
+
+    def meant(name: str) -> str:
+        path = PurePosixPath(name)
+        shorter = [each for each in (path.name, path.stem) if each.casefold() in unlisted]
+        return shorter[0] if shorter and name.casefold() not in known else name
+
+    return uem._replace(recordings=(codes, [*map(meant, names)]))
+
+
+def _by_channel(tables: list[_Table]) -> list[_Table]:
+    """Where a table gives a recording several channels, make each a recording of its own.
+
+    A lone channel matches whatever it is called, since tools write 0, 1, A or <NA> for it.
+    """
+    channels = [columns.optional(table.frame, None, "channel") for table in tables]
+    if channels[0] is None or channels[1] is None or not all(each.recordings for each in tables):
+        return tables
+    if not any(each is not None and each.nunique() > 1 for each in channels):
+        return tables
+    tracks = list(map(_tracks, tables, channels))
+    several: set[str] = set()
+    for track in tracks:
+        if "channel" in track:
+            counts = track.groupby("key")["channel"].nunique()
+            several.update(counts.index[counts > 1])
+    if "channel" not in tracks[-1]:
+        # A UEM that names no channels covers them all.
+        heard = pd.concat(tracks[:2])[["key", "channel"]].drop_duplicates()
+        tracks[-1] = tracks[-1].merge(heard[heard["key"].isin(several)], how="left")
+    parted = []
+    for table, track in zip(tables, tracks, strict=True):
+        whole = ~track["key"].isin(several)
+        names = track["name"].where(whole, track["name"] + " channel " + track["channel"])
+        parted.append(table.take(track["row"].to_numpy())._replace(recordings=_names(names)))
+    return parted
+
+
+def _tracks(table: _Table, channels: pd.Series | None) -> pd.DataFrame:
+    """Each row's recording, as written and as matched, and its channel."""
+    codes, names = table.recordings or ([], [])
+    track = pd.DataFrame({"name": names, "key": [name.casefold() for name in names]}, dtype="str")
+    track = track.take(codes).reset_index(drop=True).reset_index(names="row")
+    if channels is not None:
+        with in_file(table.file):
+            codes, names = _names(channels)
+        track["channel"] = pd.array([name.upper() for name in names], dtype="str").take(codes)
+    return track
 
 
 def _match(tables: Sequence[_Table]) -> tuple[Any, list[Ints], Bools]:
@@ -160,6 +238,9 @@ def _match(tables: Sequence[_Table]) -> tuple[Any, list[Ints], Bools]:
 
 
 def _side(table: _Table, recording: Ints, spans: Spans) -> Side:
+    if (regions := _typed(table.frame, *_REGIONS)).any():
+        turns = np.flatnonzero(~regions)
+        table, recording, spans = table.take(turns), recording[turns], spans.take(turns)
     with in_file(table.file):
         codes, names = _names(columns.find(table.frame, "speaker"))
     # Numbering by name keeps the order of the rows from settling ties in the mapping.

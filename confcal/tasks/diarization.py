@@ -13,7 +13,8 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import divide
-from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.core.blanks import Missing, settled
+from confcal.core.errors import InputError, in_file, listed, quoted, suggestion
 from confcal.core.estimates import Estimate, metrics_table, ratio
 from confcal.core.grouping import By, per_group
 from confcal.core.task import Metric, Scored, Task, Words
@@ -51,6 +52,8 @@ def score(
     collar: float = 0.0,
     skip_overlap: bool = False,
     uem: Any = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """How many seconds went wrong in each recording?
 
@@ -63,7 +66,9 @@ def score(
        total  miss  false_alarm  confusion   der
     0    8.0   1.0          0.0        1.0  0.25
     """
-    swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
+    swept = _sweep(
+        reference, predicted, confidence, collar, skip_overlap, uem, missing, na_is_label
+    )
     for note in _exclusions(swept.run):
         warnings.warn(f"{note.headline} {note.detail} {note.examples}", stacklevel=2)
     return recording_calls(swept, recording_columns(swept.run, confidence))
@@ -77,6 +82,8 @@ def turns(
     collar: float = 0.0,
     skip_overlap: bool = False,
     uem: Any = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """Is each predicted turn right? A calls table for the confidence analyses.
 
@@ -91,7 +98,9 @@ def turns(
     1     B          x         A     wrong
     2   NaN          x         A  spurious
     """
-    swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
+    swept = _sweep(
+        reference, predicted, confidence, collar, skip_overlap, uem, missing, na_is_label
+    )
     return turn_calls(swept, confidence, recording_columns(swept.run, confidence))
 
 
@@ -103,6 +112,8 @@ def mapping(
     collar: float = 0.0,
     skip_overlap: bool = False,
     uem: Any = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """Which predicted speaker stands for which reference speaker?
 
@@ -116,7 +127,9 @@ def mapping(
     0     A          x     4.0
     1     B        NaN     0.0
     """
-    return speaker_pairs(_sweep(reference, predicted, confidence, collar, skip_overlap, uem))
+    return speaker_pairs(
+        _sweep(reference, predicted, confidence, collar, skip_overlap, uem, missing, na_is_label)
+    )
 
 
 def timeline(
@@ -127,6 +140,8 @@ def timeline(
     collar: float = 0.0,
     skip_overlap: bool = False,
     uem: Any = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """What went wrong in a recording's worst two minutes? By default, in the worst recording.
 
@@ -140,7 +155,7 @@ def timeline(
     1   A ↔ x  predicted    0.0  3.0
     2  Missed       miss    3.0  4.0
     """
-    swept = _sweep(reference, predicted, None, collar, skip_overlap, uem)
+    swept = _sweep(reference, predicted, None, collar, skip_overlap, uem, missing, na_is_label)
     ids = recordings(recording_calls(swept, {}))["recording"]
     if recording is not None:
         named = ids[ids.map(columns.folded) == columns.folded(recording)]
@@ -203,10 +218,14 @@ def examine(
     collar: float = 0.0,
     skip_overlap: bool = False,
     uem: Any = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
     cluster: str | None = None,
 ) -> Scored:
     """The recordings and turns, with the worst recordings, their speakers and one timeline."""
-    swept = _sweep(reference, predicted, confidence, collar, skip_overlap, uem)
+    swept = _sweep(
+        reference, predicted, confidence, collar, skip_overlap, uem, missing, na_is_label
+    )
     labels = recording_columns(swept.run, confidence)
     calls = recording_calls(swept, labels)
     ranking, speakers = recordings(calls), speaker_pairs(swept)
@@ -233,8 +252,9 @@ def examine(
     if detail := " ".join(text for text, cut in cuts.items() if cut):
         notes.append(Finding("note", "cut", "Some exhibits show only a part.", detail))
     parts = turn_calls(swept, confidence, labels)
-    unmatched = np.setdiff1d(np.flatnonzero(~swept.run.scored), swept.run.reference.recording)
-    return Scored(calls, WORDS, tables, tuple(notes), parts, len(unmatched))
+    strangers = np.setdiff1d(swept.run.predicted.home, swept.run.reference.home)
+    unmatched = np.count_nonzero(~swept.run.scored[strangers])
+    return Scored(calls, WORDS, tables, tuple(notes), parts, int(unmatched))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -269,12 +289,31 @@ def _duration(seconds: float) -> str:
 
 
 def _sweep(
-    reference: Any, predicted: Any, confidence: str | None, collar: float, skip: bool, uem: Any
+    reference: Any,
+    predicted: Any,
+    confidence: str | None,
+    collar: float,
+    skip: bool,
+    uem: Any,
+    missing: Missing,
+    na_is_label: bool,
 ) -> Sweep:
+    with in_file("reference"):
+        reference = _settled(reference, None, missing, na_is_label)
+    predicted = _settled(predicted, confidence, missing, na_is_label)
     run = lay_out(reference, predicted, uem, collar)
     if confidence is not None:
         columns.find(run.predicted.frame, confidence)
     return sweep(run, skip)
+
+
+def _settled(
+    table: Any, confidence: str | None, missing: Missing, na_is_label: bool
+) -> pd.DataFrame:
+    frame = columns.as_frame(table)
+    # RTTM has a blank of its own, so `NA` there is somebody's initials.
+    named = na_is_label or "rttm_type" in frame
+    return settled(frame, missing, named, labels=["speaker"], others=[confidence or "confidence"])
 
 
 def _exclusions(run: Run) -> list[Finding]:

@@ -407,3 +407,47 @@ def test_every_run_keeps_its_columns_gets_a_sentence_and_draws(reference, predic
         assert shown.dtypes.equals(usual.tables[figure.table].dtypes)
         if figure.chart:
             assert "<svg" in vl_convert.vegalite_to_svg(figure.chart(shown).to_dict())
+
+
+def test_unmatched_counts_the_recordings_of_the_run_that_are_in_no_figure():
+    turn = [("A", 0, 4)]
+    truth, said = table(a=turn, b=turn, c=turn), table(a=turn, b=turn, x=turn, y=turn)
+    assert examine(truth, said).unmatched == 2
+    # The UEM scores x, and leaves b out on purpose.
+    assert examine(truth, said, uem=regions(a=[(0, 4)], x=[(0, 4)])).unmatched == 1
+    stereo = table(a=turn * 2).assign(channel=[1, 2])
+    assert examine(truth.assign(channel=1), stereo).unmatched == 1
+
+
+def test_a_lone_channel_matches_whatever_it_is_called():
+    truth = table(a=[("A", 0, 4)], b=[("A", 0, 4)])
+    calls = score(truth.assign(channel=["A", "B"]), truth.assign(channel=0))
+    assert (calls["id"].tolist(), values(calls)["der"]) == (["a", "b"], 0)
+
+
+def test_a_uem_without_channels_covers_every_channel():
+    truth = table(("A", 0, 10), ("B", 5, 15)).assign(channel=["a", "b"])
+    said = truth.assign(speaker="x", channel=["A", "B"])
+    calls = score(truth, said, uem=regions(r=[(0, 8)]))
+    assert calls[["id", "total", "der"]].to_numpy().tolist() == [
+        ["r channel A", 8, 0],
+        ["r channel B", 3, 0],
+    ]
+
+
+def test_a_uem_may_name_audio_files_where_no_recording_has_that_name():
+    truth = table(**{name: [("A", 0, 9)] for name in ("a", "m", "m.1")})
+    uem = regions(**{"audio/a.sph": [(0, 1)], "m": [(0, 2)], "m.1": [(0, 3)], "m.2": [(0, 9)]})
+    assert score(truth, truth, uem=uem)["total"].tolist() == [1, 2, 3, 0]
+
+
+def test_na_as_a_speaker_in_a_table_must_be_explained():
+    truth = table(("NA", 0, 4))
+    with pytest.raises(cc.InputError, match=r"reference.*--na-is-label"):
+        score(truth, truth)
+    assert values(score(truth, truth, na_is_label=True))["der"] == 0
+
+
+def test_a_turns_confidence_may_be_minus_infinity_or_named_as_missing():
+    said = table(("x", 0, 2), ("x", 2, 4)).assign(confidence=[-np.inf, -1])
+    np.testing.assert_array_equal(turns(said, said, missing=-1)["confidence"], [-np.inf, np.nan])
