@@ -22,7 +22,11 @@ _RTTM_TYPES = (
     "SPEAKER SPKR-INFO SEGMENT NOSCORE NO_RT_METADATA LEXEME NON-LEX NON-SPEECH FILLER EDIT IP CB "
     "A/P SU"
 )
-_IGNORED = "ignore_time_segment_in_scoring"
+_IGNORED = "ignore_?time_?segment_?in_?scoring"
+# The seconds by which md-eval may widen a NON-LEX region on each side.
+_REACH = 0.5
+# Whole numbers past this are percentages, not the numbers of speakers.
+_MOST_SPEAKERS = 30
 
 
 class _Fields:
@@ -31,7 +35,8 @@ class _Fields:
     def __init__(self, text: str, sizes: tuple[int, ...], layout: str) -> None:
         lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
         lines = pc.ascii_trim_whitespace(lines)
-        used = pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, ";;")))
+        comment = pc.or_(pc.starts_with(lines, ";"), pc.starts_with(lines, "#"))
+        used = pc.invert(pc.or_(pc.equal(lines, ""), comment))
         split = pc.ascii_split_whitespace(lines.filter(used))
         offsets = split.offsets.to_numpy()
         self.lines, self.words = np.flatnonzero(used) + 1, split.values
@@ -46,10 +51,12 @@ class _Fields:
     def text(self, place: int) -> pa.Array:
         return self.words.take(self.starts + place)
 
-    def numbers(self, place: int, name: str, *, needed: bool = True) -> np.ndarray:
+    def numbers(
+        self, place: int, name: str, *, needed: np.ndarray | bool = True, infinite: bool = False
+    ) -> np.ndarray:
         cells = pd.Series(series_of(self.text(place)), index=self.lines, name=name)
         try:
-            values = columns.numbers(cells)
+            values = columns.floats(cells) if infinite else columns.numbers(cells)
         except InputError as error:
             value = quoted(cells[error.row])
             problem = f"has {value} as its {name}; give a plain number such as 1.25"
@@ -59,32 +66,77 @@ class _Fields:
 
 
 def read_rttm(text: str) -> pd.DataFrame:
+    """Speakers' turns, and the regions that md-eval leaves unscored; `rttm_type` tells which."""
     layout = "SPEAKER file channel onset duration <NA> <NA> speaker confidence <NA>"
-    fields = _Fields(text, (9, 10), layout)
+    fields = _Fields(text, (9, 10), f"{layout}, with no space in a name")
     kinds = pc.ascii_upper(fields.text(0))
     known = np.asarray(pc.is_in(kinds, pa.array(_RTTM_TYPES.split())))
     fields.refuse(~known, f"does not start with an RTTM type; write it as: {layout}")
+    used = ["SPEAKER", "NOSCORE"]
+    used += ["NON-LEX", "LEXEME"] if pc.any(pc.equal(kinds, "NON-LEX")).as_py() else []
+    kept = np.asarray(pc.is_in(kinds, pa.array(used)))
+    fields.starts, fields.lines, kinds = fields.starts[kept], fields.lines[kept], kinds.filter(kept)
     turns = np.asarray(pc.equal(kinds, "SPEAKER"))
-    fields.starts, fields.lines = fields.starts[turns], fields.lines[turns]
-    start, duration = fields.numbers(3, "onset"), fields.numbers(4, "duration")
+    start = fields.numbers(3, "onset", needed=turns)
+    duration = fields.numbers(4, "duration", needed=turns)
     fields.refuse(duration < 0, "has a negative duration; correct or remove it")
     fields.refuse(
         np.maximum(abs(start), duration) > 1e9, "has a time past the limit of 1e9 seconds"
     )
-    fields.refuse(np.asarray(pc.equal(fields.text(7), "<NA>")), "names no speaker in field 8")
-    confidence = fields.numbers(8, "confidence", needed=False)
+    speakers = pc.if_else(turns, fields.text(7), None)
+    nameless = pc.equal(speakers, "<NA>").fill_null(False)
+    fields.refuse(np.asarray(nameless), "names no speaker in field 8")
+    confidence = fields.numbers(8, "confidence", needed=False, infinite=True)
+    _refuse_split_names(fields, confidence)
     # Microseconds, or onset plus duration would overlap the next onset by a rounding error.
     times = [pa.array(each) for each in (start.round(6), (start + duration).round(6), confidence)]
-    names = ["recording", "speaker", "start", "end", "confidence"]
-    return frame_of(names, [fields.text(1), fields.text(7), *times], fields.lines)
+    names = ["recording", "speaker", "start", "end", "confidence", "channel", "rttm_type"]
+    frame = frame_of(names, [fields.text(1), speakers, *times, fields.text(2), kinds], fields.lines)
+    return frame if turns.all() else _widened(frame[turns | (frame["end"] > frame["start"])])
+
+
+def _refuse_split_names(fields: _Fields, confidence: np.ndarray) -> None:
+    """`Speaker 2 <NA>` has as many fields as the speaker `Speaker` with a confidence of 2."""
+    given = ~np.isnan(confidence)
+    if not given.any() or not pc.all(pc.ascii_is_decimal(fields.text(8).filter(given))).as_py():
+        return
+    names, numbers = fields.text(7).filter(given).unique(), np.unique(confidence[given])
+    numbered = pc.any(pc.match_substring_regex(names, r"\d")).as_py()
+    yes_or_no = len(names) > 1 and numbers[-1] == 1
+    if len(numbers) > 1 and numbers[-1] <= _MOST_SPEAKERS and not numbered and not yes_or_no:
+        fields.refuse(
+            given,
+            "seems to have a space in its speaker's name; write it as Speaker_1, or, "
+            "if field 9 is a confidence, write that as 1.0",
+        )
+
+
+def _widened(rows: pd.DataFrame) -> pd.DataFrame:
+    """As md-eval does, stretch each NON-LEX as far as the next word or edge of a turn."""
+    rows = rows.copy()
+    for _, track in rows.groupby([rows[name].str.lower() for name in ("recording", "channel")]):
+        kind = track["rttm_type"]
+        noises, words = track[kind == "NON-LEX"], track[kind == "LEXEME"]
+        speech = track[kind.isin(["SPEAKER", "LEXEME"]) & (track["end"] > track["start"])]
+        edges = np.sort([-np.inf, *speech["start"], *speech["end"], np.inf])
+        begun, ended = np.sort(words["start"]), np.sort(words["end"])
+        start, end = noises["start"].to_numpy(), noises["end"].to_numpy()
+        reached = {
+            "start": np.maximum(start - _REACH, edges[edges.searchsorted(start, "right") - 1]),
+            "end": np.minimum(end + _REACH, edges[edges.searchsorted(end)]),
+        }
+        for name, time in (("start", start), ("end", end)):
+            in_word = begun.searchsorted(time) > ended.searchsorted(time)
+            rows.loc[noises.index, name] = np.where(in_word, time, reached[name].round(6))
+    return rows[rows["rttm_type"] != "LEXEME"]
 
 
 def read_uem(text: str) -> pd.DataFrame:
     fields = _Fields(text, (4,), "file channel start end")
     start, end = fields.numbers(2, "start"), fields.numbers(3, "end")
     fields.refuse(end < start, "ends before it starts; the last field is an end, not a duration")
-    cells = [fields.text(0), pa.array(start), pa.array(end)]
-    return frame_of(["recording", "start", "end"], cells, fields.lines)
+    cells = [fields.text(0), pa.array(start), pa.array(end), fields.text(1)]
+    return frame_of(["recording", "start", "end", "channel"], cells, fields.lines)
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -101,29 +153,36 @@ def _number(text: str, name: str, line: int) -> float:
 
 
 def _word(token: str) -> str:
-    """A word without its `;tag` suffixes, or the parentheses that mark it optional."""
+    """A word without its `;tag` suffixes."""
     if ";" in token:
-        token = re.split(r"(?<!\\);", token, maxsplit=1)[0].replace("\\;", ";") or token
-    return token[1:-1] if len(token) > 2 and token[0] == "(" and token[-1] == ")" else token
+        return re.split(r"(?<!\\);", token, maxsplit=1)[0].replace("\\;", ";") or token
+    return token
+
+
+def _braced(word: str) -> str:
+    """An `(optional)` word goes in braces, which tell it from a recogniser's plain `(laughs)`."""
+    return f"{{ {word} }}" if len(word) > 2 and word[0] == "(" and word[-1] == ")" else word
 
 
 def _transcript(text: str, line: int) -> tuple[str, bool]:
-    """Plain words with alternatives as `{ a / b }`, and whether there are any."""
+    """Plain words with choices as `{ a / b }` and `{ (c) }`, and whether there are any."""
     words: list[str] = []
-    inside = False
+    depth = 0
     for piece in re.split(r"([{}])", text):
         if piece in ("{", "}"):
-            if inside == (piece == "{"):
-                problem = "has nested or unmatched braces; write alternatives as { a / b c / @ }"
+            depth += 1 if piece == "{" else -1
+            if depth < 0:
+                problem = "closes a brace that was not opened; write alternatives as { a / b / @ }"
                 raise InputError(problem, line=line)
-            inside = not inside
             words.append(piece)
+        elif depth:
+            words += map(_word, piece.replace("/", " / ").split())
         else:
-            tokens = (piece.replace("/", " / ") if inside else piece).split()
-            words += [_word(token) for token in tokens if inside or token != "@"]
-    if inside:
+            words += [_braced(_word(token)) for token in piece.split() if token != "@"]
+    if depth:
         raise InputError("opens alternatives with { but does not close them with }", line=line)
-    return " ".join(words), "{" in text
+    said = " ".join(words)
+    return said, "{" in said
 
 
 def read_trn(text: str) -> pd.DataFrame:
@@ -162,7 +221,7 @@ def read_stm(text: str) -> pd.DataFrame:
 
 def scored(segments: pd.DataFrame) -> np.ndarray:
     """Which STM segments are not marked to be ignored?"""
-    return ~segments["value"].str.lower().str.contains(_IGNORED, regex=False).to_numpy(dtype=bool)
+    return ~segments["value"].str.lower().str.contains(_IGNORED).to_numpy(dtype=bool)
 
 
 class Word(NamedTuple):
@@ -210,10 +269,16 @@ def _timed(fields: list[str], line: int) -> Word:
     start, duration = _number(fields[2], "start", line), _number(fields[3], "duration", line)
     if duration < 0:
         raise InputError("has a negative duration; correct or remove it", line=line)
-    given = len(fields) > 5 and fields[5].lower() not in columns.MISSING
-    confidence = _number(fields[5], "confidence", line) if given else None
-    word = _word(fields[4])
-    return Word(fields[0], fields[1], start, start + duration, word, [confidence], False, line)
+    confidence = _confidence(fields[5], line) if len(fields) > 5 else None
+    word = _braced(_word(fields[4]))
+    marked = word.startswith("{ ")
+    return Word(fields[0], fields[1], start, start + duration, word, [confidence], marked, line)
+
+
+def _confidence(text: str, line: int) -> float | None:
+    if text.lower() in ("-inf", "-infinity"):
+        return -math.inf
+    return None if text.lower() in columns.MISSING else _number(text, "confidence", line)
 
 
 def _either(branches: list[list[Word]]) -> list[Word]:

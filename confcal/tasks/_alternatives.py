@@ -1,5 +1,7 @@
 """Read `{ a b / c / @ }` on both sides of a pair, and choose the readings that cost least.
 
+In braces a word may be `(optional)`: left out, it is forgiven and still counts, as in `sclite -D`.
+
 This is Levenshtein's table with a lattice of words along each edge, filled a row at a time.
 Dividing the choices, as Hirschberg divides a string, bounds the rows that are kept in memory.
 """
@@ -15,6 +17,8 @@ from confcal.core.errors import InputError
 # A text is a sequence of slots, each with one or more branches of words.
 Slots = list[list[list[int]]]
 MOST_NESTED = 1000
+# Stands among a reading's places for an optional word that was left out.
+FORGIVEN = -1
 _FAR = 2**31
 # How many cells of the table each division may keep.
 _KEPT = 2**22
@@ -40,6 +44,9 @@ def parse(text: str) -> tuple[list[str], Slots]:
                 slots += [branches, [[]]]
         elif token == "}":
             raise InputError("closes a brace that was not opened; write { a / b }")
+        elif open_ and len(token) > 2 and token[0] == "(" and token[-1] == ")":
+            slots += [[[len(words)], [FORGIVEN]], [[]]]
+            words.append(token[1:-1])
         elif token != "@":
             slots[-1][0].append(len(words))
             words.append(token)
@@ -135,11 +142,13 @@ def resolve(
     >>> resolve(parse("{ um / uh } yes"), parse("uh yes { sir / @ }"), str)
     [[1, 2], [0, 1]]
     """
-    codes: dict[str, int] = {"": 0}
+    codes: dict[str, int] = {}
     sides = []
     for words, slots in (truth, prediction):
-        coded = [codes.setdefault(spell(word), len(codes)) for word in words]
-        sides.append([[[coded[w] for w in b if coded[w]] for b in slot] for slot in slots])
+        coded: dict[int, list[int]] = {FORGIVEN: []}
+        for place, word in enumerate(words):
+            coded[place] = [codes.setdefault(part, len(codes)) for part in spell(word).split()]
+        sides.append([[[c for w in b for c in coded[w]] for b in slot] for slot in slots])
     first = _cheapest(sides[0], sides[1])
     second = _cheapest(sides[1], [[slot[k]] for slot, k in zip(sides[0], first, strict=True)])
     return [

@@ -19,7 +19,7 @@ TEXT = pa.large_string()
 EMPTY, SPACE = pa.scalar("", TEXT), pa.scalar(" ", TEXT)
 # A block of this many bytes is worked on within the processor's cache.
 BLOCK = 2**20
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]{2}"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
 
 class Tokens(NamedTuple):
@@ -48,12 +48,12 @@ def lines(column: pd.Series) -> pa.Array:
 
 def items(frame: pd.DataFrame, count: str | None) -> Ints:
     """How many scored items each row stands for: none where it has no reference."""
-    return matched(frame) * (1 if count is None else columns.counts(columns.find(frame, count)))
+    return matched(frame) * (1 if not count else columns.counts(columns.find(frame, count)))
 
 
 def unspaced(texts: pd.Series) -> Bools:
     """The texts with words in a script that puts no spaces between them."""
-    return mask(pc.match_substring_regex(lines(texts), _UNSPACED))
+    return mask(pc.match_substring_regex(lines(texts), UNSPACED + "{2}"))
 
 
 def mask(flags: pa.Array) -> Bools:

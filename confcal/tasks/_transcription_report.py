@@ -12,7 +12,7 @@ from confcal.core.calls import UNJUDGED, outcome_codes, weights
 from confcal.core.estimates import total
 from confcal.core.task import Metric, Scored, Words
 from confcal.core.wording import Finding, counted, measured, percent
-from confcal.tasks import _alignment, _tokens
+from confcal.tasks import _alignment, _tokens, _truths
 from confcal.tasks._alignment import Compared
 from confcal.tasks._edits import SUBSTITUTION
 from confcal.tasks._shown import shortened, unscored
@@ -132,8 +132,12 @@ def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iter
     if abs(shouted[0] - shouted[1]) > 0.5:
         headline = "One side is written in capitals, and a difference of case counts as an error."
         yield Finding("note", "warning", headline, "Add --ignore-case if it should not.")
-    if n := total(calls, outcome_codes(calls) == UNJUDGED):
+    matched = _truths.matched(calls)
+    if n := total(calls, ~matched):
         yield unscored(n, "transcript")
+    if n := total(calls, matched & (outcome_codes(calls) == UNJUDGED)):
+        headline = f"{counted(n, 'transcript')} went unscored."
+        yield Finding("note", "excluded", headline, "A blank truth was read as not known.")
     if calls["nce_loss"].isna().any():
         detail = (
             f"It needs probabilities, and some {'word ' * on_words}confidences lie outside 0 to 1. "

@@ -1,8 +1,7 @@
 """Read a run's transcripts and word confidences, and prepare their words for comparison."""
 
-import unicodedata
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,34 +10,33 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, starts
+from confcal.core.blanks import Missing, settled
 from confcal.core.errors import InputError
+from confcal.core.ids import Id
 from confcal.core.wording import counted
 from confcal.tasks import _alternatives, _tokens, _truths
+from confcal.tasks._spelling import Spelling
 from confcal.tasks._tokens import TEXT, Tokens
 
 
 @dataclass(frozen=True)
-class Spelling:
-    """Which differences between two words are ignored."""
+class Options:
+    """The keywords of `transcription.score`."""
 
+    truth: str = "truth"
+    prediction: str = "prediction"
+    confidence: str | None = None
+    id: Id = None
+    count: str | None = None
+    tolerance: float = 0.0
     ignore_case: bool = False
     strip_punctuation: bool = False
-
-    def __call__(self, word: str) -> str:
-        """The word as it is compared; empty if nothing is left of it."""
-        word = word.lower() if self.ignore_case else word
-        if self.strip_punctuation and not word.isalnum():
-            word = "".join([c for c in word if unicodedata.category(c)[0] != "P"])
-        return unicodedata.normalize("NFC", word)
-
-    def forms(self, vocabulary: pa.Array) -> pa.Array:
-        """Many words as they are compared. Python sees only those that may change."""
-        same = pc.equal(vocabulary, pc.utf8_normalize(vocabulary, "NFC"))
-        if self.ignore_case:
-            same = pc.and_(same, pc.equal(vocabulary, pc.utf8_lower(vocabulary)))
-        if self.strip_punctuation:
-            same = pc.and_(same, pc.utf8_is_alnum(vocabulary))
-        return _tokens.rewritten(vocabulary, ~_tokens.mask(same), lambda some: [*map(self, some)])
+    graphemes: bool = False
+    ignore_spaces: bool = False
+    lower_is_surer: bool = False
+    blank_truth: str | None = None
+    missing: Missing = ()
+    na_is_label: bool = False
 
 
 class WordConfidences(NamedTuple):
@@ -67,13 +65,11 @@ class WordConfidences(NamedTuple):
 
 def _holds_lists(column: pd.Series) -> bool:
     """Whether any cell is a list."""
-    if isinstance(column.dtype, pd.ArrowDtype):
-        return pa.types.is_nested(column.dtype.pyarrow_dtype)
     kinds = set(map(type, column.to_numpy())) if column.dtype == object else set()
-    return bool(kinds & {list, tuple, np.ndarray})
+    return bool(kinds & {list, tuple, np.ndarray}) or columns.holds_lists(column)
 
 
-def word_confidences(column: pd.Series | None) -> WordConfidences | None:
+def word_confidences(column: pd.Series | None, missing: Missing) -> WordConfidences | None:
     """The column's lists of confidences, or None where it has one number for each item."""
     if column is None or column.dtype.kind in "iufb":
         return None
@@ -87,7 +83,7 @@ def word_confidences(column: pd.Series | None) -> WordConfidences | None:
         offsets, given = starts(sizes.to_numpy()), _tokens.mask(lists.is_valid())
     else:
         texts = pc.utf8_trim_whitespace(_tokens.lines(column))
-        if not pc.any(pc.match_substring_regex(texts, r"^\[|\d,?\s+[-+.\d]")).as_py():
+        if not pc.any(pc.match_substring_regex(texts, r"^\[|(\d|inf),?\s+[-+.\d]")).as_py():
             return None
         given = ~_tokens.mask(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
         texts = pc.if_else(given, texts, _tokens.EMPTY)
@@ -96,18 +92,24 @@ def word_confidences(column: pd.Series | None) -> WordConfidences | None:
         texts = pc.if_else(pc.starts_with(texts, "["), bare, pc.replace_substring(texts, ", ", " "))
         tokens = _tokens.words(_tokens.cut(texts))
         cells, offsets = tokens.vocabulary.take(tokens.codes), tokens.offsets
-    flat = cells.to_pandas().set_axis(column.index.repeat(np.diff(offsets))).rename(column.name)
-    return WordConfidences(column, columns.numbers(flat), offsets, given)
+    flat = cells.to_pandas().set_axis(column.index.repeat(np.diff(offsets)))
+    flat = settled(flat.to_frame("word"), missing, na_is_label=True, others=["word"])["word"]
+    return WordConfidences(column, columns.confidences(flat.rename(column.name)), offsets, given)
 
 
 class Transcripts(NamedTuple):
     """A run's pairs of texts, with any alternatives decided."""
 
+    # The user's table, with its missing cells blank.
+    frame: pd.DataFrame
     truth: pa.Array
     prediction: pa.Array
     confidences: WordConfidences | None
     spelling: Spelling
-    unmatched: Bools
+    # False where an item has no reference, or one that is not known.
+    known: Bools
+    # How many optional words each item's reading leaves out.
+    forgiven: Ints
 
     @property
     def sizes(self) -> Ints:
@@ -128,26 +130,35 @@ class Transcripts(NamedTuple):
         scores = None
         if self.confidences is not None:
             items = len(texts) // 2
-            kept = np.diff(_tokens.byte_offsets(forms)) > 0
+            # A word that is dropped takes its confidence with it; one that is split shares it.
+            parts = pc.count_substring(forms, " ").to_numpy() + (
+                np.diff(_tokens.byte_offsets(forms)) > 0
+            )
             scores = self.confidences.of(rows, written.lengths[items:])
-            scores = scores[kept[written.codes[written.offsets[items] :]]]
+            scores = scores.repeat(parts[written.codes[written.offsets[items] :]])
         return tokens, texts if tokens is pieces else None, scores
 
 
-def read(
-    frame: pd.DataFrame,
-    truth: str,
-    prediction: str,
-    spelling: Spelling,
-    scores: pd.Series | None = None,
-) -> Transcripts:
-    """The transcripts in these columns."""
-    sides = [columns.find(frame, truth), columns.find(frame, prediction)]
-    texts = [_tokens.lines(side) for side in sides]
-    confidences = word_confidences(scores)
+def read(table: Any, options: Options, *, confident: bool = True) -> Transcripts:
+    """The table's transcripts and, if `confident`, their words' confidences."""
+    frame, known = _truths.settled_texts(
+        table,
+        [options.truth],
+        options.prediction,
+        options.confidence,
+        blank_truth=options.blank_truth,
+        missing=options.missing,
+        na_is_label=options.na_is_label,
+    )
+    spelling = Spelling(options.ignore_case, options.strip_punctuation)
+    sides = [columns.find(frame, options.truth), columns.find(frame, options.prediction)]
+    texts = spelling.undotted([_tokens.lines(side) for side in sides])
+    scores = columns.optional(frame, options.confidence, "confidence") if confident else None
+    confidences = word_confidences(scores, options.missing)
+    forgiven: Ints = np.zeros(len(frame), dtype=np.int64)
     if (marked := _truths.marked(frame, "alternatives")).any():
-        texts, confidences = _decided(sides, texts, confidences, spelling, marked)
-    return Transcripts(texts[0], texts[1], confidences, spelling, ~_truths.matched(frame))
+        texts, confidences, forgiven = _decided(sides, texts, confidences, spelling, marked)
+    return Transcripts(frame, texts[0], texts[1], confidences, spelling, known, forgiven)
 
 
 def _decided(
@@ -156,8 +167,9 @@ def _decided(
     scores: WordConfidences | None,
     spelling: Spelling,
     marked: Bools,
-) -> tuple[list[pa.Array], WordConfidences | None]:
-    """The texts and confidences once each marked row is cut to its cheapest reading."""
+) -> tuple[list[pa.Array], WordConfidences | None, Ints]:
+    """The texts, confidences and forgiven words once each marked row has its cheapest reading."""
+    forgiven = np.zeros(len(marked), dtype=np.int64)
     readings: list[list[str]] = [[], []]
     keep = np.ones(0 if scores is None else len(scores.values), dtype=bool)
     for row in np.flatnonzero(marked).tolist():
@@ -169,7 +181,9 @@ def _decided(
                 columns.reject(side.iloc[[row]], np.array([True]), error.problem)
         kept = _alternatives.resolve(parsed[0], parsed[1], spelling)
         for reading, (words, _), places in zip(readings, parsed, kept, strict=True):
-            reading.append(" ".join(words[place] for place in places))
+            said = [words[place] for place in places if place != _alternatives.FORGIVEN]
+            reading.append(" ".join(said))
+            forgiven[row] += len(places) - len(said)
         if scores is not None and scores.given[row]:
             every = scores.of(slice(row, row + 1), np.array([len(parsed[1][0])]))
             own = slice(*scores.offsets[row : row + 2])
@@ -178,4 +192,5 @@ def _decided(
         offsets = starts(keep)[scores.offsets]
         scores = scores._replace(values=scores.values[keep], offsets=offsets)
     pairs = zip(texts, readings, strict=True)
-    return [pc.replace_with_mask(t, pa.array(marked), pa.array(r, TEXT)) for t, r in pairs], scores
+    texts = [pc.replace_with_mask(t, pa.array(marked), pa.array(r, TEXT)) for t, r in pairs]
+    return texts, scores, forgiven

@@ -12,19 +12,19 @@ import pandas as pd
 import pyarrow as pa
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, Ints, divide
+from confcal.core.arrays import Ints, divide
+from confcal.core.blanks import Missing
 from confcal.core.calls import SPURIOUS, UNJUDGED, assemble, clustered, judge, outcome_codes
 from confcal.core.errors import InputError
-from confcal.core.estimates import Estimate, metrics_table, ratio, total
+from confcal.core.estimates import Estimate, metrics_table, ratio
 from confcal.core.grouping import By
+from confcal.core.ids import Id
 from confcal.core.task import Scored, Task
-from confcal.tasks import _alignment, _edits, _tokens, _transcription_report, _transcripts
+from confcal.tasks import _alignment, _edits, _entropy, _tokens, _transcription_report, _transcripts
 from confcal.tasks._alignment import Compared
+from confcal.tasks._spelling import Spelling
 from confcal.tasks._transcription_report import METRICS, describe
-from confcal.tasks._transcripts import Spelling, Transcripts
-
-# sclite's clamp, without which one sure mistake would make NCE infinite.
-_CLAMP = 1e-7
+from confcal.tasks._transcripts import Options, Transcripts
 
 
 def score(
@@ -33,7 +33,7 @@ def score(
     truth: str = "truth",
     prediction: str = "prediction",
     confidence: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     count: str | None = None,
     tolerance: float = 0.0,
     ignore_case: bool = False,
@@ -41,19 +41,39 @@ def score(
     graphemes: bool = False,
     ignore_spaces: bool = False,
     lower_is_surer: bool = False,
+    blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> pd.DataFrame:
     """How many edits does each transcript need? It is correct if its WER is within `tolerance`.
 
     `confidence` holds a number for each item, or a list with one for each predicted word, whose
     mean is then the item's. `graphemes` and `ignore_spaces` say what a character is. With
-    `lower_is_surer` the confidences are no probabilities, so NCE is null.
+    `lower_is_surer` the confidences are no probabilities, so NCE is null. A blank truth in a table
+    needs `blank_truth`: "none" for silence, or "unknown" to leave the item unjudged.
 
     >>> run = pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]})
     >>> score(run)[["outcome", "truth_words", "substitutions", "deletions", "wer"]]
       outcome  truth_words  substitutions  deletions  wer
     0   wrong            4              1          1  0.5
     """
-    return _compare(**locals(), aligned=False).calls
+    options = Options(
+        truth=truth,
+        prediction=prediction,
+        confidence=confidence,
+        id=id,
+        count=count,
+        tolerance=tolerance,
+        ignore_case=ignore_case,
+        strip_punctuation=strip_punctuation,
+        graphemes=graphemes,
+        ignore_spaces=ignore_spaces,
+        lower_is_surer=lower_is_surer,
+        blank_truth=blank_truth,
+        missing=missing,
+        na_is_label=na_is_label,
+    )
+    return _compare(frame, options, aligned=False).calls
 
 
 def words(frame: Any, **options: Any) -> pd.DataFrame:
@@ -67,7 +87,7 @@ def words(frame: Any, **options: Any) -> pd.DataFrame:
     0    go         no         0.4   wrong
     1    on        NaN         NaN  missed
     """
-    return _alignment.word_calls(_aligned(frame, options))
+    return _alignment.word_calls(_compare(frame, Options(**options), aligned=True))
 
 
 def alignment(frame: Any, **options: Any) -> pd.DataFrame:
@@ -79,61 +99,41 @@ def alignment(frame: Any, **options: Any) -> pd.DataFrame:
     1   0         1    correct    on         on         NaN
     2   0         2  insertion   NaN       then         NaN
     """
-    compared = _aligned(frame, options)
+    compared = _compare(frame, Options(**options), aligned=True)
     return _alignment.table(compared, _alignment.judged_steps(compared))
 
 
 def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, with the error breakdown, the commonest substitutions and the worst items."""
-    compared = _aligned(frame, options)
+    compared = _compare(frame, Options(**options), aligned=True)
     calls, cluster = clustered(compared.calls, cluster)
     return _transcription_report.scored(
         compared, metrics(calls, cluster=cluster), options.get("lower_is_surer", False)
     )
 
 
-def _aligned(frame: Any, options: dict[str, Any]) -> Compared:
-    return _compare(frame, aligned=True, **{**(score.__kwdefaults__ or {}), **options})
-
-
-def _compare(
-    frame: Any,
-    *,
-    aligned: bool,
-    truth: str,
-    prediction: str,
-    confidence: str | None,
-    id: str | None,
-    count: str | None,
-    tolerance: float,
-    ignore_case: bool,
-    strip_punctuation: bool,
-    graphemes: bool,
-    ignore_spaces: bool,
-    lower_is_surer: bool,
-) -> Compared:
-    if not 0 <= tolerance < np.inf:
+def _compare(table: Any, options: Options, *, aligned: bool) -> Compared:
+    if not 0 <= (tolerance := options.tolerance) < np.inf:
         raise InputError(
             f"--tolerance is the largest WER that is right, from 0 up, not {tolerance}"
         )
-    frame = columns.as_frame(frame)
-    scores = columns.optional(frame, confidence, "confidence")
-    spelling = Spelling(ignore_case, strip_punctuation)
-    run = _transcripts.read(frame, truth, prediction, spelling, scores)
+    run = _transcripts.read(table, options)
+    frame = run.frame
+    scores = columns.optional(frame, options.confidence, "confidence")
 
     def block(rows: slice) -> tuple[dict[str, Any], pa.Table | None]:
         tokens, texts, confidences = run.prepared(rows)
         edits = _edits.align(tokens)
         true, predicted = tokens.lengths.reshape(2, -1)
-        own = {"truth_words": true, "predicted_words": predicted}
+        own = {"truth_words": true + run.forgiven[rows], "predicted_words": predicted}
         own |= {f"{op}s": n for op, n in zip(_edits.OPS[1:], edits.counts()[1:], strict=True)}
         own["edit_distance"], own["truth_characters"] = _edits.characters(
-            tokens, texts, graphemes=graphemes, ignore_spaces=ignore_spaces
+            tokens, texts, graphemes=options.graphemes, ignore_spaces=options.ignore_spaces
         )
         if confidences is not None:
             item = np.repeat(np.arange(len(true)), predicted)
-            own |= _entropy_counts(confidences, edits.right(), item, len(true))
-            sums = np.bincount(item, np.nan_to_num(confidences), len(true))
+            own |= _entropy.counts(confidences, edits.right(), item, len(true))
+            sums = np.bincount(item, np.where(np.isnan(confidences), 0, confidences), len(true))
             own["confidence"] = divide(sums, own["nce_right"] + own["nce_wrong"])
         return own, edits.steps(rows.start, confidences) if aligned else None
 
@@ -145,43 +145,39 @@ def _compare(
     outcome = judge(
         errors <= tolerance * true * (1 + 1e-9),
         answered=own["predicted_words"] > 0,
-        has_truth=true > 0,
-        known=~run.unmatched,
+        has_truth=true > run.forgiven,
+        known=run.known,
     )
     if run.confidences is None:
-        values = np.full(len(frame), np.nan) if scores is None else columns.numbers(scores)
+        values = np.full(len(frame), np.nan) if scores is None else columns.confidences(scores)
         answers = np.where(outcome.codes <= SPURIOUS, values, np.nan)
-        own |= _entropy_counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
+        own |= _entropy.counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
         own["confidence"] = values
-    if lower_is_surer:
+    if options.lower_is_surer:
         own["nce_loss"][own["nce_right"] + own["nce_wrong"] > 0] = np.nan
-    if run.unmatched.any():
-        own = {k: v if k == "confidence" else np.where(run.unmatched, 0, v) for k, v in own.items()}
-    texts = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
+    if not run.known.all():
+        own = {k: v if k == "confidence" else np.where(run.known, v, 0) for k, v in own.items()}
+    texts = {
+        "truth": columns.find(frame, options.truth),
+        "prediction": columns.find(frame, options.prediction),
+    }
     rates = {
         "wer": divide(errors, true),
         "cer": divide(own["edit_distance"], own["truth_characters"]),
     }
     own = {**texts, "confidence": None, "outcome": outcome, **rates, **own}
     calls = assemble(
-        frame, own, task="transcription", id=id, confidence=confidence, count=count, read=texts
+        frame,
+        own,
+        task="transcription",
+        id=options.id,
+        confidence=options.confidence,
+        count=options.count,
+        read=texts,
     )
     sources = [column.name for column in (*texts.values(), scores) if column is not None]
     every = pa.concat_tables(steps) if aligned else None
-    return Compared(frame, calls, every, run.confidences is not None, sources, count)
-
-
-def _entropy_counts(confidences: Floats, right: Bools, item: Ints, items: int) -> dict[str, Any]:
-    """What NCE needs of each item. Its loss is null if a confidence is no probability."""
-    given = ~np.isnan(confidences)
-    values, right, item = confidences[given], right[given], item[given]
-    clamped = np.where((values < 0) | (values > 1), np.nan, values.clip(_CLAMP, 1 - _CLAMP))
-    bits = -np.log2(np.where(right, clamped, 1 - clamped))
-    return {
-        "nce_right": np.bincount(item[right], minlength=items),
-        "nce_wrong": np.bincount(item[~right], minlength=items),
-        "nce_loss": np.bincount(item, bits, items).astype(float),
-    }
+    return Compared(frame, calls, every, run.confidences is not None, sources, options.count)
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
@@ -202,22 +198,8 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
         "normalised_edit_distance": ratio(
             calls, divide(distance, length), scale="rate", counted=length > 0
         ),
-        "nce": _nce(calls),
+        "nce": _entropy.nce(calls),
     }
-
-
-def _nce(calls: pd.DataFrame) -> Estimate:
-    right, wrong, loss = (calls[f"nce_{name}"].to_numpy() for name in ("right", "wrong", "loss"))
-    hits, misses = total(calls, right), total(calls, wrong)
-    counted = right + wrong > 0
-    if "count" in calls:
-        counted &= calls["count"].to_numpy() > 0
-    if not hits or not misses:
-        return Estimate(np.nan, np.zeros(len(calls)), counted, "real")
-    # The share correct minimises this entropy, so its own movement adds nothing to the influence.
-    entropy = -right * np.log2(hits / (hits + misses)) - wrong * np.log2(misses / (hits + misses))
-    left = ratio(calls, loss, entropy, scale="real", counted=counted)
-    return left.through(1 - left.value, -1)
 
 
 def metrics(
@@ -240,6 +222,9 @@ def wer(
     count: str | None = None,
     ignore_case: bool = False,
     strip_punctuation: bool = False,
+    blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> float:
     """What is the corpus word error rate? Quicker than `metrics` where that is all you need.
 
@@ -249,10 +234,20 @@ def wer(
 
     def measure(run: Transcripts, rows: slice) -> tuple[Ints, Ints]:
         tokens = run.prepared(rows)[0]
-        return _edits.distances(_edits.spelled(tokens)), tokens.lengths.reshape(2, -1)[0]
+        true = tokens.lengths.reshape(2, -1)[0] + run.forgiven[rows]
+        return _edits.distances(_edits.spelled(tokens)), true
 
-    spelling = Spelling(ignore_case, strip_punctuation)
-    return _pooled(frame, truth, prediction, count, spelling, measure)
+    options = Options(
+        truth=truth,
+        prediction=prediction,
+        count=count,
+        ignore_case=ignore_case,
+        strip_punctuation=strip_punctuation,
+        blank_truth=blank_truth,
+        missing=missing,
+        na_is_label=na_is_label,
+    )
+    return _pooled(frame, options, measure)
 
 
 def cer(
@@ -265,6 +260,9 @@ def cer(
     strip_punctuation: bool = False,
     graphemes: bool = False,
     ignore_spaces: bool = False,
+    blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
 ) -> float:
     """What is the corpus character error rate? Quicker than `metrics` where that is all you need.
 
@@ -276,22 +274,26 @@ def cer(
         tokens, texts, _ = run.prepared(rows)
         return _edits.characters(tokens, texts, graphemes=graphemes, ignore_spaces=ignore_spaces)
 
-    spelling = Spelling(ignore_case, strip_punctuation)
-    return _pooled(frame, truth, prediction, count, spelling, measure)
+    options = Options(
+        truth=truth,
+        prediction=prediction,
+        count=count,
+        ignore_case=ignore_case,
+        strip_punctuation=strip_punctuation,
+        blank_truth=blank_truth,
+        missing=missing,
+        na_is_label=na_is_label,
+    )
+    return _pooled(frame, options, measure)
 
 
 def _pooled(
-    frame: Any,
-    truth: str,
-    prediction: str,
-    count: str | None,
-    spelling: Spelling,
-    measure: Callable[[Transcripts, slice], tuple[Ints, Ints]],
+    frame: Any, options: Options, measure: Callable[[Transcripts, slice], tuple[Ints, Ints]]
 ) -> float:
-    frame = columns.as_frame(frame)
-    run = _transcripts.read(frame, truth, prediction, spelling)
+    run = _transcripts.read(frame, options, confident=False)
     counts = np.hstack(_tokens.in_blocks(lambda rows: measure(run, rows), run.sizes))
-    return float(divide(*(counts * 1.0 * _tokens.items(frame, count)).sum(axis=1)))
+    items = run.known * _tokens.items(run.frame, options.count)
+    return float(divide(*(counts * 1.0 * items).sum(axis=1)))
 
 
 def edit_distance(truth: Any, prediction: Any) -> int:

@@ -8,6 +8,7 @@ from pyannote.database.util import load_rttm
 
 from confcal.core.errors import InputError
 from confcal.formats import read, read_run
+from confcal.tasks import transcription
 
 RTTM = """;; made by hand
 SPKR-INFO m.1 1 <NA> <NA> <NA> unknown ann <NA>
@@ -37,7 +38,10 @@ other A 0 1 stray 0.7
 def test_rttm_gives_speaker_turns_by_line(write, cells):
     turns = read_run(write("a.rttm", RTTM))
     assert list(turns.index) == [3, 5]
-    assert cells(turns) == [["m.1", "ann", 0.1, 0.3, 0.9], ["007", "NA", 3, 4.5, None]]
+    assert cells(turns) == [
+        ["m.1", "ann", 0.1, 0.3, 0.9, "1", "SPEAKER"],
+        ["007", "NA", 3, 4.5, None, "1", "SPEAKER"],
+    ]
     assert list(read(write("none.rttm", ""))) == list(turns)
 
 
@@ -51,14 +55,14 @@ def test_rttm_agrees_with_pyannote(reference_data):
 
 
 def test_uem_keeps_dots_in_ids(write, cells):
-    assert cells(read(write("a.uem", "m.1 1 0 9.5\n"))) == [["m.1", 0, 9.5]]
+    assert cells(read(write("a.uem", "m.1 1 0 9.5\n"))) == [["m.1", 0, 9.5, "1"]]
 
 
 def test_ctm_words_fall_into_stm_segments_by_midpoint(write, cells):
     run = read(write("a.ctm", CTM), reference=write("a.stm", STM))
     assert cells(run[["prediction", "truth", "speaker", "alternatives", "unmatched"]]) == [
         ["stray", None, None, False, True],
-        ["early { it / @ }", "one { a;b / @ } two", "ann", True, False],
+        ["early { it / @ }", "one { a;b / @ } { (two) }", "ann", True, False],
         ["gap", "", "ann", False, False],
         ["late", "last", "ann", False, False],
         [None, "unheard", "bob", False, False],
@@ -69,7 +73,7 @@ def test_ctm_words_fall_into_stm_segments_by_midpoint(write, cells):
 def test_ctm_joins_other_references_by_recording(write, cells):
     ctm = write("a.ctm", "U1 1 2 1 b\nU1 1 0 1 a\n")
     run = read(ctm, reference=write("a.trn", "(uh) a (u1)\n"), format="ctm")
-    assert cells(run) == [["u1", "a b", "uh a"]]
+    assert cells(run[["id", "prediction", "truth"]]) == [["u1", "a b", "{ (uh) } a"]]
 
 
 @pytest.mark.skipif(not shutil.which("sctk"), reason="needs sclite, from the sctk package")
@@ -109,7 +113,8 @@ def test_nists_sample_has_a_confidence_for_every_word(reference_data):
         ("a.ctm", "m 1 * * <ALT>", "out of place"),
         ("a.trn", "no id", "end with an id"),
         ("a.trn", "{ a / b (u)", "does not close"),
-        ("a.trn", "{ a / { b / c } } (u)", "nested"),
+        ("a.trn", "{ a / b } } (u)", "not opened"),
+        ("a.rttm", "SPEAKER m 1 0 1 <NA> <NA> Ann Lee <NA> <NA>", "no space in a name"),
     ],
 )
 def test_a_malformed_line_is_named(write, name, line, cause):
@@ -155,6 +160,113 @@ def test_whisperx_words_have_no_spaces_and_may_have_no_score(write):
     run = read(write("a.json", json.dumps(whole | {"word_segments": []})))
     assert run["prediction"][0] == "Pay 20 now"
     np.testing.assert_array_equal(np.array(run["confidence"][0], float), [0.5, np.nan, 1])
+
+
+def pieces(word, confidence, *pairs):
+    return [{word: text, confidence: value} for text, value in pairs]
+
+
+HI = (" Hi", 0.9), (" there.", 0.8)
+FASTER = {"id": 1, "seek": 0, "text": " Hi there.", "avg_logprob": -0.3, "no_speech_prob": 0.1}
+TOKENS = ("[_BEG_]", 0.1), (" Hi", 0.9), (" th", 0.8), ("ere", 0.85), (".", 0.2), ("[_TT_9]", 0.1)
+STAMPED = pieces("text", "confidence", ("Hi", 0.9), ("[*]", 0), ("there", 0.8))
+WHISPERS = {
+    "whisper.cpp": (
+        {"systeminfo": "", "transcription": [{"text": " Hi th"}, {"text": "ere."}]},
+        None,
+    ),
+    "whisper.cpp, full": (
+        {
+            "systeminfo": "",
+            "transcription": [{"text": " Hi there.", "tokens": pieces("text", "p", *TOKENS)}],
+        },
+        [0.9, 0.8],
+    ),
+    "whisper-timestamped": (
+        {"text": " Hi there.", "segments": [FASTER | {"words": STAMPED}]},
+        [0.9, 0.8],
+    ),
+    "faster-whisper": ([FASTER | {"words": None}], -0.3),
+    "faster-whisper, words": ([FASTER | {"words": pieces("word", "probability", *HI)}], [0.9, 0.8]),
+    "trimmed": (
+        {"text": "Hi there.", "segments": [FASTER | {"text": "Hi"}, FASTER | {"text": "there."}]},
+        -0.3,
+    ),
+    "WhisperX, unaligned": (
+        {"segments": [FASTER | {"words": []}], "word_segments": []},
+        [np.nan] * 2,
+    ),
+    "API": ({"text": "Hi there."}, None),
+    "API, words": (
+        {"task": "transcribe", "text": "Hi there.", "segments": None, "words": [{"word": "Hi"}]},
+        None,
+    ),
+    "API, logprobs": (
+        {"text": "Hi there.", "logprobs": pieces("token", "logprob", ("Hi", -1), (" there.", -2))},
+        [-1, -2],
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", WHISPERS)
+def test_every_whispers_json_is_recognised_and_read(write, tool):
+    whole, confidence = WHISPERS[tool]
+    run = read(write("a.json", json.dumps(whole)))
+    assert (list(run["id"]), list(run["prediction"])) == (["a"], ["Hi there."])
+    if confidence is None:
+        assert "confidence" not in run
+    else:
+        np.testing.assert_array_equal(np.array(run["confidence"][0], float), confidence)
+
+
+def test_chinese_segments_gain_no_space(write):
+    segments = [{"text": text, "words": pieces("word", "score", (text, 0.5))} for text in "你好"]
+    run = read(write("a.json", json.dumps({"segments": segments, "word_segments": []})))
+    assert run["prediction"][0] == "你好"
+
+
+def test_segments_with_a_field_of_the_users_stay_a_table(write):
+    rows = [FASTER | {"id": id, "truth": "Hi"} for id in (1, 2)]
+    assert list(read(write("a.json", json.dumps(rows)))["truth"]) == ["Hi", "Hi"]
+
+
+@pytest.mark.parametrize(
+    ("format", "line"), [("trn", "{text} (u{n})"), ("kaldi", "u{n} {text}"), ("lines", "{text}")]
+)
+def test_in_a_speech_format_an_empty_text_is_silence_and_na_a_word(write, format, line):
+    def side(name, *texts):
+        return write(name, "".join(line.format(text=t, n=n) + "\n" for n, t in enumerate(texts)))
+
+    run = read(side("run", "uh", "NA"), reference=side("truth", "", "NA"), format=format)
+    assert list(transcription.score(run)["outcome"]) == ["spurious", "correct"]
+
+
+@pytest.mark.parametrize("mark", ["IGNORE_TIME_SEGMENT_IN_SCORING", "ignoretimesegmentinscoring"])
+def test_both_spellings_of_the_ignore_mark_discard_a_segment(write, mark):
+    stm = write("a.stm", f"f A s 0 2 hello\nf A s 2 4 {mark}\n")
+    run = read(write("a.ctm", "f A 0 1 hello -inf\nf A 2 1 one -1\n"), reference=stm)
+    assert (list(run["prediction"]), list(run["confidence"][0])) == (["hello"], [-np.inf])
+
+
+@pytest.mark.parametrize(
+    ("speakers", "refused"),
+    [
+        (["Speaker 1", "Speaker 2"], True),
+        (["Speaker 0", "Speaker 1"], True),
+        (["Host <NA>", "Guest 1", "Caller 2"], True),
+        (["Speaker 1.0", "Speaker 2.0"], False),
+        (["ann 1", "bo 0"], False),
+        (["speech 87", "speech 92"], False),
+        (["spk1 3", "spk2 5"], False),
+    ],
+)
+def test_a_numbered_name_with_a_space_is_not_taken_for_a_confidence(write, speakers, refused):
+    path = write("a.rttm", "".join(f"SPEAKER m 1 0 1 <NA> <NA> {each} <NA>\n" for each in speakers))
+    if refused:
+        with pytest.raises(InputError, match="space in its speaker's name"):
+            read(path)
+    else:
+        assert list(read(path)["speaker"]) == [each.split()[0] for each in speakers]
 
 
 def test_word_and_item_confidences_are_not_mixed(samples, write):

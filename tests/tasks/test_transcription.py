@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import json
 import random
 import tracemalloc
@@ -15,6 +17,7 @@ from rapidfuzz.distance import Levenshtein
 
 import confcal as cc
 from confcal.charts.transcription import FIGURES
+from confcal.tasks._transcripts import Options
 
 task = cc.transcription
 WORDS = [
@@ -40,7 +43,7 @@ GAPS = [" ", " ", " ", "  ", "\t", "\n", "\xa0", "\u2003", "\u2028", "\x1c", "\u
 def pairs(truth, prediction, **more):
     if isinstance(truth, str):
         truth, prediction = [truth], [prediction]
-    return pd.DataFrame({"truth": truth, "prediction": prediction, **more})
+    return pd.DataFrame({"truth": truth, "prediction": prediction, "verbatim_truth": True, **more})
 
 
 def awkward(seed, n=200, longest=9):
@@ -83,7 +86,7 @@ def test_worked_cases(cases, name):
     given = cases[name]["input"]
     run = pairs(given["ref"], given["hyp"])
     calls = task.score(run, strip_punctuation=given.get("strip_punctuation", False))
-    letters = task.score(pairs(*(" ".join(t.replace(" ", "_")) for t in run.iloc[0])))
+    letters = task.score(pairs(*(" ".join(t.replace(" ", "_")) for t in run.iloc[0, :2])))
     kinds = ["substitutions", "deletions", "insertions"]
     found = {
         **values(calls),
@@ -104,7 +107,7 @@ def test_every_count_and_alignment_agrees_with_jiwer(ignore_case, strip):
     run, options = awkward(1), {"ignore_case": ignore_case, "strip_punctuation": strip}
 
     def prepared(text):
-        text = text.lower() if ignore_case else text
+        text = text.replace("İ", "i").lower() if ignore_case else text
         text = jiwer.RemovePunctuation()(text) if strip else text
         return " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -168,6 +171,104 @@ def test_items_get_all_six_outcomes_and_unmatched_ones_count_nowhere():
     assert values(calls).cer == task.cer(run) == 5 / 9
     assert task.words(run).outcome.tolist()[-3:] == ["unjudged"] * 3
     assert 5 not in task.alignment(run).id.tolist()
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("wait—the tide turned", "wait the tide turned"),
+        ("yes--go now", "yes go now"),
+        ('"stop!"—she said', "stop she said"),
+        ("pages 10–20", "pages 10 20"),
+        ("well...maybe…not", "well maybe not"),
+        ("—it's the U.S. e-mail—", "its the US email"),
+        ("你好——世界", "你好世界"),
+    ],
+)
+def test_stripping_punctuation_parts_words_at_dashes_only(written, spoken):
+    run = pairs([written, spoken], [spoken, written])
+    assert task.wer(run, strip_punctuation=True) == task.cer(run, strip_punctuation=True) == 0
+
+
+def test_words_parted_by_a_dash_share_a_confidence_and_choose_among_alternatives():
+    run = pairs("{ x / a b } c", "a—b , c", confidence=[[0.1, 0.2, 0.3]], alternatives=True)
+    words = task.words(run, strip_punctuation=True)
+    assert words.confidence.tolist() == [0.1, 0.1, 0.3]
+    assert set(words.outcome) == {"correct"}
+
+
+@pytest.mark.parametrize(
+    ("truth", "prediction", "wer"),
+    [
+        ("İzmir çok güzel", "izmir çok güzel", 0),
+        ("I\u0307zmir İzmir", "izmir i\u0307zmir", 0),
+        ("Işık KAPALI", "ışık kapalı", 0),
+        ("IŞIK", "Işık", 0),
+        ("I saw Diyarbakır", "i saw diyarbakır", 0),
+        ("kır", "kir", 1),
+    ],
+)
+def test_ignoring_case_knows_both_turkish_is(truth, prediction, wer):
+    assert task.wer(pairs(truth, prediction), ignore_case=True) == wer
+
+
+def test_composing_does_not_rest_on_arrow(monkeypatch):
+    monkeypatch.setattr("pyarrow.compute.utf8_normalize", lambda texts, form: texts)
+    assert task.wer(pairs("café 한", "cafe\u0301 \u1112\u1161\u11ab")) == 0
+
+
+HALF_LABELLED = pd.DataFrame({"truth": ["a b", " ", None], "prediction": "a b"})
+
+
+@pytest.mark.parametrize("function", [task.score, task.words, task.alignment, task.wer, task.cer])
+def test_a_blank_truth_in_a_table_must_be_explained(function):
+    with pytest.raises(cc.InputError, match=r"row 1.*--blank-truth"):
+        function(HALF_LABELLED)
+
+
+@pytest.mark.parametrize(
+    ("meaning", "rate", "outcome"), [("none", 2, "spurious"), ("unknown", 0, "unjudged")]
+)
+def test_a_blank_truth_is_silence_or_is_left_out(meaning, rate, outcome):
+    calls = task.score(HALF_LABELLED, blank_truth=meaning)
+    assert calls.outcome.tolist() == ["correct", outcome, outcome]
+    assert values(calls).wer == task.wer(HALF_LABELLED, blank_truth=meaning) == rate
+    assert values(calls).cer == task.cer(HALF_LABELLED, blank_truth=meaning) == rate
+    assert task.words(HALF_LABELLED, blank_truth=meaning).outcome.tolist()[2:] == [outcome] * 4
+
+
+def test_unknown_truths_are_counted_in_a_note():
+    (note,) = task.examine(HALF_LABELLED, blank_truth="unknown").findings
+    assert (note.headline, "blank" in note.detail) == ("2 transcripts went unscored.", True)
+
+
+def test_na_in_a_table_is_a_blank_or_a_word_as_the_user_says():
+    run = pd.DataFrame({"truth": ["a", "NA"], "prediction": ["b", "NA"]})
+    with pytest.raises(cc.InputError, match="--missing NA or --na-is-label"):
+        task.wer(run)
+    assert task.wer(run, na_is_label=True) == 0.5
+    assert task.wer(run, missing="NA", blank_truth="unknown") == 1
+
+
+@pytest.mark.parametrize("cells", [[[-np.inf, -1], [-9, -2]], ["-inf -1", "-9 -2"]])
+def test_minus_infinity_is_the_least_sure_word_and_a_named_value_is_no_confidence(cells):
+    run = pairs(["a b", "c d"], ["x b", "c d"], confidence=cells)
+    np.testing.assert_array_equal(task.words(run, missing=-9).confidence, [-np.inf, -1, np.nan, -2])
+    assert task.score(run, missing=-9).confidence.tolist() == [-np.inf, -2]
+    assert task.score(run.assign(confidence=[-np.inf, 0])).confidence[0] == -np.inf
+
+
+def test_every_function_has_the_defaults_of_score():
+    _, *keywords = inspect.signature(task.score).parameters.values()
+    assert {each.name: each.default for each in keywords} == dataclasses.asdict(Options())
+
+
+def test_an_optional_word_is_forgiven_and_still_counts():
+    run = pairs(["a { (b) } c", "{ (uh) }", "{ a }"], ["a x", "", "a (laughs)"], alternatives=True)
+    calls = task.score(run)
+    assert calls.truth_words.tolist() == [3, 1, 1]
+    assert calls.outcome.tolist() == ["wrong", "silent", "wrong"]
+    assert task.wer(run) == values(calls).wer == 2 / 5
 
 
 def test_a_wer_equal_to_the_tolerance_is_correct():
@@ -274,12 +375,11 @@ def test_confidences_follow_the_chosen_alternative_and_braces_need_the_flag():
     [
         (pairs("a", "a b", confidence=[[0.5]]), {}, "row 0.*1 confidence for 2 predicted words"),
         (pairs("a", "a b", confidence=["0.5 0.x"]), {}, "row 0.*'0.x' is not a number"),
-        (pairs("a", "a", confidence=[[np.inf]]), {}, "not finite"),
         (pairs(["a", "b"], ["a", "b"], confidence=[[0.5], 0.5]), {}, "list of numbers in every"),
         (pairs("{ a / b", "a", alternatives=True), {}, "row 0, column 'truth'.*brace open"),
         (pairs("a", "a }", alternatives=True), {}, "column 'prediction'.*not opened"),
         (pairs("{ " + "{ a / b } " * 40 + "}", "a", alternatives=True), {}, "limit of 1,000"),
-        (pairs([["a"]], ["a"]), {}, "holds lists"),
+        (pairs([["a", "b"]], ["a"]), {}, "holds lists"),
         (pairs("a", "a"), {"tolerance": -1}, "--tolerance"),
     ],
 )
