@@ -97,6 +97,11 @@ def _among(column: pd.Series, words: list[str], ignore_case: bool, by_value: boo
     return np.append(found, False).astype(bool)[codes]
 
 
+def has_marker(names: pa.Array) -> bool:
+    """Whether one of these trimmed texts is a marker."""
+    return bool(pc.any(pc.is_in(names, pa.array(sorted(MARKERS), names.type))).as_py())
+
+
 def refuse_markers(column: pd.Series) -> None:
     """Stop at a cell such as `NA`, which would be scored as right against another."""
     if column.dtype.kind in "iufb":

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from confcal.core import columns
 from confcal.core.arrays import Ints
-from confcal.core.blanks import Missing, settled
+from confcal.core.blanks import Missing, has_marker, refuse_markers, settled
 from confcal.core.errors import InputError, listed
 from confcal.core.grouping import By, gathered, is_dask, per_group, tidy
 from confcal.core.ids import Id, item_ids
@@ -69,6 +69,10 @@ def assemble(
     """
     ours: dict[str, Any] = {}
     sources = dict(read or {})
+    truths, answers = sources.get("truth"), sources.get("prediction")
+    if truths is not None and answers is not None and truths.name == answers.name:
+        problem = "is both the truth and the prediction; name another with --truth or --prediction"
+        raise InputError(problem, column=truths.name)
     if "id" not in own and (ids := item_ids(frame, id)) is not None:
         ours["id"] = sources["id"] = ids
     ours |= own
@@ -188,10 +192,11 @@ def calls(
         judged = partial(judged, prediction=prediction, id=id, count=count)
         judged = partial(judged, missing=missing, na_is_label=na_is_label)
         return frame.map_partitions(judged, meta=judged(frame._meta))
+    # Markers are looked for below, among the distinct answers, which saves a pass over the rows.
     frame = settled(
         frame,
         missing,
-        na_is_label,
+        na_is_label=True,
         labels=[prediction or "prediction"],
         others=[confidence or "confidence"],
         flags=[correct, has_truth or "has_truth"],
@@ -211,7 +216,10 @@ def calls(
         if (impossible := (keyed == 0) & (right == 1)).any():
             columns.reject(verdicts, impossible, "marks an item with no true answer as correct")
         if answers is not None:
-            answered = (columns.labels(answers).codes >= 0) | (right == 1)
+            codes, names = columns.label_codes(answers)
+            if not na_is_label and has_marker(names):
+                refuse_markers(answers)
+            answered = (codes >= 0) | (right == 1)
         elif scores is not None and truths is not None:
             answered = ~np.isnan(own["confidence"]) | ((keyed == 1) & ~np.isnan(right))
         else:

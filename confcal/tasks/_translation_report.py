@@ -15,6 +15,7 @@ from confcal.core.wording import Finding, counted, percent
 from confcal.tasks import _tokens
 from confcal.tasks._ngrams import ORDERS
 from confcal.tasks._shown import unscored
+from confcal.tasks._truths import matched
 
 _RUNS = ("words", "pairs of words", "runs of three words", "runs of four words")
 METRICS = {
@@ -90,8 +91,12 @@ def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
             f"Chinese, Japanese, Thai or a similar script is in {counted(n, 'reference')}. "
             "Use --tokenize zh for Chinese and --tokenize char for the others.",
         )
-    if n := total(calls, ~calls["scored"].to_numpy()):
+    inside = matched(calls)
+    if n := total(calls, ~inside):
         yield unscored(n, "translation")
+    if n := total(calls, inside & ~calls["scored"].to_numpy()):
+        headline = f"{counted(n, 'translation')} went unscored."
+        yield Finding("note", "excluded", headline, "The truth is blank, and so not known.")
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:

@@ -46,6 +46,7 @@ def score(
     correct: str | None = None,
     min_bleu: float | None = None,
     smoothing: str = "exp",
+    blank_truth: str | None = None,
     missing: Missing = (),
     na_is_label: bool = False,
 ) -> pd.DataFrame:
@@ -53,7 +54,8 @@ def score(
 
     `truth` lists the reference columns, or names one, and then `NAME_2`, `NAME_3`... join it.
     A sentence is judged by the verdicts in `correct`, or is right from `min_bleu` up; with
-    neither it is unjudged unless empty, though the metrics still count it.
+    neither it is unjudged unless empty, though the metrics still count it. `blank_truth` says
+    whether a sentence with no reference has none ("none") or one that nobody knows ("unknown").
 
     >>> run = pd.DataFrame({"truth": ["the tea is very hot"], "prediction": ["the tea is hot"]})
     >>> score(run, min_bleu=30)[["outcome", "bleu", "matches_2", "ngrams_2"]].round(1)
@@ -61,20 +63,20 @@ def score(
     0  correct  49.8          2         3
     """
     _check("--smoothing", smoothing, _bleu.SMOOTHINGS)
-    frame = columns.as_frame(frame)
-    names = [prediction, *_references(frame, truth)]
-    frame = settled(
+    frame = settled(frame, missing, na_is_label, flags=[correct or "correct"])
+    truths = _references(frame, truth)
+    frame, scored = _truths.settled_texts(
         frame,
-        missing,
-        na_is_label,
-        labels=names,
-        others=[confidence or "confidence"],
-        flags=[correct or "correct"],
+        truths,
+        prediction,
+        confidence,
+        blank_truth=blank_truth,
+        missing=missing,
+        na_is_label=na_is_label,
     )
-    sides = [columns.find(frame, name) for name in names]
+    sides = [columns.find(frame, name) for name in (prediction, *truths)]
     tokens = _tokenised(sides, tokenize, ignore_case)
     lengths = tokens.lengths.reshape(-1, len(sides)).T
-    scored = _truths.matched(frame)
     predicted, true = lengths[0] * scored, _closest(lengths[0], lengths[1:]) * scored
 
     def matched(rows: slice) -> list[Any]:
@@ -89,10 +91,15 @@ def score(
     bleu = _bleu.bleu(matches, totals, true, smoothing)
     right, ruled = _verdicts(frame, bleu, correct, min_bleu)
     known = scored & (ruled | (predicted == 0))
+    if min_bleu is None:
+        # A verdict stands even where the reference is not known.
+        known |= ruled & _truths.matched(frame)
     read = {"truth": sides[1], "prediction": sides[0]}
     own = {
         **read,
-        "outcome": judge(right, answered=predicted > 0, has_truth=true > 0, known=known),
+        "outcome": judge(
+            right, answered=lengths[0] > 0, has_truth=(true > 0) | ~scored, known=known
+        ),
         "bleu": bleu,
         "truth_length": true,
         **{f"matches_{n}": row for n, row in zip(ORDERS, matches, strict=True)},
@@ -216,6 +223,7 @@ def ngrams(
     count: str | None = None,
     tokenize: str = "13a",
     ignore_case: bool = False,
+    blank_truth: str | None = None,
     missing: Missing = (),
     na_is_label: bool = False,
     by: By = None,
@@ -231,13 +239,22 @@ def ngrams(
     9      4  Will it rain ?        1        0
     """
     if isinstance(frame, str):
-        frame, truth, na_is_label = pd.DataFrame({prediction: [frame], "truth": ""}), "truth", True
+        frame, truth = pd.DataFrame({prediction: [frame], "truth": ""}), "truth"
+        blank_truth, na_is_label = "none", True
     frame = columns.as_frame(frame)
-    names = [prediction, *_references(frame, truth)]
-    frame = settled(frame, missing, na_is_label, labels=names)
+    truths = _references(frame, truth)
+    frame, known = _truths.settled_texts(
+        frame,
+        truths,
+        prediction,
+        None,
+        blank_truth=blank_truth,
+        missing=missing,
+        na_is_label=na_is_label,
+    )
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        sides = [columns.find(part, name) for name in names]
+        sides = [columns.find(part, name) for name in (prediction, *truths)]
         tokens, items = _tokenised(sides, tokenize, ignore_case), _tokens.items(part, count)
         found = _ngrams.grams(tokens, len(sides), slice(0, len(part)), shared_only=False)
         tables = []
@@ -258,7 +275,7 @@ def ngrams(
             tables.append(table.sort_values("predicted", ascending=False, kind="stable"))
         return pd.concat(tables, ignore_index=True)
 
-    return per_group(frame, by, rows)
+    return per_group(frame[known], by, rows)
 
 
 def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored:

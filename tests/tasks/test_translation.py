@@ -147,6 +147,7 @@ def test_sentences_are_judged_only_by_a_stated_rule():
         ["a b c d", "a b c d", "", "a", None, None],
         ["a b c d", "a x y z", "a", None, "", "a b c d"],
         unmatched=[False] * 5 + [True],
+        verbatim_truth=True,
         ok=["yes", "no", "no", "", "", "yes"],
     )
     every = ["correct", "wrong", "spurious", "missed", "silent", "unjudged"]
@@ -229,7 +230,7 @@ def test_a_bad_option_is_named(options):
     ],
 )
 def test_every_run_has_a_true_finding_and_valid_charts(run, headline):
-    scored = task.examine(run)
+    scored = task.examine(run, blank_truth="none")
     rows = {row.metric: row for row in task.metrics(scored.calls).itertuples()}
     assert list(rows) == list(task.TASK.metrics)
     assert task.describe(rows, scored).headline == headline
