@@ -234,7 +234,7 @@ def test_every_run_has_a_true_finding_and_valid_charts(run, headline):
     rows = {row.metric: row for row in task.metrics(scored.calls).itertuples()}
     assert list(rows) == list(task.TASK.metrics)
     assert task.describe(rows, scored).headline == headline
-    assert list(task.ngrams(run)) == ["order", "ngram", "predicted", "matched"]
+    assert list(task.ngrams(run, blank_truth="none")) == ["order", "ngram", "predicted", "matched"]
     assert all(f.chart(scored.tables[f.table]).to_dict()["layer"] for f in FIGURES if f.chart)
 
 
