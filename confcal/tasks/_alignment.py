@@ -77,4 +77,4 @@ def word_calls(compared: Compared) -> pd.DataFrame:
         "outcome": pd.Categorical.from_codes(codes, dtype=OUTCOME),
     }
     others = others.take(item).reset_index(drop=True)
-    return assemble(others, own, task="transcription", count=compared.counted_by)
+    return assemble(others, own, task="transcription", count=compared.counted_by or "")

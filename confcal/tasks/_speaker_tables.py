@@ -28,7 +28,7 @@ def recording_calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
         "recording": ids,
     }
     frame = pd.DataFrame(labels, index=pd.RangeIndex(len(ids)))
-    table = assemble(frame, own, task="diarization")
+    table = assemble(frame, own, task="diarization", count="")
     return table if run.scored.all() else table[run.scored].reset_index(drop=True)
 
 
@@ -66,7 +66,9 @@ def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) 
     }
     theirs = {name: each.array.take(order) for name, each in user_columns(said, confidence).items()}
     theirs = {name: each.take(recording) for name, each in labels.items()} | theirs
-    return assemble(pd.DataFrame(theirs, index=said.frame.index[order]), own, task="diarization")
+    return assemble(
+        pd.DataFrame(theirs, index=said.frame.index[order]), own, task="diarization", count=""
+    )
 
 
 def speaker_pairs(swept: Sweep) -> pd.DataFrame:

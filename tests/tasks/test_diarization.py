@@ -451,3 +451,8 @@ def test_na_as_a_speaker_in_a_table_must_be_explained():
 def test_a_turns_confidence_may_be_minus_infinity_or_named_as_missing():
     said = table(("x", 0, 2), ("x", 2, 4)).assign(confidence=[-np.inf, -1])
     np.testing.assert_array_equal(turns(said, said, missing=-1)["confidence"], [-np.inf, np.nan])
+
+
+def test_a_column_named_count_is_only_a_label():
+    truth = table(("A", 0, 4)).assign(count=3)
+    assert cc.outcomes(examine(truth, truth).parts)["n"].sum() == 1
