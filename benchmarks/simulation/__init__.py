@@ -1,12 +1,15 @@
 """Seeded simulations that measure every statistical promise against a known truth."""
 
-from benchmarks.simulation import alarms, comparisons, coverage, gates, probabilities
+from benchmarks.simulation import alarms, assumptions, comparisons, coverage, gates, probabilities
 
 STUDIES = {
     "coverage": coverage.CONFIDENCE,
     "metrics": coverage.METRICS,
     "words": coverage.WORDS,
+    "groupings": assumptions.GROUPINGS,
+    "samples": assumptions.SAMPLES,
     "gates": gates.GATES,
+    "clusters": gates.FEW_CLUSTERS,
     "mapie": gates.AGAINST_MAPIE,
     "repricing": gates.REPRICED,
     "labels": gates.LABELS,

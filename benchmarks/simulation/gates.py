@@ -22,7 +22,7 @@ UNRELIABLE_TOP = {"Top 3% unreliable": World(chance=lambda u: np.where(u > 0.97,
 JUST_UNDER = level(TARGET - 1e-4)
 
 
-def _fate(world, threshold):
+def fate(world, threshold):
     """Whether this gate truly misses the target, and the share of new calls that it keeps."""
     if threshold is None:
         return False, 0.0
@@ -32,9 +32,9 @@ def _fate(world, threshold):
 
 def _gate(world, rng):
     tally = world.tally(rng)
-    misses, kept = _fate(world, choice.certified(tally, TARGET, RISK, 1.0))
+    misses, kept = fate(world, choice.certified(tally, TARGET, RISK, 1.0))
     with patch.object(choice, "FINER", 1):
-        plain = _fate(world, choice.certified(tally, TARGET, RISK, 1.0))
+        plain = fate(world, choice.certified(tally, TARGET, RISK, 1.0))
     return {
         "Misses": misses,
         "Keeps": kept,
@@ -54,12 +54,41 @@ GATES = Study(
     [
         Case(name, partial(_gate, world), 250 if world.packs or world.n > 3000 else 700)
         for name, world in (INDEPENDENT | CLUSTERED | _HARD).items()
-    ]
-    + [
-        # A run of few packs often holds no ruined one, and then nothing in it hints at them.
-        Case(f"{packs} packs, 8% all wrong, 89% overall", partial(_gate, world), 250, packs > 20)
-        for packs in (20, 60)
-        for world in [World(50 * packs, chance=level(0.97), packs=packs, ruined=0.08)]
+    ],
+    {"Misses": RARE},
+)
+
+
+def _few_clusters(world, rng):
+    row = cc.choose_gate(world.tally(rng), min_precision=TARGET).iloc[0]
+    promised, likely = row.status == "chosen", row.status == "likely"
+    misses = (promised or likely) and fate(world, row.threshold)[0]
+    return {
+        "Promised": promised,
+        "Misses": promised and misses,
+        "Likely": likely,
+        "Likely, and misses": likely and misses,
+    }
+
+
+def _ruined(packs, ruined, spread=0.0):
+    """A run of few packs often holds no ruined one, and then nothing in it hints at them."""
+    chance = level((TARGET - 0.001) / (1 - ruined))
+    return World(50 * packs, chance=chance, packs=packs, spread=spread, ruined=ruined)
+
+
+FEW_CLUSTERS = Study(
+    "Gates on few clusters",
+    [
+        Case(name, partial(_few_clusters, world), 600)
+        for name, world in {
+            **{f"{n} packs, smooth": World(50 * n, packs=n) for n in (20, 40, 60, 200)},
+            **{f"{n} packs, 8% all wrong": _ruined(n, 0.08) for n in (20, 30, 40, 60)},
+            "30 packs, 10% all wrong": _ruined(30, 0.1),
+            "60 packs, 5% all wrong": _ruined(60, 0.05),
+            "100 packs, 3% all wrong": _ruined(100, 0.03),
+            "60 unequal packs, 8% all wrong": _ruined(60, 0.08, 1.2),
+        }.items()
     ],
     {"Misses": RARE},
 )
@@ -73,8 +102,8 @@ def _against_mapie(world, rng):
         lambda x: np.column_stack([1 - x, x]), "precision", TARGET, confidence_level=1 - RISK
     )
     with warnings.catch_warnings(action="ignore"):
-        theirs = _fate(world, peer.calibrate(confidence, right.astype(int)).best_predict_param)
-    ours = _fate(world, choice.certified(tallied(confidence, right), TARGET, RISK, 1.0))
+        theirs = fate(world, peer.calibrate(confidence, right.astype(int)).best_predict_param)
+    ours = fate(world, choice.certified(tallied(confidence, right), TARGET, RISK, 1.0))
     return {"Ours keeps": ours[1], "MAPIE keeps": theirs[1], "Lead": ours[1] - theirs[1]}
 
 

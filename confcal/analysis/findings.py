@@ -6,6 +6,7 @@ import numpy as np
 
 from confcal.analysis.gate_findings import gate_findings
 from confcal.analysis.loaded import Run
+from confcal.analysis.sample_findings import sample_finding
 from confcal.analysis.summary import Analysis
 from confcal.confidence.bands import FLAT, shape
 from confcal.core.calls import MISSED, SILENT, SPURIOUS, UNJUDGED
@@ -20,9 +21,11 @@ NAMED_SLICES = 3
 def findings(run: Run, result: Analysis) -> list[Finding]:
     """Every finding on a run, the ones that matter most first."""
     metrics = {row.metric: row for row in result["metrics"].itertuples()}
-    found = [run.task.describe(metrics, run.scored), _ranking(run, result), _spurious(run, result)]
+    sample = sample_finding(run, result.about["unit"])
+    found = [sample, run.grouping, run.task.describe(metrics, run.scored)]
+    found += [_ranking(run, result), _spurious(run, result)]
     if run.tally.n:
-        found += gate_findings(run.tally, result)
+        found += gate_findings(run.tally, result, sample)
         found += [_shape(run, result), _saturation(run, result), _calibration(run, result)]
     found += [_slices(result), *_notes(run, result), *run.scored.findings]
     return [each for each in found if each is not None]

@@ -10,7 +10,7 @@ from confcal.core.task import Words
 from confcal.core.wording import Finding, counted, exact, measured, number, percent, plural
 
 
-def gate_findings(tally: Tally, result: Analysis) -> list[Finding]:
+def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> list[Finding]:
     """The gate in use, the chosen or suggested one, and the cheapest, as far as each was asked."""
     words, ungated = result.words, result["gate_curve"]["precision"].iloc[0]
 
@@ -23,11 +23,21 @@ def gate_findings(tally: Tally, result: Analysis) -> list[Finding]:
         kept = row.kept_true + row.kept_spurious
         share = "nothing" if not kept else f"{percent(row.coverage)} of the {plural(words.answer)}"
         headline = f"The gate at {exact(row.threshold)} keeps {share}."
-        found.append(Finding("gate", "given", headline, ledger(row)))
+        detail = ledger(row)
+        if sample and sample.verdict == "unfair":
+            headline = f"These labels cannot price the gate at {exact(row.threshold)}."
+            detail = f"It keeps {share} that are labelled, and these figures are theirs. {detail}"
+        elif sample:
+            precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
+            headline = f"The gate at {exact(row.threshold)} has a precision of {precision}."
+            detail = "These labels cannot show what it loses or removes."
+        found.append(Finding("gate", "given", headline, detail))
     topic = "gate_choice" if found else "gate"
     if "gate_choice" in result:
         row = result["gate_choice"].iloc[0]
-        if row.status != "chosen":
+        if row.status == "likely":
+            found.append(_likely(topic, row, words, ledger(row)))
+        elif row.status != "chosen":
             found.append(_no_gate(topic, row, words))
         elif row.coverage == 1:
             headline = f"{_target(row)} precision needs no gate."
@@ -50,6 +60,8 @@ def gate_findings(tally: Tally, result: Analysis) -> list[Finding]:
             headline = f"At these costs {best} is cheapest."
             detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated."
             detail += f" {ledger(row)}" if gated else ""
+        if sample:
+            headline = f"{headline[:-1]}, on the labelled {plural(words.answer)} only."
         found.append(Finding("cost", row.status, headline, detail))
     return found
 
@@ -78,7 +90,22 @@ def _ledger(row: Any, tally: Tally, words: Words, ungated: float) -> str:
     return f"{text}. Precision, the share of shown {answers} that are right, {change}."
 
 
+def _likely(topic: str, row: Any, words: Words, ledger: str) -> Finding:
+    gate = (
+        f"Keeping every {words.answer}" if row.coverage == 1 else f"A gate at {exact(row.rounded)}"
+    )
+    headline = f"{gate} is likely to give {_target(row)} precision, but that is no promise."
+    detail = (
+        "The run has too few clusters to rule out a rare kind that goes badly wrong; "
+        f"if this precision holds up, about {row.clusters_needed:,.0f} in all would do."
+    )
+    return Finding(topic, "likely", headline, f"{detail} {ledger}")
+
+
 def _no_gate(topic: str, row: Any, words: Words) -> Finding:
+    if row.status == "unfair_sample":
+        detail = f"The labelled {plural(words.answer)} are no fair sample of those it would keep."
+        return Finding(topic, row.status, "No gate can be promised from these labels.", detail)
     target = _target(row)
     best = f"The best gate reaches {percent(row.best_precision, 1)} on this run"
     if row.status == "needs_labels":
@@ -97,6 +124,8 @@ def _no_gate(topic: str, row: Any, words: Words) -> Finding:
 
 def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
     menu, words = result["gate_menu"], result.words
+    if "unfair_sample" in menu["status"].tolist():
+        return _no_gate("gate", menu.iloc[0], words)
     if not tally.counts[1:].any():
         detail = f"Every judged {words.answer} is right, so it could only lose some."
         return Finding("gate", "not needed", "A gate has nothing to remove in this run.", detail)
@@ -107,7 +136,11 @@ def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
         )
         headline = "No gate is shown to raise precision by much."
         return Finding("gate", "none", headline, detail)
-    # Lead with the gate that best separates right from erring answers.
+    # Lead with the gate that best separates right from erring answers, a promised one if any is.
+    promised = menu["status"] == "chosen"
+    menu = menu[promised] if promised.any() else menu
     row = menu.loc[(menu["correct_kept"] + menu["errors_removed"]).idxmax()]
+    if row.status == "likely":
+        return _likely("gate", row, words, _ledger(row, tally, words, ungated))
     headline = f"A gate at {exact(row.rounded)} would give at least {_target(row)} precision."
     return Finding("gate", "menu", headline, _ledger(row, tally, words, ungated))

@@ -60,11 +60,6 @@ def naming_files(settings: RunSettings) -> Iterator[None]:
         raise
 
 
-def read_scored(settings: RunSettings, task: Task, options: dict[str, Any]) -> Scored:
-    """The whole run, read into memory and scored."""
-    return score_frames(settings, task, options, read_frames(settings, task, options))
-
-
 def read_frames(
     settings: RunSettings, task: Task, options: dict[str, Any], also: Sequence[str] = ()
 ) -> list[pd.DataFrame]:

@@ -63,6 +63,7 @@ def analysed(run: Run) -> Analysis:
         "unit": scored.words.answer if with_spurious else scored.words.item,
         "with_spurious": with_spurious,
         "by": run.by,
+        "unmatched": scored.unmatched,
         "cluster": settings.cluster or run.cluster,
         "inputs": summary.inputs(settings),
         "versions": summary.versions(),

@@ -1,12 +1,13 @@
 """Where a gate should sit: for a precision that holds on new data, or for the least cost."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from confcal.confidence.sweep import kept_evidence, ledger, spurious_weight
+from confcal.confidence import evidence, fairness
+from confcal.confidence.sweep import kept_evidence, ledger, spurious_weight, weighted_precision
 from confcal.confidence.tables import analysed
 from confcal.confidence.tally import Tally
 from confcal.core.arrays import Floats, Ints, divide
@@ -15,6 +16,8 @@ from confcal.core.grouping import By
 
 # The risk is shared among this many candidates. The finer ones between them only inherit it.
 CANDIDATES, FINER = 40, 6
+# The share of the risk that unseen clusters may take. With all of it, simulated misses pass 5%.
+UNSEEN = 0.6
 MENU = (*(step / 20 for step in range(2, 20)), 0.98, 0.99, 0.995, 0.999)
 # A gate that keeps fewer calls than this says little about what more labels would show.
 FEWEST_TO_EXTRAPOLATE = 20
@@ -31,25 +34,73 @@ def _p_values(target: float, hits: Any, n: Any) -> Any:
     return np.where(hits > 0, special.betainc(hits, n - hits + 1, target), 1.0)
 
 
-def certified(tally: Tally, target: float, risk: float, weight: float) -> float | None:
-    """The loosest score that passes Learn-then-Test with the fallback procedure."""
+def _passing(tally: Tally, target: float, risk: float, weight: float) -> Floats:
+    """The scores, ascending, that pass Learn-then-Test with the fallback procedure."""
     fewest = int(np.ceil(np.log(risk / CANDIDATES) / np.log(target)))
     if tally.n < fewest:
-        return None
+        return np.empty(0)
     grid = _candidates(tally, fewest, (CANDIDATES - 1) * FINER + 1)
     funded = np.unique(grid[::FINER])
     # Clustered p-values are approximate, so they do without the extra power.
     scores = funded if tally.clustered else np.unique(grid)
     share = risk / len(funded)
     p = _p_values(target, *kept_evidence(tally, scores, weight, share))
-    level, loosest = 0.0, None
+    level, passed = 0.0, []
     for score, own, value in zip(scores[::-1], np.isin(scores, funded)[::-1], p[::-1], strict=True):
         level += share * own
         if level and value <= level:
-            loosest = float(score)
+            passed.append(score)
         else:
             level = 0.0
-    return loosest
+    return np.array(passed[::-1], dtype=float)
+
+
+def _clusters_needed(
+    tally: Tally, scores: Floats, target: float, risk: float, weight: float
+) -> Floats:
+    """How many clusters in all it takes to promise each of these gates; null if the run has them.
+
+    A share 1 − target/p of wholly wrong clusters would pull a precision of p down to the target,
+    and G clusters would all have missed those with chance (target/p)^G.
+    """
+    rate = weighted_precision(weight)
+    [moments] = evidence.moments(tally, scores, [rate], cumulative=True)
+    if moments is None:
+        return np.full(len(scores), np.nan)
+    precision = divide(*rate(tally.counts[:, None] - tally.under(scores)))
+    growth = np.log(UNSEEN * risk) / np.log(target / precision) / moments[2]
+    clusters = np.count_nonzero(next(tally.by_cluster(np.array([-np.inf]))).any(axis=0))
+    return np.where(growth > 1, np.ceil(growth * clusters), np.nan)
+
+
+class Choice(NamedTuple):
+    """A gate's score, and whether it is `chosen`, only `likely`, or withheld."""
+
+    score: float | None
+    status: str
+    clusters_needed: float = np.nan
+
+
+UNFAIR = Choice(None, "unfair_sample")
+
+
+def _choice(tally: Tally, target: float, risk: float, weight: float) -> Choice | None:
+    """The loosest gate that can be promised, or else the loosest that is likely to hold."""
+    scores = _passing(tally, target, risk, weight)
+    if not len(scores):
+        return None
+    needed = _clusters_needed(tally, scores, target, risk, weight)
+    at = int(np.isnan(needed).argmax())
+    # A few unlabelled rows hardly matter to the run, yet may be most of what a strict gate keeps.
+    if fairness.gap(tally, scores[at]):
+        return UNFAIR
+    return Choice(float(scores[at]), "chosen" if np.isnan(needed[at]) else "likely", needed[at])
+
+
+def certified(tally: Tally, target: float, risk: float, weight: float) -> float | None:
+    """The loosest score that is promised to meet the target."""
+    found = _choice(tally, target, risk, weight)
+    return found.score if found and found.status == "chosen" else None
 
 
 def _shortfall(tally: Tally, target: float, risk: float, weight: float) -> dict[str, Any]:
@@ -80,6 +131,10 @@ def _gate_row(tally: Tally, score: float | None, weight: float, **more: Any) -> 
     return row | {name: np.array([value]) for name, value in more.items()}
 
 
+def _unfair(tally: Tally) -> bool:
+    return bool(tally.n and fairness.gap(tally))
+
+
 def _check(target: float, risk: float) -> None:
     if not 0 < target < 1:
         raise InputError(f"--min-precision is {target}; give a share between 0 and 1, such as 0.9")
@@ -99,19 +154,25 @@ def choose_gate(
 ) -> pd.DataFrame:
     """Which is the loosest gate whose precision on new data meets the target, 1 − `risk` sure?
 
-    One row with `price_gate`'s columns, the `target` and a `status`. It is `chosen`, or else
+    One row with `price_gate`'s columns, the `target` and a `status`. It is `chosen`, or only
+    `likely` where the promise would take about `clusters_needed` clusters in all. Otherwise
     `threshold` is null and it is `needs_labels` (about `labels_needed` more, if `best_precision`
-    holds up), `out_of_reach`, `one_cluster` or `no_calls`.
+    holds up), `out_of_reach`, `one_cluster`, `no_calls` or, where the unjudged calls' confidences
+    are unlike the others', `unfair_sample`.
     """
     _check(min_precision, risk)
 
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
-        score = certified(tally, min_precision, risk, weight)
-        why = {"status": "chosen", "best_precision": np.nan, "labels_needed": np.nan}
-        if score is None:
+        found = UNFAIR if _unfair(tally) else _choice(tally, min_precision, risk, weight)
+        why: dict[str, Any] = dict.fromkeys(
+            ("status", "best_precision", "labels_needed", "clusters_needed"), np.nan
+        )
+        if found is None:
             why |= _shortfall(tally, min_precision, risk, weight)
-        return _gate_row(tally, score, weight, target=min_precision, **why)
+        else:
+            why |= {"status": found.status, "clusters_needed": found.clusters_needed}
+        return _gate_row(tally, found.score if found else None, weight, target=min_precision, **why)
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
 
@@ -125,20 +186,36 @@ def gate_menu(
     no_truth_share: float | None = None,
     lower_is_surer: bool | None = None,
 ) -> pd.DataFrame:
-    """Which round targets above today's precision can a gate meet? Up to `most`, priced."""
+    """Which round targets above today's precision can a gate meet? Up to `most`, priced.
+
+    `status` and `clusters_needed` are `choose_gate`'s. An unfair sample gives one row, and no gate.
+    """
 
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
         ungated = divide(tally.counts[0], tally.counts @ [1, 1, weight])
-        met: dict[float, float] = {}
+        if _unfair(tally):
+            why = {"status": UNFAIR.status, "clusters_needed": np.nan}
+            return {"target": np.array([np.nan]), **_gate_row(tally, None, weight, **why)}
+        met: dict[float, tuple[float, str, float]] = {}
         for target in (each for each in MENU if each > ungated):
-            if (score := certified(tally, target, 0.05, weight)) is None:
+            found = _choice(tally, target, 0.05, weight)
+            if found is None or found.score is None:
                 break
-            met[score] = target
+            # A gate is listed under the highest target it meets, and a promise outranks a hope.
+            if found.status == "chosen" or "chosen" not in met.get(found.score, ()):
+                met[found.score] = (target, found.status, found.clusters_needed)
         spread = np.unique(np.linspace(len(met) - 1, 0, min(most, len(met))).round())
-        scores = [sorted(met)[int(place)] for place in spread]
-        targets = np.array([met[score] for score in scores], dtype=float)
-        return {"target": targets, **ledger(tally, np.array(scores, dtype=float), weight)}
+        listed = sorted(met, key=met.__getitem__)
+        scores = sorted(listed[int(place)] for place in spread)
+        menu = {
+            "target": np.array([met[score][0] for score in scores], dtype=float),
+            **ledger(tally, np.array(scores, dtype=float), weight),
+            "status": np.array([met[score][1] for score in scores], dtype=str),
+            "clusters_needed": np.array([met[score][2] for score in scores], dtype=float),
+        }
+        order = np.argsort(menu["target"])
+        return {name: column[order] for name, column in menu.items()}
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
 

@@ -108,7 +108,8 @@ def metric_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cells:
     """A metrics table, each figure in its own unit and with what it means."""
     rows, meanings = [], []
     for row in table.itertuples():
-        label, unit, _, meaning = glossary.get(row.metric, Metric(row.metric, "number", None, ""))
+        metric = glossary.get(row.metric, Metric(row.metric, "number", None, ""))
+        label, unit, meaning = metric.label, metric.unit, metric.meaning
         if np.isnan(row.value):
             meaning += " Undefined here." if row.n else " This run has nothing to measure it on."
         interval = "–" if np.isnan(row.ci_low) else span(row.ci_low, row.ci_high, unit, 1)

@@ -15,8 +15,8 @@ _COLUMNS = {
     "gate_curve": ["release", "rounded", *_LEDGER],
     "gate": ["rounded", *_LEDGER],
     "matching_gate": ["rounded", *_LEDGER],
-    "gate_choice": ["target", "rounded", *_LEDGER],
-    "gate_menu": ["target", "rounded", *_LEDGER],
+    "gate_choice": ["target", "status", "rounded", *_LEDGER, "clusters_needed"],
+    "gate_menu": ["target", "status", "rounded", *_LEDGER, "clusters_needed"],
     "cheapest_gate": ["rounded", "cost", "cost_ungated", *_LEDGER],
     "discrimination": ["auroc", "n_correct", "n_wrong"],
     "discrimination_with_spurious": ["auroc", "n_correct", "n_wrong"],
@@ -59,6 +59,8 @@ def view(result: Analysis, name: str, most: int = 30) -> tuple[Cells, str]:
     columns = _COLUMNS.get(name, list(table.columns))
     if "suppression" in table and table["suppression"].isna().all():
         columns = [each for each in columns if each not in _SPURIOUS]
+    if "clusters_needed" in table and table["clusters_needed"].isna().all():
+        columns = [each for each in columns if each != "clusters_needed"]
     return cells(shown, columns), note
 
 

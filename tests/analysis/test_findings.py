@@ -114,3 +114,62 @@ def test_without_mistakes_no_band_shows_one_items_error(tmp_path, confidence):
     )
     assert 1 in shown.tolist() and 1 not in private.tolist()
     assert private.sum() == (len(run) if len(run) > 1 else 0)
+
+
+def labelled(where, n=6000):
+    """Confidences, and verdicts that are known only where this holds of a confidence and luck."""
+    confidence, correct = drawn(lambda c: c, n)
+    known = where(confidence, np.random.default_rng(1).random(n))
+    return confidence, pd.Series(correct, dtype="boolean").where(known)
+
+
+@pytest.mark.parametrize(
+    ("where", "threshold", "verdict"),
+    [
+        (lambda c, luck: luck < 0.5, None, None),
+        (lambda c, luck: luck < 0.5, 0.7, None),
+        (lambda c, luck: c > 0.02, 0.7, None),
+        (lambda c, luck: c > 0.6, None, "unfair"),
+        (lambda c, luck: c > 0.6, 0.4, "unfair"),
+        (lambda c, luck: c < 0.6, 0.7, "unfair"),
+        (lambda c, luck: c < 0.97, 0.8, "unfair"),
+        (lambda c, luck: abs(c - 0.7) < 0.1, 0.7, "unfair"),
+        (lambda c, luck: c > 0.6, 0.7, "fair where kept"),
+        (lambda c, luck: (c > 0.6) & (luck < 0.3), 0.7, "fair where kept"),
+    ],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_labels_that_are_no_fair_sample_are_said_first(found, where, threshold, verdict, sign):
+    confidence, correct = labelled(where)
+    gate = {"threshold": threshold and sign * threshold, "lower_is_surer": sign < 0}
+    findings = found(sign * confidence, correct, min_precision=0.8, **gate)
+    first = next(iter(findings.values()))
+    assert (first.verdict if first.topic == "sample" else None) == verdict
+    choice = findings["gate_choice" if threshold else "gate"]
+    assert choice.verdict == ("unfair_sample" if verdict else "chosen") or threshold == 0.8
+
+
+def test_an_unfair_sample_has_no_menu(found):
+    assert found(*labelled(lambda c, luck: c > 0.9))["gate"].verdict == "unfair_sample"
+
+
+def test_errors_measured_only_on_the_surest_rows_are_no_fair_sample(found):
+    confidence = np.linspace(0, 1, 500)
+    for known, unfair in ((confidence > 0.5, True), (np.arange(500) % 2 == 0, False)):
+        values = {"truth": np.where(known, 1.0, np.nan), "prediction": confidence}
+        assert ("sample" in found(confidence, True, values, task="regression")) == unfair
+
+
+def test_low_confidences_on_unanswered_rows_are_no_sign_of_unfairness(found):
+    confidence, correct = labelled(lambda c, luck: luck < 0.5)
+    truth = np.where(correct.isna(), None, "a")
+    answers = {"truth": truth, "prediction": np.where(confidence < 0.4, None, "a")}
+    options = {"task": "classification", "blank_truth": "unknown"}
+    assert "sample" not in found(confidence, True, answers, **options)
+
+
+@pytest.mark.parametrize("options", [{"min_precision": 0.9}, {}])
+def test_a_gate_on_few_clusters_makes_no_claim_of_95_percent(found, options):
+    confidence, correct = drawn(lambda c: np.where(c > 0.1, 0.99, 0.7), 4000)
+    gate = found(confidence, correct, {"pack": np.arange(4000) // 250}, cluster="pack", **options)
+    assert gate["gate"].verdict == "likely" and "95% confidence" not in gate["gate"].text

@@ -139,3 +139,45 @@ def test_clustered_gate_intervals_equal_those_of_the_same_rate_from_rows():
     for row in metrics_table(calls, rates, cluster="pack").itertuples():
         ours = gate[[f"{row.metric}_ci_low", f"{row.metric}_ci_high"]].tolist()
         assert ours == pytest.approx([row.ci_low, row.ci_high])
+
+
+def packed(packs):
+    """Every pack has 97 right answers in 100, all equally sure."""
+    outcomes = np.tile(["correct"] * 97 + ["wrong"] * 3, packs)
+    calls = made(np.ones(100 * packs), outcomes).assign(pack=np.arange(packs).repeat(100))
+    calls.loc[0, "outcome"], calls.loc[199, "outcome"] = "wrong", "correct"
+    return calls
+
+
+def test_a_promise_needs_enough_clusters_to_have_shown_a_wholly_wrong_kind():
+    # (0.9 / 0.97) ** 47 is the first power under 0.03, their share of the risk.
+    few, almost, enough = (
+        cc.choose_gate(packed(n), min_precision=0.9, cluster="pack").iloc[0] for n in (20, 46, 47)
+    )
+    assert (few.status, few.threshold, few.clusters_needed) == ("likely", 1, 47)
+    assert (almost.status, enough.status) == ("likely", "chosen")
+    assert np.isnan(enough.clusters_needed)
+
+
+def test_with_few_clusters_a_stricter_gate_is_promised_and_the_menu_agrees():
+    calls = graded(30_000).assign(pack=np.arange(30_000) % 25)
+    gate = cc.choose_gate(calls, min_precision=0.8, cluster="pack").iloc[0]
+    assert gate.status == "chosen" and (0.8 / gate.precision) ** 25 <= 0.03
+    menu = cc.gate_menu(calls, cluster="pack")
+    assert set(menu.status) == {"chosen", "likely"} and menu.target.is_monotonic_increasing
+    for row in menu.itertuples():
+        alone = cc.choose_gate(calls, min_precision=row.target, cluster="pack").iloc[0]
+        assert (alone.threshold, alone.status) == (row.threshold, row.status)
+
+
+def test_labels_chosen_by_confidence_give_no_gate_in_that_slice():
+    calls = graded(6000).assign(site=np.tile(["fair", "picked"], 3000))
+    hidden = np.where(calls.site == "fair", calls.index % 4 == 0, calls.confidence < 0.5)
+    calls.loc[hidden, "outcome"] = "unjudged"
+    for table in (
+        cc.choose_gate(calls, min_precision=0.85, by="site"),
+        cc.gate_menu(calls, by="site"),
+    ):
+        assert set(table.status[table.site == "fair"]) == {"chosen"}
+        picked = table[table.site == "picked"]
+        assert picked.status.tolist() == ["unfair_sample"] and picked.threshold.isna().all()
