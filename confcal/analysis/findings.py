@@ -7,6 +7,7 @@ import numpy as np
 from confcal.analysis.gate_findings import gate_findings
 from confcal.analysis.loaded import Run
 from confcal.analysis.sample_findings import sample_finding
+from confcal.analysis.strays import stray_finding
 from confcal.analysis.summary import Analysis
 from confcal.confidence.bands import FLAT, shape
 from confcal.core.calls import MISSED, SILENT, SPURIOUS, UNJUDGED
@@ -175,6 +176,8 @@ def _calibration(run: Run, result: Analysis) -> Finding:
     rows = {row.metric: row for row in result["calibration"].itertuples()}
     ece, floor, accuracy = rows["ece"], rows["ece_noise_floor"], rows["accuracy"]
     if np.isnan(ece.value):
+        if strays := stray_finding(run):
+            return strays
         why = "Lower is surer" if run.tally.sign < 0 else "It does not stay within 0 to 1"
         detail = (
             f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."

@@ -19,6 +19,7 @@ from confcal.core.calls import PART_OF, kept_as
 from confcal.core.errors import InputError, quoted
 from confcal.core.task import Scored, Task
 from confcal.core.wording import Finding
+from confcal.formats import reading
 
 log = logging.getLogger("confcal")
 # With fewer items than this, words or turns are clustered in consecutive blocks instead.
@@ -159,7 +160,7 @@ def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
     ]
     if not names:
         return []
-    head = next(formats.batches(settings.run, columns=names, rows=clusters.HEAD))
+    head = next(reading.batches(settings.run, columns=names, rows=clusters.HEAD))
     return clusters.candidates(head, taken)
 
 

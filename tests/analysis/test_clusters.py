@@ -128,7 +128,7 @@ def test_independent_also_overrules_the_series():
 @pytest.mark.parametrize("most_rows", [10, 10_000])
 def test_parquet_finds_what_csv_does_even_with_blanks(saved, monkeypatch, most_rows):
     batches = formats.batches
-    monkeypatch.setattr(formats, "batches", lambda *a, **k: batches(*a, **{"rows": 500} | k))
+    monkeypatch.setattr(formats, "batches", lambda *a, **k: batches(*a, **k, rows=500))
     run, group = grouped()
     run = run.assign(lot=pd.Series(texts(group)).mask(run.id > 1150), lists=[[1]] * len(run))
     result = analysed(loading.load(cc.RunSettings(saved(run, "r.parquet")), most_rows=most_rows))

@@ -164,12 +164,11 @@ def test_low_confidences_on_unanswered_rows_are_no_sign_of_unfairness(found):
     confidence, correct = labelled(lambda c, luck: luck < 0.5)
     truth = np.where(correct.isna(), None, "a")
     answers = {"truth": truth, "prediction": np.where(confidence < 0.4, None, "a")}
-    options = {"task": "classification", "blank_truth": "unknown"}
-    assert "sample" not in found(confidence, True, answers, **options)
+    assert "sample" not in found(confidence, True, answers, task="classification")
 
 
 @pytest.mark.parametrize("options", [{"min_precision": 0.9}, {}])
 def test_a_gate_on_few_clusters_makes_no_claim_of_95_percent(found, options):
-    confidence, correct = drawn(lambda c: np.where(c > 0.1, 0.99, 0.7), 4000)
+    confidence, correct = drawn(lambda c: np.where(c > 0.3, 0.99, 0.6), 4000)
     gate = found(confidence, correct, {"pack": np.arange(4000) // 250}, cluster="pack", **options)
     assert gate["gate"].verdict == "likely" and "95% confidence" not in gate["gate"].text
