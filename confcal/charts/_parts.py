@@ -15,7 +15,7 @@ MOST_POINTS, MOST_PANELS = 1000, 24
 WRAPPED = {"expr": "width < 440 ? 2 : 4"}
 INFINITIES = {-np.inf: "-Infinity", np.inf: "Infinity"}
 # Confidences keep every digit, since a saturated scale lives in the last of them.
-_EXACT = ("threshold", "confidence", "low", "high", "mae", "value")
+_EXACT = ("threshold", "confidence", "low", "high", "start", "end", "mae", "value")
 
 
 def slim(table: pd.DataFrame, first: str, columns: Sequence[str]) -> pd.DataFrame:
@@ -46,21 +46,23 @@ def spelled(data: pd.DataFrame) -> pd.DataFrame:
 
 
 def placed(data: pd.DataFrame) -> pd.DataFrame:
-    """`low` and `high` as a `start` and `end` to draw: an infinity stands off the scale's end."""
+    """An infinite `low` or `high` drawn just off the scale; `start` and `end` keep the values."""
     limits = data[["low", "high"]].to_numpy(dtype=float)
     finite = limits[np.isfinite(limits)]
     least, most = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     step = most / 30 - least / 30 or max(abs(most), 1.0) / 30
     return data.assign(
-        start=np.nan_to_num(limits[:, 0], neginf=least - 2 * step, posinf=most + step),
-        end=np.nan_to_num(limits[:, 1], neginf=least - step, posinf=most + 2 * step),
+        start=data["low"],
+        end=data["high"],
+        low=np.nan_to_num(limits[:, 0], neginf=least - 2 * step, posinf=most + step),
+        high=np.nan_to_num(limits[:, 1], neginf=least - step, posinf=most + 2 * step),
     )
 
 
 def infinity_label(data: pd.DataFrame) -> list[alt.Chart]:
     """A layer that says what `placed` put off the scale's end, if anything."""
     layers = []
-    for limit, at, value, text in (("low", "start", -np.inf, "−∞"), ("high", "end", np.inf, "∞")):
+    for limit, at, value, text in (("start", "low", -np.inf, "−∞"), ("end", "high", np.inf, "∞")):
         if (data[limit] == value).any():
             rows = alt.Chart().transform_filter(f"datum.{limit} === '{INFINITIES[value]}'")
             mark = rows.mark_text(align="left" if value < 0 else "right", baseline="bottom")

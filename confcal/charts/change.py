@@ -68,10 +68,10 @@ def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None
 def compare_bands(table: pd.DataFrame) -> Any:
     """Draw two releases' bands on one confidence scale, where a shift in that scale shows."""
     data = placed(slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"]))
-    about = tips(low=("From", ".6~g"), high=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
-    x = alt.X("start:Q", title="Confidence", scale=alt.Scale(zero=False))
+    about = tips(start=("From", ".6~g"), end=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
+    x = alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False))
     y = share(alt.Y, "accuracy", "Answers right")
-    base = alt.Chart().encode(x=x, x2=alt.X2("end:Q"), color=_releases(), tooltip=about)
+    base = alt.Chart().encode(x=x, x2=alt.X2("high:Q"), color=_releases(), tooltip=about)
     spans = base.mark_rect(opacity=0.13).encode(y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q"))
     levels = base.mark_rule(strokeWidth=3, strokeCap="round").encode(y=y)
     return alt.layer(spans, levels, *infinity_label(data), data=spelled(data))
@@ -81,7 +81,7 @@ def compare_bands(table: pd.DataFrame) -> Any:
 def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     """Draw two releases' gate sweeps, marking the `threshold` that ships."""
     data = curve(slim(table, "threshold", ["threshold", "precision", "correct_kept"]))
-    steps = stepped(data)
+    steps, data = stepped(data), data[np.isfinite(data["threshold"])]
     x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False)).axis(
         format=".9~g"
     )
@@ -105,7 +105,7 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any
     ]
     if threshold is not None and np.isfinite(threshold):
         layers.append(guide([threshold], None))
-    return alt.layer(*layers, data=spelled(data))
+    return alt.layer(*layers, data=data)
 
 
 @themed

@@ -3,6 +3,7 @@
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from confcal.charts._parts import (
@@ -56,7 +57,7 @@ def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
     x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False)).axis(
         format=".9~g"
     )
-    steps = stepped(data)
+    steps, data = stepped(data), data[np.isfinite(data["threshold"])]
     y = share(alt.Y, "share", None)
     layers = [
         lines.mark_line(strokeWidth=2, interpolate=steps, point=len(data) == 1).encode(x=x, y=y),

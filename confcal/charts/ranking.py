@@ -73,15 +73,15 @@ def distribution(table: pd.DataFrame) -> Any:
     names = ["correct", "wrong", "spurious"]
     bars = alt.Chart().mark_rect(opacity=0.55 if "slice" in data else 1, x2Offset=-1)
     bars = bars.encode(
-        x=alt.X("start:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
+        x=alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
             grid=False
         ),
-        x2=alt.X2("end:Q"),
+        x2=alt.X2("high:Q"),
         y=share(alt.Y, "share", None, zero=True).axis(format=".2~%", tickCount=2),
         y2=alt.Y2Datum(0),
         color=colours("outcome", names, [OUTCOME_COLOURS[name] for name in names]),
         tooltip=tips(
-            low=("From", ".4~g"), high=("To", ".4~g"), n=("Answers", ","), share=("Share", ".1%")
+            start=("From", ".4~g"), end=("To", ".4~g"), n=("Answers", ","), share=("Share", ".1%")
         ),
     )
     if "slice" in data:

@@ -281,7 +281,7 @@ class TestInfiniteConfidence:
             spec = getattr(cc.charts, name)(getattr(cc, name)(calls, **how), **more).to_dict()
             assert "Infinity" in json.dumps(spec, allow_nan=False)
         [bars] = spec["datasets"].values()
-        assert sum(bar["n"] for bar in bars if bar["start"] < bar["end"]) == 300
+        assert sum(bar["n"] for bar in bars if bar["low"] < bar["high"]) == 300
 
     @pytest.mark.parametrize("method", ["logistic", "isotonic"])
     @pytest.mark.parametrize("sign", [1, -1])
