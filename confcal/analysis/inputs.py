@@ -5,22 +5,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from confcal import formats
 from confcal.analysis.repeats import check_ids
 from confcal.analysis.settings import TASK_OPTIONS, RunSettings, flag
 from confcal.core import columns
-from confcal.core.errors import InputError, in_file, listed
+from confcal.core.arrays import Bools
+from confcal.core.calls import weights
+from confcal.core.errors import InputError, in_file, listed, quoted
+from confcal.core.ids import id_names, item_ids
 from confcal.core.task import Scored, Task
 from confcal.core.wording import Finding
 from confcal.tasks._truths import marked
 
 log = logging.getLogger("confcal")
-_COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth", "id")
+_COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth")
 
 
 def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
@@ -44,7 +48,7 @@ def wanted_columns(settings: RunSettings, task: Task, options: dict[str, Any]) -
     roles = [options.get(role, role) for role in _COLUMNS if role in task.options]
     count = settings.count or ("count" if "count" in task.options else None)
     named = [count, settings.score, settings.series, settings.cluster, *settings.by]
-    return list(dict.fromkeys([*roles, *filter(None, named)]))
+    return list(dict.fromkeys([*roles, *id_names(settings.id), *filter(None, named)]))
 
 
 @contextmanager
@@ -81,19 +85,31 @@ def read_frames(
         }
         read = {path: formats.read_run(path, format=form, **text) for path, form in sides.items()}
         return [read[settings.reference[0]], read[settings.run]]
+    truth = (settings.truth or "truth") if "truth" in task.options else None
+    own = [settings.prediction or "prediction", settings.confidence or "confidence", settings.score]
+    if settings.reference and columns.folded(truth) in map(columns.folded, filter(None, own)):
+        options["truth"] = f"{truth}_reference"
+        if settings.history:
+            past = options["history"]
+            with in_file("history"):
+                past[options["truth"]] = columns.find(past, str(truth))
     frame = formats.read_run(
         settings.run,
         reference=list(settings.reference) or None,
         format=settings.format,
         reference_format=settings.reference_format,
         id=settings.id,
-        truth=settings.truth,
+        truth=truth,
+        truth_as=options.get("truth"),
+        own=filter(None, own),
+        verdict=None if truth else settings.correct or "correct",
+        task=settings.task,
         prediction=settings.prediction,
         columns=wanted,
         only=task.batch is not None and not settings.class_scores and settings.run != "-",
         **text,
     )
-    _check_columns(settings, task, frame)
+    _check_columns(settings, task, options, frame)
     return [frame]
 
 
@@ -106,16 +122,33 @@ def score_frames(
     [frame] = frames
     log.info("Scoring %s rows", f"{len(frame):,}")
     scored = task.examine(frame, cluster=settings.cluster or None, **options)
-    notes = [Finding("note", "unmatched", note) for note in frame.attrs.get("notes", ())]
-    unmatched = int(marked(frame, "unmatched").sum())
-    return replace(scored, findings=(*notes, *scored.findings), unmatched=unmatched)
+    gaps = frame.attrs.get("gaps", ())
+    notes = [Finding("note", "unmatched", f"{x.fate}.", "", f"See {x.examples}.") for x in gaps]
+    outside = marked(frame, "unmatched")
+    if gaps and "truth" not in task.options:
+        calls = _with_gaps(scored.calls, outside, frame.attrs["unanswered"])
+        scored = replace(scored, calls=calls)
+    unmatched = outside.sum()
+    if unmatched and (sizes := weights(scored.calls)) is not None:
+        unmatched = sizes[outside].sum()
+    return replace(scored, findings=(*notes, *scored.findings), unmatched=int(unmatched))
 
 
-def _check_columns(settings: RunSettings, task: Task, frame: pd.DataFrame) -> None:
+def _with_gaps(calls: pd.DataFrame, unmatched: Bools, unanswered: int) -> pd.DataFrame:
+    """Ready-made verdicts know nothing of a join. The run lacks the last `unanswered` items."""
+    absent = np.arange(len(calls)) >= len(calls) - unanswered
+    keyless = calls["outcome"].isin(["spurious", "silent"])
+    outcome = calls["outcome"].mask(absent, "missed").mask(absent & keyless, "silent")
+    return calls.assign(outcome=outcome.mask(unmatched, "unjudged"))
+
+
+def _check_columns(
+    settings: RunSettings, task: Task, options: dict[str, Any], frame: pd.DataFrame
+) -> None:
     """Name the option to use where a needed column is missing, and list all that the file has."""
     present = pd.DataFrame(columns=frame.attrs.get("columns", frame.columns))
-    named = [getattr(settings, role) for role in (*_COLUMNS, "count", "score", "series", "cluster")]
-    for name in filter(None, [*named, *settings.by]):
+    named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series")]
+    for name in filter(None, [*named, *settings.id, settings.cluster, *settings.by]):
         columns.find(present, name)
     needed = "truth" if settings.task not in (None, "judged") else "correct"
     if getattr(settings, needed) is None and needed not in map(columns.folded, present.columns):
@@ -123,6 +156,21 @@ def _check_columns(settings: RunSettings, task: Task, frame: pd.DataFrame) -> No
         raise InputError(
             f"no column {needed!r}; name one with {remedy}. "
             f"The columns are {listed(present.columns) or 'none'}"
+        )
+    used = {role: options.get(role, role) for role in (*_COLUMNS, "score") if role in task.options}
+    used = {role: name for role, name in used.items() if columns.places(present, name)}
+    for fact, claim in product(("truth", "correct"), ("prediction", "confidence", "score")):
+        if fact in used and claim in used:
+            name = columns.find(present, used[fact]).name
+            if name == columns.find(present, used[claim]).name:
+                raise InputError(
+                    f"{flag(fact)} and {flag(claim)} both mean the column {quoted(name)}, which "
+                    "would be scored against itself; name another, or give --reference"
+                )
+    if settings.reference and columns.places(present, f"{used.get('correct')}_reference"):
+        raise InputError(
+            f"the run and the reference have different verdicts in {quoted(used['correct'])}; "
+            "rename one of the columns, and name the other with --correct"
         )
 
 
@@ -139,8 +187,9 @@ def read_batches(
         settings.run, columns=[*wanted_columns(settings, task, options), *also]
     )
     first = next(batches)
-    _check_columns(settings, task, first)
-    if ids and (column := columns.optional(first, settings.id, "id")) is not None:
+    _check_columns(settings, task, options, first)
+    if ids and item_ids(first.iloc[:0], settings.id) is not None:
         log.info("Checking that no id repeats")
-        check_ids(partial(formats.batches, settings.run, columns=[column.name]))
+        keys = id_names(settings.id)
+        check_ids(partial(formats.batches, settings.run, columns=keys), keys)
     return chain([first], batches)

@@ -16,6 +16,8 @@ class Pairs(NamedTuple):
     old: Ints
     new: Ints
     why_not: str | None = None
+    # Both runs have ids, and share none.
+    disjoint: bool = False
 
 
 def unpaired(why: str) -> Pairs:
@@ -44,7 +46,9 @@ def _by_id(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
         return unpaired("some ids are blank or repeated")
     places = after.categories.get_indexer(before.categories)
     shared = np.flatnonzero(places >= 0)
-    return Pairs(shared, places[shared]) if len(shared) else unpaired("they share no id")
+    if not len(shared):
+        return unpaired("they share no id")._replace(disjoint=True)
+    return Pairs(shared, places[shared])
 
 
 def _by_row(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
@@ -55,8 +59,10 @@ def _by_row(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
         lined_up = _same(old["truth"], new["truth"])
     else:
         # Ready-judged calls have no truth, but any column that varies and agrees vouches for them.
-        agreeing = [name for name in old if name in new and _same(old[name], new[name])]
-        lined_up = len(agreeing) == old.shape[1] or any(old[x].nunique() > 1 for x in agreeing)
+        # The name of the file that a row was stored in says nothing about its place there.
+        names = [name for name in old if name != "file" or old[name].dtype != "category"]
+        agreeing = [name for name in names if name in new and _same(old[name], new[name])]
+        lined_up = agreeing == names or any(old[x].nunique() > 1 for x in agreeing)
     if not lined_up:
         return unpaired(f"there is no id and no truths that line up row by row{advice}")
     return Pairs(np.arange(len(old)), np.arange(len(new)))

@@ -37,8 +37,8 @@ class RunSettings:
     """The column that says whether each answer is right. With it, no --task is needed."""
     has_truth: str | None = None
     """The column that says whether the item has a true answer at all."""
-    id: str | None = None
-    """The column that identifies items."""
+    id: tuple[str, ...] = ()
+    """The column that identifies items. Repeatable, for a key of several."""
     count: str | None = None
     """The column that says how many items each row stands for; "" if `count` is no count."""
     by: tuple[str, ...] = ()
@@ -107,7 +107,7 @@ class RunSettings:
     smoothing: str | None = None
     """Translation: exp, none, floor or add-k."""
     history: str | None = None
-    """Regression: a table of earlier true values in time order, for MASE."""
+    """Regression: a table of earlier true values, dated or in time order, for MASE."""
     series: str | None = None
     """Regression: the column that names each series."""
     season: int | None = None

@@ -1,14 +1,17 @@
 """What names each item: one column, or a key of several. Ids are compared as labels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools
+from confcal.core.errors import InputError
 
 Id: TypeAlias = str | Sequence[str] | None
 REPEATED_ID = (
@@ -16,6 +19,7 @@ REPEATED_ID = (
     "or name the column that identifies items with --id (repeat it for several)"
 )
 _BETWEEN = " · "
+_FLAGS = {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}
 
 
 def id_names(id: Id) -> list[str]:
@@ -55,6 +59,23 @@ def id_labels(ids: pd.Series) -> pa.Array:
     """Each id as the text that is compared; null where it is blank."""
     codes, names = columns.label_codes(ids)
     return names.take(pa.array(codes, mask=codes < 0))
+
+
+def differing(left: pd.Series, right: pd.Series) -> Bools:
+    """Which rows of two equally long columns differ, however each file spells a value."""
+    cells = [each.astype("str").fillna("").reset_index(drop=True) for each in (left, right)]
+    odd = (cells[0] != cells[1]).to_numpy(dtype=bool, copy=True)
+    if not odd.any():
+        return odd
+    with suppress(InputError):
+        one, other = (columns.floats(each[odd]) for each in (left, right))
+        # Floats cannot tell long ids apart.
+        if not (np.abs(one) > 2**53).any():
+            odd[odd] = (one != other) & ~(np.isnan(one) & np.isnan(other))
+            return odd
+    cells = [each[odd].replace(_FLAGS) for each in cells]
+    odd[odd] = np.asarray(pc.not_equal(*(id_labels(each).fill_null("") for each in cells)))
+    return odd
 
 
 def _joined(parts: list[pd.Series]) -> pd.Series:

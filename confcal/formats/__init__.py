@@ -1,4 +1,4 @@
-"""Files to DataFrames: tables, NIST's formats, plain text, Whisper and Tesseract."""
+"""Files to DataFrames: tables, NIST's formats, plain text, JAMS, Whisper and Tesseract."""
 
 from confcal.formats.reading import batches, files, parquet_columns, parquet_rows, read, read_run
 

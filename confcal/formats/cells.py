@@ -14,20 +14,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core import columns
-from confcal.core.errors import InputError, quoted
+from confcal.core.errors import InputError
 from confcal.formats.sources import LONGEST_CELL
 
 # The header is looked for in this many rows.
 TOP_ROWS = 100
+# What pandas calls an index that has no name.
+UNNAMED_INDEX = "__index_level_0__"
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 _TEXT = pd.api.types.pandas_dtype("str")
 _CONFIDENCE = (
     r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"
 )
-_NUMERIC = r"[-+.,\d\s%]+"
+NUMERIC = r"[-+.,\d\s%]+"
 # The line under a Markdown table's header.
 _RULE = r" *:?---+:? *"
-_SUMMARY = r"(grand )?totals?:?|sum|average|avg|mean"
 
 
 def matches(row: Sequence[object], wanted: Collection[str]) -> int:
@@ -50,7 +51,7 @@ def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> in
     usual = max(Counter(spans.values()).items(), key=lambda pair: pair[::-1])[0]
     for place, span in spans.items():
         if span >= usual or len(filled[place]) > max(2, usual // 2):
-            if not any(re.fullmatch(_NUMERIC, str(cell)) for cell in rows[place]):
+            if not any(re.fullmatch(NUMERIC, str(cell)) for cell in rows[place]):
                 return place
             break
     return min(spans)
@@ -123,16 +124,12 @@ def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int)
         # In a single column a gap is a missing value, and dropping it would shift the rest.
         return frame.iloc[: np.flatnonzero(~_blank(cells[0])).max(initial=-1) + 1]
     blank = _rows_where([(_blank, column) for column in cells])
-    # Files joined with `cat` repeat their header, whose first cell may keep a byte-order mark.
-    again = [(partial(_holds, text=name), column) for name, column in titled[:0:-1]]
-    again += [(partial(_opens_file, name=name), column) for name, column in titled[:1]]
+    # Files joined with `cat` repeat their header. Its first cell is the likeliest to be odd.
+    again = [(partial(_holds, name=name), column) for name, column in reversed(titled)]
     skipped = np.append(blank, _rows_where(again))
     if len(frame) and all(re.fullmatch(_RULE, str(column[0].as_py())) for column in cells):
         skipped = np.append(skipped, 0)
-    frame = frame.drop(index=skipped + first_row) if len(skipped) else frame
-    if len(frame) > 1:
-        _refuse_total(frame, cells, frame.index[-1] - first_row)
-    return frame
+    return frame.drop(index=skipped + first_row) if len(skipped) else frame
 
 
 def _rows_where(tests: Sequence[tuple[Callable[[Cells], Any], Cells]]) -> Any:
@@ -145,27 +142,13 @@ def _rows_where(tests: Sequence[tuple[Callable[[Cells], Any], Cells]]) -> Any:
     return places
 
 
-def _refuse_total(frame: pd.DataFrame, cells: Sequence[Cells], last: int) -> None:
-    """A last row that says "Total" and otherwise holds numbers would be scored as an item."""
-    filled = ((column, str(column[last].as_py() or "").strip()) for column in cells)
-    (column, label), *rest = [each for each in filled if each[1]] or [(cells[0], "")]
-    summary = re.fullmatch(_SUMMARY, label.lower()) and _holds(column, label).sum() == 1
-    if summary and rest and all(re.fullmatch(_NUMERIC, text) for _, text in rest):
-        problem = (
-            f"looks like a summary ({quoted(label)}); remove it, or move it up if it is an item"
-        )
-        raise InputError(problem, row=frame.index[-1])
-
-
-def _holds(column: Cells, text: str) -> Any:
+def _holds(column: Cells, name: str) -> Any:
+    """Which cells repeat a column's name, in any case, perhaps after a byte-order mark or `#`."""
     if not is_text(column.type):
         return np.zeros(len(column), dtype=bool)
-    return np.asarray(pc.equal(column, text).fill_null(False))
-
-
-def _opens_file(column: Cells, name: str) -> Any:
-    spellings = (name, f"\ufeff{name}", f'\ufeff"{name}"')
-    return np.any([_holds(column, each) for each in spellings], axis=0)
+    around = ' \t"#\ufeff'
+    cells = pc.utf8_lower(pc.utf8_trim(column, around))
+    return np.asarray(pc.equal(cells, name.strip(around).lower()).fill_null(False))
 
 
 def _blank(column: Cells) -> Any:

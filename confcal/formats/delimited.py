@@ -22,6 +22,10 @@ from confcal.formats.sources import LONGEST_CELL
 MOST_COLUMNS = 100_000
 _BLOCK = 1 << 20
 _QUOTED = '"[^"]*+(?:""[^"]*+)*+"'
+# Spark and R write a quote inside a cell as \".
+_ESCAPED = r'"(?:[^"\\]|\\.)*"'
+# Only R's quoted names and NumPy's commented ones show that spaces separate cells.
+_SPACED = re.compile(rb'(#( [^\s,;|]+){2,}|"[^"\n]*"( "[^"\n]*")+)\n')
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
@@ -31,7 +35,8 @@ def _top(data: bytes, mark: str) -> Top:
     rows: Top = []
     row: list[str] = []
     apart = re.escape(mark)
-    cell = f"(?: *+({_QUOTED}) *+|([^{apart}\n]*+))(?:({apart})|\n|\\Z)"
+    pad = "" if mark == " " else " *+"
+    cell = f"(?:{pad}({_QUOTED}){pad}|([^{apart}\n]*+))(?:({apart})|\n|\\Z)"
     for found in re.finditer(cell.encode(), data):
         enclosed, bare, more = found.groups()
         row.append((enclosed[1:-1].replace(b'""', b'"') if enclosed else bare).decode())
@@ -50,9 +55,11 @@ def layout(data: bytes, wanted: Collection[str], usual: str) -> tuple[str, Top, 
     """The separator, the first rows and the header's place among them."""
     stated = re.match(rb'"?sep=([^"\n\x80-\xff])"?[,;\t]*\n', data, re.IGNORECASE)
     marks = [each for each in _MARKS if each == usual or each.encode() in data[:100_000]]
+    if spaced := _SPACED.match(data):
+        marks += [" "] if matches(spaced[0].decode().replace('"', "").split(), wanted) > 1 else []
     choices = []
     for mark in [stated[1].decode()] if stated else marks:
-        top = _top(data, mark)
+        top = [(_uncommented(row, mark, wanted), end) for row, end in _top(data, mark)]
         if stated:
             top[0] = ([""], top[0][1])
         rows = [row for row, _ in top]
@@ -66,19 +73,31 @@ def layout(data: bytes, wanted: Collection[str], usual: str) -> tuple[str, Top, 
     return max(choices, key=lambda choice: choice[0])[1]
 
 
+def _uncommented(row: list[str], mark: str, wanted: Collection[str]) -> list[str]:
+    """NumPy starts its header with "# ", where a person may write "# of items"."""
+    if mark == " " and row[0] == "#":
+        return row[1:] or [""]
+    commented = re.match("# (?!of )", row[0]) and folded(row[0]) not in wanted
+    return [row[0][2:], *row[1:]] if commented else row
+
+
 def read_delimited(data: bytes, wanted: Collection[str], usual: str) -> pd.DataFrame:
     """The table in a text whose separator is probably `usual`."""
     if re.match(rb'(\[\s*)?\{\s*"', data):
         raise InputError("looks like JSON; give --format json")
     data = data.replace(b"\r", b"\n") if b"\r" in data else data
     mark, top, place = layout(data, wanted, usual)
-    header, start = top[place]
-    first_row = place + 2
+    start = top[place][1]
+    escaped = b'\\"' in data and _is_escaped(pa.py_buffer(data)[start:], mark)
+    if escaped:
+        data = data[:start] + re.sub(_ESCAPED.encode(), _doubled, data[start:], flags=re.DOTALL)
+        top = top[: place + 1] + _top(data, mark)[place + 1 :]
+    header, first_row = top[place][0], place + 2
+    header_quoted = b'"' in data[top[place - 1][1] if place else 0 : start]
     body = pa.py_buffer(data)[start:]
     quoting = data.find(b'"', start) >= 0
     if quoting and mark == "\t":
-        header_line = data[top[place - 1][1] if place else 0 : start]
-        quoting = _tabs_are_quoted(body, len(header), b'"' in header_line)
+        quoting = _tabs_are_quoted(body, len(header), header_quoted or escaped)
     elif quoting and not _is(body, _well_quoted(mark)):
         body = pa.py_buffer(_unpadded(data[start:], mark, first_row))
     # Some programs end the header with a separator but not the rows, or the other way round.
@@ -88,6 +107,10 @@ def read_delimited(data: bytes, wanted: Collection[str], usual: str) -> pd.DataF
     if len(widths := set(map(len, below))) == 1 and min(widths) >= named:
         width = min(widths)
     cells = _split(body, mark, width, quoting, first_row)
+    # R gives its row names no heading. Unquoted between commas, they could be a decimal comma.
+    could_be_r = mark != "," or (header_quoted and data.startswith(b'"', start))
+    if could_be_r and width == len(header) + 1 and _has_row_names(cells):
+        header = ["", *header]
     for extra in cells[len(header) :]:
         if (row := pc.index(pc.utf8_is_space(extra), False).as_py()) >= 0:
             raise _ragged(width, len(header), mark, first_row + row)
@@ -98,6 +121,21 @@ def read_delimited(data: bytes, wanted: Collection[str], usual: str) -> pd.DataF
             if folded(name) in wanted and folded(name) != "id":
                 _refuse_thousands(column, commas)
     return frame
+
+
+def _has_row_names(cells: list[Cells]) -> bool:
+    """Whether the first column names each row, and the last is more than a closing separator."""
+    names, last = cells[0].drop_null(), cells[-1].drop_null()
+    filled = len(last) - (pc.sum(pc.utf8_is_space(last)).as_py() or 0)
+    return len(names.unique()) == len(names) and 2 * filled > len(names)
+
+
+def _is_escaped(body: pa.Buffer, mark: str) -> bool:
+    return not _is(body, _well_quoted(mark)) and _is(body, _well_quoted(mark, f"(?s:{_ESCAPED})"))
+
+
+def _doubled(cell: re.Match[bytes]) -> bytes:
+    return re.sub(rb'\\(["\\])', lambda found: found[1].replace(b'"', b'""'), cell[0])
 
 
 def _refuse_thousands(column: pd.Series, decimal_commas: bool) -> None:
@@ -117,11 +155,11 @@ def _is(body: pa.Buffer, pattern: str) -> bool:
     return pc.match_substring_regex(whole, pattern)[0].as_py()
 
 
-def _well_quoted(mark: str) -> str:
-    apart = re.escape(mark) if mark != "\t" else mark
+def _well_quoted(mark: str, enclosed: str = '"(?:[^"]|"")*"') -> str:
+    apart = re.escape(mark) if mark not in "\t " else mark
     # In a comma file 5" is an inch mark. A program that quotes a TSV would have quoted that too.
     rest = f'[^{apart}\n"]*' if mark == "\t" else f"[^{apart}\n]*"
-    cell = f'(?:"(?:[^"]|"")*"| *(?:[^{apart}\n" ]{rest})?)'
+    cell = f'(?:{enclosed}| *(?:[^{apart}\n" ]{rest})?)'
     return f"^(?:{cell}[{apart}\n])*{cell}$"
 
 

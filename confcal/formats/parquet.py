@@ -1,7 +1,7 @@
 """Parquet files, folders and patterns, whole or in batches."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed
-from confcal.formats.cells import frame_of, is_text
+from confcal.formats.cells import UNNAMED_INDEX, frame_of, is_text
 from confcal.formats.sources import STDIN, Source, contents
 
 
@@ -42,6 +42,22 @@ def _partitions(file: Path, source: Source) -> dict[str, str | None]:
     return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}
 
 
+def _index(part: pq.ParquetFile) -> tuple[list[str], dict[str, range]]:
+    """The columns that were pandas' index, and those of them that it saved only as a range."""
+    names, ranges = [], {}
+    # Other programs keep this metadata as they cut or rebuild the table.
+    with suppress(KeyError, TypeError, ValueError):
+        for level in part.schema_arrow.pandas_metadata["index_columns"]:
+            if isinstance(level, dict):
+                span = range(level["start"], level["stop"], level["step"])
+                level = UNNAMED_INDEX if level["name"] is None else str(level["name"])
+                if len(span) == part.metadata.num_rows and level not in part.schema_arrow.names:
+                    ranges[level] = span
+            if level in ranges or level in part.schema_arrow.names:
+                names.append(level)
+    return names, ranges
+
+
 def _leaves(fields: Collection[pa.Field]) -> Iterator[pa.Field]:
     for field in fields:
         yield from _leaves(field.flatten()) if pa.types.is_struct(field.type) else [field]
@@ -62,6 +78,7 @@ def common_columns(source: Source) -> dict[str, pa.DataType]:
         with _opened(file) as handle:
             fields = _leaves(pq.ParquetFile(handle).schema_arrow)
         keys = dict.fromkeys(_partitions(file, source), pa.string())
+        keys |= {} if source.single else {"file": pa.string()}
         parts.append(keys | {field.name: field.type for field in fields})
     return {
         name: kind
@@ -71,11 +88,11 @@ def common_columns(source: Source) -> dict[str, pa.DataType]:
 
 
 def _pieces(
-    source: Source, wanted: Collection[str] | None, rows: int | None, names: list[str]
+    source: Source, wanted: Collection[str] | None, rows: int | None, about: dict[str, list[str]]
 ) -> Iterator[pa.Table]:
     """Each part's rows, `rows` at a time, once its columns agree with the earlier parts'.
 
-    `names` is filled with every column of the first part.
+    `about` is filled with all the `columns` of the first part, and those of its `index`.
     """
     kinds: dict[str, str] = {}
     expected = None
@@ -85,8 +102,16 @@ def _pieces(
             fields = list(_leaves(part.schema_arrow))
             own = [field.name for field in fields]
             keys = {k: v for k, v in _partitions(file, source).items() if k not in own}
-            names[:] = names or [*own, *keys]
-            chosen = [name for name in (*own, *keys) if wanted is None or folded(name) in wanted]
+            if rows and not source.single and "file" not in map(folded, [*own, *keys]):
+                keys["file"] = source.inside(file)
+            index, ranges = _index(part)
+            if not source.single or rows:
+                # The parts of one table number their rows as they please.
+                index = []
+                ranges.pop(UNNAMED_INDEX, None)
+            present = [*own, *ranges, *keys]
+            about |= {"columns": present, "index": index} | about
+            chosen = [x for x in present if wanted is None or folded(x) in wanted or x in index]
             expected = chosen if expected is None else expected
             if odd := set(chosen) ^ set(expected):
                 problem = f"differs from {source.files[0].name} in having or lacking"
@@ -98,7 +123,12 @@ def _pieces(
                 if kind != "null" and kinds.setdefault(field.name, kind) != kind:
                     problem = f"holds {kind} but an earlier part holds {kinds[field.name]}"
                     raise InputError(f"{problem}; use one type", file=file, column=field.name)
+            done = 0
             for table in _scan(handle, part, fields, rows):
+                for name in (name for name in ranges if name in chosen):
+                    span = ranges[name][done : done + len(table)]
+                    table = table.append_column(name, [np.arange(span.start, span.stop, span.step)])
+                done += len(table)
                 for name in (name for name in keys if name in chosen):
                     value = pa.array([keys[name] or ""], pa.string())
                     codes = np.zeros(len(table), dtype=np.int32)
@@ -139,7 +169,9 @@ def _scan(
         yield table
 
 
-def _frame(tables: list[pa.Table], first_row: int, names: list[str], coded: bool) -> pd.DataFrame:
+def _frame(
+    tables: list[pa.Table], first_row: int, about: dict[str, list[str]], coded: bool
+) -> pd.DataFrame:
     rows = range(first_row, first_row + sum(map(len, tables)))
     first = tables[0].column_names
     cells = []
@@ -153,7 +185,7 @@ def _frame(tables: list[pa.Table], first_row: int, names: list[str], coded: bool
         except pa.ArrowException as error:
             raise InputError(f"cannot be read ({error}); use one type", column=name) from None
     frame = frame_of(first, cells, rows)
-    frame.attrs["columns"] = list(names)
+    frame.attrs |= about
     return frame
 
 
@@ -172,21 +204,22 @@ def _normal(cells: pa.ChunkedArray, coded: bool, mixed: bool) -> pa.ChunkedArray
     return cells
 
 
-def read_parquet(source: Source, wanted: Collection[str] | None) -> pd.DataFrame:
-    """Every row, with the wanted columns (None for all)."""
-    names: list[str] = []
-    return _frame(list(_pieces(source, wanted, None, names)), 1, names, coded=False)
+def read_parquet(source: Source, wanted: Collection[str] | None) -> tuple[pd.DataFrame, list[int]]:
+    """Every row, with the wanted columns (None for all), and how many each file has."""
+    about: dict[str, list[str]] = {}
+    tables = list(_pieces(source, wanted, None, about))
+    return _frame(tables, 1, about, coded=False), list(map(len, tables))
 
 
 def scan_parquet(source: Source, wanted: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
     """At most `rows` rows at a time. Small parts are gathered, and no rows give one empty frame."""
-    names: list[str] = []
+    about: dict[str, list[str]] = {}
     held: list[pa.Table] = []
     first_row, size = 1, 0
-    for table in _pieces(source, wanted, rows, names):
+    for table in _pieces(source, wanted, rows, about):
         if size + len(table) > rows:
-            yield _frame(held, first_row, names, coded=True)
+            yield _frame(held, first_row, about, coded=True)
             held, first_row, size = [], first_row + size, 0
         held.append(table)
         size += len(table)
-    yield _frame(held, first_row, names, coded=True)
+    yield _frame(held, first_row, about, coded=True)

@@ -41,14 +41,16 @@ def refuse_hidden_ids(text: str) -> None:
             )
 
 
+def file_id(name: str) -> str:
+    """An item's id, from the path of its file."""
+    # Tesseract's training data names its references page.gt.txt.
+    return re.sub(r"(?i)(\.gt)?\.[^./]+(\.gz)?$", "", name)
+
+
 def item_frame(source: Source, items: Sequence[Item]) -> pd.DataFrame:
     """A row for each file, named by its path in the folder without its extension."""
-    names = [
-        file.name if source.single else file.relative_to(source.root).as_posix()
-        for file in source.files
-    ]
-    # Tesseract's training data names its references page.gt.txt.
-    ids = [re.sub(r"(?i)(\.gt)?\.[^./]+(\.gz)?$", "", name) for name in names]
+    names = [source.inside(file) for file in source.files]
+    ids = list(map(file_id, names))
     frame = text_frame(names, id=ids, value=[text for text, _ in items])
     scores = [score for _, score in items]
     if any(isinstance(score, list) for score in scores):

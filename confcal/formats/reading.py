@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from confcal.core.blanks import MARKERS
-from confcal.core.columns import folded
+from confcal.core.columns import folded, places
 from confcal.core.errors import InputError
-from confcal.formats import cells, nist
-from confcal.formats.joining import join
+from confcal.core.ids import Id, id_names, item_ids, repeated
+from confcal.formats import cells, folders, nist, totals
+from confcal.formats.joining import Roles, join
 from confcal.formats.sides import (
     ITEMS,
     TABLES,
@@ -26,7 +28,7 @@ from confcal.formats.sides import (
 from confcal.formats.sources import EXTENSIONS, STDIN, Location, Source, extension, locate
 
 References = Location | Sequence[Location] | None
-_RECOGNISERS = ("whisper", "tesseract", "ctm")
+_RECOGNISERS = ("whisper", "tesseract", "ctm", "jams")
 _USUAL = ("id", "truth", "prediction", "confidence", "correct")
 
 
@@ -38,13 +40,15 @@ def read(
     reference_format: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    id: str | None = None,
+    id: Id = None,
+    truth: str | None = None,
     columns: Iterable[str] = (),
 ) -> pd.DataFrame:
     """What does this file, folder or pattern hold? One row per item, beside its `reference`.
 
     Text becomes numbers or booleans only where no score or label can change, so `007` and `NA`
     stay as they are. `columns` names columns to look for, to find a header under a title.
+    `truth` names the reference's column of true answers, which arrives as `truth`.
     `frame.attrs["notes"]` counts the ids that only one side has.
 
     >>> run = getfixture("tmp_path") / "run.csv"
@@ -63,9 +67,11 @@ def read(
         encoding=encoding,
         id=id,
         columns=columns,
+        truth=truth,
+        truth_as="truth" if reference else None,
         typed=True,
     )
-    frame.attrs.pop("columns", None)
+    frame.attrs = {"notes": [f"{x.fate}: {x.examples}." for x in frame.attrs.get("gaps", ())]}
     frame.index = pd.RangeIndex(len(frame))
     return frame
 
@@ -78,48 +84,68 @@ def read_run(
     reference_format: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    id: str | None = None,
+    id: Id = None,
     columns: Iterable[str] = (),
     truth: str | None = None,
+    truth_as: str | None = None,
     prediction: str | None = None,
+    own: Iterable[str] = (),
+    verdict: str | None = None,
+    task: str | None = None,
     only: bool = False,
     typed: bool = False,
 ) -> pd.DataFrame:
     """As `read`, but the index is each row's place in its file, and text stays text unless `typed`.
 
-    References arrive as `truth`, `truth_2` and so on, under the name that `truth` gives. With
+    A reference must have the column that `truth` names, if any. It arrives as `truth_as` (or under
+    its own name), and further ones with `_2`, `_3` and so on. Without a truth, a reference with
+    one value an item gives the `verdict`. The columns in `own` come from the run alone. With
     `only`, Parquet loads just the columns looked for, and `frame.attrs["columns"]` names all.
     """
-    truth, prediction = truth or "truth", prediction or "prediction"
-    wanted = _wanted(columns) | _wanted([*_USUAL, id or "id", truth, prediction])
+    keys, prediction, answer = id_names(id), prediction or "prediction", truth or verdict or "truth"
+    wanted = _wanted(columns) | _wanted([*_USUAL, *keys, answer, prediction])
     paths = [reference] if isinstance(reference, str | os.PathLike) else list(reference or ())
-    # A join by line checks every shared column for ids in another order.
-    request = Request(wanted, id or "id", prediction, sheet, encoding, only and not paths)
+    # A join by line checks every shared column.
+    request = Request(wanted, keys[0], prediction, sheet, encoding, only and not paths, task)
     source = locate(path, format)
-    source = source if format else recognise(source, request)
+    if not format:
+        words = len(paths) == 1 and extension(Path(paths[0])) == ".ctm"
+        source = recognise(source, request, one_item=words)
     sources = [_locate_reference(each, source, format, reference_format, request) for each in paths]
     if sources and {"rttm", "uem"} & {each.format for each in (source, *sources)}:
         problem = "holds turns, which are not joined by id; read each file by itself"
         raise InputError(f"{problem}, or give --task diarization", file=source.path)
-    theirs = replace(request, value=truth)
+    theirs = replace(request, value=answer)
     references = [read_side(each, theirs) for each in sources]
     timed = references and references[0].source.format == "stm"
     run = read_side(source, request, references[0].frame if timed else None)
-    run = _named(run, request, typed)
-    references = [_named(side, theirs, typed) for side in references]
+    sides = [
+        _named(run, request, keys, typed),
+        *(_named(x, theirs, keys, typed) for x in references),
+    ]
+    run, *references = sides = _same_ids(sides, keys)
+    if not truth and references and places(references[0].frame, "truth") and not verdict:
+        truth = "truth"
+    detectors = _wanted([*own, prediction, "prediction", "confidence"])
+    roles = Roles(keys, truth, truth_as or answer, detectors)
+    for side in sides:
+        with reading(side.source.path):
+            _check(side, roles, wanted, named=bool(id) and len(sides) > 1)
     frame = run.frame
     if references:
         with reading(source.path):
-            frame = join(run, references, id=id, truth=truth, prediction=prediction)
+            frame = join(run, references, roles)
+    elif run.files is not None and "file" not in map(folded, frame.attrs.get("columns", frame)):
+        frame["file"] = run.files.array
+        frame.attrs.get("columns", []).append("file")
     if set(TRANSCRIPTS) & {each.format for each in (source, *sources)}:
         marked = frame.pop("alternatives").to_numpy(dtype=bool, na_value=False)
         if marked.any():
             frame["alternatives"] = marked
-    if _verbatim(references, truth, {"", *MARKERS}):
+    if _verbatim(references, answer, {"", *MARKERS}):
         frame["verbatim_truth"] = True
     if _verbatim([run], prediction, MARKERS):
         frame["verbatim_prediction"] = True
-    frame.attrs.setdefault("notes", [])
     return frame
 
 
@@ -147,21 +173,65 @@ def _locate_reference(
             return own
     if named is not None:
         return locate(path, named)
-    return recognise(locate(path), request, one_item=run.single and run.format in ITEMS)
+    return recognise(locate(path), request, one_item=run.single and run.format in (*ITEMS, "ctm"))
 
 
-def _named(side: Side, request: Request, typed: bool) -> Side:
+def _named(side: Side, request: Request, id: Sequence[str], typed: bool) -> Side:
     """Give a one-value format's columns the names of their side, and a text table its types."""
     frame, format = side.frame, side.source.format
     if format == "stm":
-        frame = frame[nist.scored(frame)]
+        scored = nist.scored(frame)
+        files = None if side.files is None else side.files[np.asarray(scored)]
+        side, frame = replace(side, files=files), frame[scored]
     if format not in TABLES:
         frame = frame.rename(columns={"id": request.id, "value": request.value})
-    elif typed and format in ("csv", "tsv"):
+    elif typed and format in ("csv", "tsv", "excel"):
         for place, (name, column) in enumerate(list(frame.items())):
-            if folded(name) != folded(request.id) and (values := cells.typed(column)) is not None:
+            text = column.dtype == "str" and folded(name) not in map(folded, id)
+            if text and (values := cells.typed(column)) is not None:
                 frame.isetitem(place, values)
-    return Side(side.source, frame)
+    return _with_index(replace(side, frame=frame), id)
+
+
+def _with_index(side: Side, id: Sequence[str]) -> Side:
+    """An index that pandas saved gives the ids where no column does, unless it only counts rows."""
+    frame = side.frame
+    if not (index := frame.attrs.pop("index", None)):
+        return side
+    ids = item_ids(frame, index, distinct=False)
+    assert ids is not None
+    unnamed = [name for name in index if name == cells.UNNAMED_INDEX]
+    frame = frame.drop(columns=unnamed)
+    names = [name for name in frame.attrs.get("columns", frame) if name not in unnamed]
+    usable = len(id) == 1 and not {"id", folded(id[0])} & set(map(folded, names))
+    usable = usable and not (_counts_rows(ids) or ids.hasnans or repeated(ids).any())
+    if usable:
+        frame.insert(0, id[0], ids)
+    frame.attrs["columns"] = [*id, *names] if usable else names
+    return replace(side, frame=frame, indexed=usable)
+
+
+def _counts_rows(ids: pd.Series) -> bool:
+    numbers = pd.Series(np.arange(len(ids)), index=ids.index)
+    return bool((ids == (numbers if ids.dtype.kind in "iuf" else numbers.astype("str"))).all())
+
+
+def _same_ids(sides: list[Side], id: Sequence[str]) -> list[Side]:
+    """The files may call their ids differently, as long as one says plain "id"."""
+    if len(id) > 1 or not any(side.has(id) for side in sides):
+        return sides
+    plain = {name: id[0] for side in sides for name in side.frame if folded(name) == "id"}
+    return [x if x.has(id) else replace(x, frame=x.frame.rename(columns=plain)) for x in sides]
+
+
+def _check(side: Side, roles: Roles, wanted: Collection[str], named: bool) -> None:
+    """Stop at rows that are no items of this run. Ids that were `named` must be there."""
+    if named and side.source.format != "lines":
+        item_ids(side.frame, roles.id, distinct=False)
+    if side.source.format in TABLES:
+        totals.refuse_totals(side.frame, wanted, roles.id)
+    if side.files is not None:
+        folders.refuse_systems(side.frame, side.files, roles.id, roles.truth or "truth", roles.own)
 
 
 def files(path: Location, format: str | None = None) -> list[Path]:

@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 from math import inf
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
-from confcal.formats.cells import column_of, frame_of, matches
+from confcal.formats.cells import UNNAMED_INDEX, column_of, frame_of, matches
+from confcal.formats.plain import file_id
+from confcal.formats.sources import Source, is_part
 
 DEEPEST = 50
 # Python writes a missing label as NaN, which must not become the class "nan".
@@ -53,25 +56,72 @@ def parse(text: str) -> tuple[list[Any], list[int]]:
     return values, lines
 
 
-def read_records(
-    values: list[Any], lines: list[int], wanted: Collection[str], id: str, value: str
-) -> pd.DataFrame:
-    """A row for each record. `id` and `value` name the two sides of a plain mapping."""
+class Records(NamedTuple):
+    """A file's records, the row of each, and the keys that pandas saved from an index."""
+
+    items: list[Any]
+    rows: Sequence[Any]
+    index_keys: Sequence[str] = ()
+    # Whether the whole file is one record.
+    whole: bool = False
+
+
+def records_in(text: str, wanted: Collection[str], id: str, value: str, by_line: bool) -> Records:
+    """The records of a file. `id` and `value` name the two sides of a plain mapping."""
+    values, lines = parse(text)
     if not values:
         raise InputError("is empty; it needs a record for each item")
-    rows: Sequence[int] = lines
-    if len(values) == 1:
-        values = _records(values[0], wanted, id, value)
-        rows = range(1, len(values) + 1)
-    for row, record in zip(rows, values, strict=True):
+    found = Records(values, lines)
+    if len(values) == 1 and not (by_line and isinstance(values[0], dict)):
+        [document] = values
+        items = _records(document, wanted, id, value)
+        whole = len(items) == 1 and items[0] is document
+        found = Records(items, range(1, len(items) + 1), whole=whole)
+        match document:
+            case {"schema": {"primaryKey": ["index"], "pandas_version": _}} if (
+                "index" not in wanted
+            ):
+                for record in filter(lambda record: isinstance(record, dict), items):
+                    record[UNNAMED_INDEX] = record.pop("index", None)
+            case {"schema": {"primaryKey": list(keys), "pandas_version": _}}:
+                found = found._replace(index_keys=list(map(str, keys)))
+    for row, record in zip(found.rows, found.items, strict=True):
         if not isinstance(record, dict):
             raise InputError('is not a record; write each item as {"name": value, ...}', row=row)
+    return found
+
+
+def gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
+    """The records of a folder. Where each file is one record, its name is the id."""
+    items = [record for part in parts.values() for record in part.items]
+    rows = [f"{row} of {file.name}" for file, part in parts.items() for row in part.rows]
+    if all(part.whole for part in parts.values()):
+        if not any(matches(list(record), [folded(id)]) for record in items):
+            ids = (file_id(source.inside(file)) for file in parts)
+            items = [{id: name} | record for name, record in zip(ids, items, strict=True)]
+    elif not all(map(is_part, parts)):
+        # A writer may leave out the keys of nulls, but other keys mean another kind of file.
+        keys = {file: set(_keys(part.items)) for file, part in parts.items()}
+        widest = max(keys, key=lambda file: len(keys[file]))
+        for file, own in keys.items():
+            if odd := own - keys[widest]:
+                problem = f"has keys that {widest.name} lacks ({listed(sorted(odd))})"
+                raise InputError(f"{problem}; make them the same", file=file)
+    return Records(items, rows)
+
+
+def records_frame(records: Records, wanted: Collection[str]) -> pd.DataFrame:
+    """A row for each record. `attrs["index"]` names the columns that were pandas' index."""
+    values = records.items
     named = _columns(values, "", 0)
     for role in sorted(wanted):
         spellings = [name for name, _ in named if folded(name) == role]
         if len(spellings) > 1 and not any(record.keys() >= set(spellings) for record in values):
             raise InputError(f"spells one key in several ways ({listed(spellings)}); choose one")
-    return frame_of([name for name, _ in named], [column_of(cells) for _, cells in named], rows)
+    names = [name for name, _ in named]
+    frame = frame_of(names, [column_of(cells) for _, cells in named], records.rows)
+    frame.attrs["index"] = [name for name in (*records.index_keys, UNNAMED_INDEX) if name in names]
+    return frame
 
 
 def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[Any]:
@@ -85,7 +135,12 @@ def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[A
         case {"columns": list(names), "data": list(data)} if all(
             isinstance(row, list) and len(row) == len(names) for row in data
         ):
-            return [_object(list(zip(map(str, names), row, strict=True))) for row in data]
+            rows = [_object(list(zip(map(str, names), row, strict=True))) for row in data]
+            if isinstance(index := whole.get("index"), list) and len(index) == len(rows):
+                return [row | {UNNAMED_INDEX: str(x)} for row, x in zip(rows, index, strict=True)]
+            return rows
+    if _holds_answer(whole, value):
+        return [whole]
     tables = [part for part in lists if part and isinstance(part[0], dict)]
     if tables and matches(list(whole), wanted) < 2:
         if len(tables) > 1:
@@ -101,11 +156,26 @@ def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[A
         inner = _keys(parts)
         # pandas writes {column: {row: value}}; most other programs write {id: {column: value}}.
         if matches(list(whole), wanted) > matches(inner, wanted) or all(map(str.isdigit, inner)):
-            return [{name: part.get(row) for name, part in whole.items()} for row in inner]
+            columns = {**whole, UNNAMED_INDEX: dict(zip(inner, inner, strict=True))}
+            return [{name: part.get(row) for name, part in columns.items()} for row in inner]
+        # Items share their keys. The sections of one record, as Essentia writes it, do not.
+        [(_, shared)] = Counter(chain.from_iterable(parts)).most_common(1)
+        if 2 * shared <= len(parts) and not matches(inner, wanted):
+            return [whole]
         return [{id: key} | part for key, part in whole.items()]
     if matches(list(whole), wanted) or kinds & {list, dict}:
         return [whole]
     return [{id: key, value: part} for key, part in whole.items()]
+
+
+def _holds_answer(whole: dict[str, Any], name: str) -> bool:
+    """Whether a name such as `rhythm.bpm` leads to one value, so that the object is one item."""
+    inner: Any = whole
+    for key in name.split("."):
+        if not isinstance(inner, dict) or key not in inner:
+            return False
+        inner = inner[key]
+    return not isinstance(inner, list | dict)
 
 
 def _keys(records: list[dict[str, Any]]) -> list[str]:

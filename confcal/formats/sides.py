@@ -1,6 +1,6 @@
 """Read one side of a run, the predictions or a reference, with the reader for its format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from confcal.core.errors import InputError, in_file, listed
-from confcal.formats import cells, delimited, nist, plain, recognisers, records
-from confcal.formats.sources import EXTENSIONS, STDIN, Source, contents, extension, utf8_of
+from confcal.core import columns
+from confcal.core.errors import InputError, in_file
+from confcal.formats import cells, delimited, folders, music, nist, plain, recognisers, records
+from confcal.formats.sources import EXTENSIONS, STDIN, Source, contents, extension, is_part, utf8_of
 
 TABLES = ("csv", "tsv", "parquet", "json", "jsonl", "excel")
-ITEMS = ("text", "whisper", "tesseract")
+ITEMS = ("text", "whisper", "tesseract", "jams")
 TRANSCRIPTS = ("trn", "stm", "ctm")
 _READERS: dict[str, Callable[[str], pd.DataFrame]] = {
     "rttm": nist.read_rttm,
@@ -35,12 +36,22 @@ class Request:
     sheet: str | None
     encoding: str | None
     only: bool
+    task: str | None = None
 
 
 @dataclass(frozen=True)
 class Side:
     source: Source
     frame: pd.DataFrame
+    # Each row's file, where a folder's files hold several rows.
+    files: pd.Series | None = None
+    # Whether its ids are only an index that pandas saved, which need not name the items.
+    indexed: bool = False
+
+    def has(self, id: Sequence[str]) -> bool:
+        """Whether it has every column of a key."""
+        present = all(columns.places(self.frame, name) for name in id)
+        return present and self.source.format != "lines"
 
 
 @contextmanager
@@ -60,13 +71,13 @@ def recognise(source: Source, request: Request, *, one_item: bool = False) -> So
         problem = "its extension does not tell its format; give --format (--reference-format"
         raise InputError(f"{problem} for a reference): {', '.join(EXTENSIONS)}", file=source.path)
     bare = source.format == "text" and source.single and extension(first) == ".txt"
-    if not bare and source.format not in ("tsv", "json"):
+    if not bare and source.format not in ("tsv", "json", "jsonl"):
         return source
     with reading(first):
         data = utf8_of(first, request.encoding)
         if source.format == "tsv" and recognisers.is_tesseract(data[:200].decode(errors="ignore")):
             return replace(source, format="tesseract")
-        if source.format == "json" and recognisers.may_be_whisper(data):
+        if source.format in ("json", "jsonl") and recognisers.may_be_whisper(data):
             whisper = recognisers.is_whisper(records.parse(data.decode())[0])
             return replace(source, format="whisper") if whisper else source
         if bare:
@@ -85,34 +96,60 @@ def read_side(source: Source, request: Request, segments: pd.DataFrame | None = 
         from confcal.formats.parquet import read_parquet
 
         with reading(source.path):
-            return Side(source, read_parquet(source, request.wanted if request.only else None))
-    parts = []
+            frame, sizes = read_parquet(source, request.wanted if request.only else None)
+        return _side(source, frame, dict(zip(source.files, sizes, strict=True)))
+    parts = {}
     for file in source.files:
         with reading(file):
-            parts.append(_read_file(file, str(source.format), request))
+            part = _read_file(file, str(source.format), request, may_be_empty=not source.single)
+        if part is not None:
+            parts[file] = part
     with reading(source.path):
+        if not parts:
+            raise InputError("holds only empty files; check the path")
+        found = list(parts.values())
         if source.format in ITEMS:
-            return Side(source, plain.item_frame(source, parts))
+            return Side(source, plain.item_frame(source, found))
         if source.format == "ctm":
-            return Side(source, nist.ctm_items([word for part in parts for word in part], segments))
-    return Side(source, parts[0] if source.single else _stacked(source, parts))
+            return Side(source, nist.ctm_items([word for part in found for word in part], segments))
+        if source.format in ("json", "jsonl"):
+            whole = found[0] if source.single else records.gathered(source, parts, request.id)
+            sizes = [len(part.items) for part in found]
+            frame = records.records_frame(whole, request.wanted)
+        else:
+            sizes = list(map(len, found))
+            frame = found[0] if source.single else folders.stacked(parts)
+    return _side(source, frame, dict(zip(parts, sizes, strict=True)))
 
 
-def _read_file(file: Path, format: str, request: Request) -> Any:
+def _side(source: Source, frame: pd.DataFrame, sizes: dict[Path, int]) -> Side:
+    if source.single or source.format in ("rttm", "uem"):
+        return Side(source, frame)
+    return Side(source, frame, folders.file_column(source, sizes).set_axis(frame.index))
+
+
+def _read_file(file: Path, format: str, request: Request, may_be_empty: bool) -> Any:
     if format == "excel":
         from confcal.formats.workbooks import read_workbook
 
         return read_workbook(contents(file), request.wanted, request.sheet)
+    data = utf8_of(file, request.encoding)
+    # Spark leaves an empty part where a worker had no rows.
+    if may_be_empty and format in TABLES and (not data or data.isspace()):
+        return None
     if format in ("csv", "tsv"):
         usual = "," if format == "csv" else "\t"
-        return delimited.read_delimited(utf8_of(file, request.encoding), request.wanted, usual)
-    text = utf8_of(file, request.encoding).decode()
+        return delimited.read_delimited(data, request.wanted, usual)
+    text = data.decode()
     match format:
         case "json" | "jsonl":
-            values, lines = records.parse(text)
-            if format == "jsonl" and len(values) == 1 and isinstance(values[0], dict):
-                values = [values]
-            return records.read_records(values, lines, request.wanted, request.id, request.value)
+            by_line = format == "jsonl" or is_part(file)
+            return records.records_in(text, request.wanted, request.id, request.value, by_line)
+        case "jams":
+            named = request.wanted if request.task is None else [request.task]
+            return music.jams_item(records.parse(text)[0], sorted({*music.NAMESPACES} & {*named}))
+        case "text" if request.task == "tempo" or extension(file) == ".bpm":
+            return music.tempo_item(text.strip())
         case "text":
             return text.strip(), None
         case "whisper":
@@ -122,17 +159,3 @@ def _read_file(file: Path, format: str, request: Request) -> Any:
         case "ctm":
             return nist.ctm_words(text)
     return _READERS[format](text)
-
-
-def _stacked(source: Source, parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """The files of a folder as one table, each row labelled with its file."""
-    names = list(parts[0].columns)
-    for file, part in zip(source.files, parts, strict=True):
-        if odd := set(names) ^ set(part.columns) or set(part.columns[part.columns.duplicated()]):
-            problem = f"has columns that repeat or differ from {source.files[0].name}'s"
-            raise InputError(f"{problem} ({listed(sorted(odd))}); make them the same", file=file)
-        part.index = part.index.astype("str") + f" of {file.name}"
-    parts = [part for part in parts if len(part)] or parts[:1]
-    # Stacking integers on floats would round long ids.
-    mixed = {name: "str" for name in names if len({part[name].dtype for part in parts}) > 1}
-    return pd.concat([part.astype(mixed) for part in parts])

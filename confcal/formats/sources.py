@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from confcal.core.errors import InputError, listed, quoted, suggestion
@@ -33,11 +34,14 @@ EXTENSIONS = {
     "kaldi": (".txt",),
     "whisper": (".json",),
     "tesseract": (".tsv",),
+    "jams": (".jams",),
 }
 # Where formats share an extension, the earlier one is assumed.
 _FORMATS = {end: name for name, ends in reversed(EXTENSIONS.items()) for end in ends}
 # Spark, Excel and macOS leave logs, locks and unfinished parts beside the data.
 _HIDDEN = re.compile(r"\.|~\$|_(SUCCESS|temporary|(common_)?metadata)$|__MACOSX")
+# The folders of these tables keep deleted rows, which only their logs tell from the rest.
+_LOGS = {"a Delta": "_delta_log", "an Iceberg": "metadata/*.metadata.json*", "a Hudi": ".hoodie"}
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,19 @@ class Source:
     def single(self) -> bool:
         return self.files == [self.path]
 
-    @property
+    @cached_property
     def root(self) -> Path:
         """The folder that was named, or the one in which a pattern starts."""
         return _root(self.path)
+
+    def inside(self, file: Path) -> str:
+        """A file's path from the root."""
+        return file.name if self.single else file.relative_to(self.root).as_posix()
+
+
+def is_part(file: Path) -> bool:
+    """Whether it is named as Spark, Dask and Arrow name the pieces of one table."""
+    return bool(re.match(r"part[-.]\d", file.name))
 
 
 def _root(path: Path) -> Path:
@@ -87,8 +100,9 @@ def locate(path: Location, format: str | None = None) -> Source:
         # Brackets in the folders that exist are part of their names.
         root = _root(path)
         found = [path] if path == root else list(root.glob(str(path.relative_to(root))))
-        shown = [each for each in found if each == path or not _HIDDEN.match(each.name)]
+        shown = [x for x in found if not any(map(_HIDDEN.match, x.relative_to(root).parts))]
         members = sorted({file for each in shown for file in _members(each)})
+        _refuse_logged(path, members)
     except InputError:
         raise
     except (OSError, RuntimeError, ValueError) as error:
@@ -115,12 +129,18 @@ def _members(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    if (path / "_delta_log").exists():
-        problem = "is a Delta table, which keeps deleted rows; export it as plain Parquet"
-        raise InputError(problem, file=path)
     for each in path.iterdir():
         if not _HIDDEN.match(each.name):
             yield from _members(each)
+
+
+def _refuse_logged(path: Path, members: list[Path]) -> None:
+    folders = {file.parent for file in members}
+    for folder in {each for inner in folders for each in (inner / "_").absolute().parents}:
+        for kind, log in _LOGS.items():
+            if any(folder.glob(log)):
+                problem = f"is in {kind} table, which keeps deleted rows"
+                raise InputError(f"{problem}; export it as plain Parquet", file=path)
 
 
 def _sift(path: Path, members: list[Path], format: str | None) -> Source:

@@ -5,7 +5,6 @@ from io import BytesIO
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from confcal.core.columns import folded
@@ -31,24 +30,8 @@ def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd
     place = find_header(rows[:TOP_ROWS], wanted)
     body = rows[place + 1 :]
     header = [name if name == "" else _value(name) for name in rows[place]]
-    cells = [
-        _column([row[i] for row in body], name, folded(name) in wanted, place + 2)
-        for i, name in enumerate(header)
-    ]
+    cells = [column_of([_value(row[i]) for row in body]) for i in range(len(header))]
     return grid_frame(header, cells, place + 2)
-
-
-def _column(cells: list[Any], name: object, used: bool, first_row: int) -> pa.Array:
-    """`#N/A` among numbers is a missing one. Any other error cell must not be scored."""
-    words = any(isinstance(cell, str) and cell for cell in cells)
-    for place, cell in enumerate(cells):
-        if isinstance(cell, CellError):
-            if cell.value == "#N/A" and not words:
-                cells[place] = ""
-            elif used:
-                problem = f"holds the error {cell.value}; mend its formula or clear the cell"
-                raise InputError(problem, row=first_row + place, column=name)
-    return column_of(list(map(_value, cells)))
 
 
 def _rows(book: Any, name: str, merges: bool) -> Sheet:
@@ -75,7 +58,7 @@ def _choose(sheets: dict[str, Sheet], wanted: Collection[str]) -> Sheet:
 
 
 def _value(cell: Any) -> Any:
-    """A workbook holds every number as a float, the id 7 too."""
+    """A workbook holds every number as a float, the id 7 too. An error is its text, as in CSV."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
         return int(cell)
     if isinstance(cell, CellError):

@@ -8,6 +8,7 @@ import pandas as pd
 from confcal.core import columns
 from confcal.core.arrays import Floats, divide, run_starts
 from confcal.core.errors import InputError, in_file, listed
+from confcal.tasks._dates import in_order
 
 # Squares of errors, and their sums, stay finite below this.
 LARGEST = 1e100
@@ -39,7 +40,7 @@ def scales(
     """
     history = columns.as_frame(history)
     with in_file("history"):
-        past = values(columns.find(history, truth))
+        past = values(truths := columns.find(history, truth))
         if series is None or wanted is None:
             if (own := columns.optional(history, None, "series")) is not None and own.nunique() > 1:
                 raise InputError(
@@ -55,9 +56,8 @@ def scales(
                     "name them the same way in both",
                     column=series,
                 )
-    if (codes[1:] < codes[:-1]).any():
-        order = np.argsort(codes, kind="stable")
-        codes, past = codes[order], past[order]
+        order = in_order(history, codes, [truths.name, series])
+    codes, past = codes[order], past[order]
     steps = np.abs(past[season:] - past[:-season])
     inside = (codes[season:] == codes[:-season]) & ~np.isnan(steps)
     steps[~inside] = 0

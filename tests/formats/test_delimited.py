@@ -43,6 +43,12 @@ ORDINARY = {
     "quoted files joined": '\ufeff"id","truth","confidence"\n007,NA,0.9\n'
     '\ufeff"id","truth","confidence"\n008,ไทย,0.25\n',
     "markdown": "| id | truth | confidence |\n|---|:---| ---: |\n|007|NA|0.9|\n|008|ไทย|0.25|\n",
+    "header repeated in capitals": CLEAN.replace("008", "ID, Truth,Confidence\n008"),
+    "numpy": "# " + CLEAN,
+    "numpy, spaces": "# " + CLEAN.replace(",", " "),
+    "r": '"id" "truth" "confidence"\n"1" "007" "NA" 0.9\n"2" "008" "ไทย" 0.25\n',
+    "r, tabs": "id\ttruth\tconfidence\n1\t007\tNA\t0.9\n2\t008\tไทย\t0.25\n",
+    "r, commas": '"id","truth","confidence"\n"1","007","NA",0.9\n"2","008","ไทย",0.25\n',
     "repeated header": CLEAN.replace("008", "id,truth,confidence\n008"),
 }
 
@@ -135,6 +141,22 @@ def test_what_python_writes_is_read_back(write, cells, rows, mark, quoting):
     writer.writerows([["id", "truth", "prediction"], *rows])
     expected = [[cell or None for cell in row] for row in rows]
     assert cells(read_run(write("run.csv", out.getvalue()))) == expected
+
+
+@quick
+@given(st.lists(st.text('a ,"\\\n', max_size=5), max_size=3), st.sampled_from(",\t"))
+def test_quotes_escaped_as_spark_does_are_read_back(write, texts, mark):
+    texts = ['say "hi", you', *(f"<{each}>" for each in texts)]
+    escaped = (each.replace("\\", "\\\\").replace('"', '\\"') for each in texts)
+    rows = "".join(f'{i}{mark}"{each}"\n' for i, each in enumerate(escaped))
+    assert list(read(write("run.csv", f"id{mark}truth\n{rows}"))["truth"]) == texts
+
+
+def test_a_backslash_before_a_closing_quote_is_text_in_an_ordinary_file(write):
+    assert list(read(write("run.csv", 'id,truth\n1,"C:\\"\n2,"D:\\"\n'))["truth"]) == [
+        "C:\\",
+        "D:\\",
+    ]
 
 
 def test_quoted_newlines_survive_in_a_file_of_many_blocks(write):

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import confcal as cc
 from confcal.core import columns
 from confcal.core.errors import InputError
 from confcal.formats import batches, files, parquet_rows, read, read_run
@@ -90,15 +91,18 @@ def test_a_sheet_keeps_its_numbers_dates_and_row_numbers(workbook, cells):
     rows += [[None, 7, datetime.date(2020, 1, 2), 0.85, True], [], [None, "007", 3, "#N/A", False]]
     run = read_run(workbook(notes=[["Read me"]], run=rows))
     assert list(run.index) == [4, 6]
-    assert cells(run) == [["7", "2020-01-02", 0.85, True], ["007", "3", None, False]]
+    assert cells(run) == [["7", "2020-01-02", "0.85", True], ["007", "3", "#N/A", False]]
 
 
 @pytest.mark.parametrize(("above", "error"), [(1.5, "#DIV/0!"), ("cat", "#REF!"), ("cat", "#N/A")])
-def test_an_error_cell_stops_a_run_only_in_a_column_that_is_used(workbook, above, error):
-    path = workbook(run=[["id", "answer"], ["a", above], ["b", error]])
-    assert read(path)["answer"][1] == error
-    with pytest.raises(InputError, match=f"row 3, column 'answer': holds the error {error}"):
-        read_run(path, prediction="answer")
+def test_an_error_cell_means_what_its_text_does_in_a_csv(workbook, write, above, error):
+    rows = [["truth", "prediction"], [above, above], [error, above]]
+    for path in (workbook(run=rows), write("run.csv", pd.DataFrame(rows).to_csv(header=False))):
+        with pytest.raises(InputError, match=f"row 3, column 'truth': '{error}'.*--missing"):
+            cc.analyse(path, task="classification")
+        for options, accuracy in (({"missing": error}, 1), ({"na_is_label": True}, 0.5)):
+            result = cc.analyse(path, task="classification", **options)
+            assert result["metrics"]["value"][0] == accuracy
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows(workbook):
@@ -140,7 +144,8 @@ def test_parts_may_differ_in_order_and_width(parts, cells):
     first = {"truth": pa.array(["x"]).dictionary_encode(), "n": pa.array([1], pa.int8())}
     folder = parts(first, {"n": [0.5], "truth": [None]}, {"truth": ["y"], "n": [None]})
     expected = [["x", 1], [None, 0.5], ["y", None]]
-    assert cells(read(folder)) == cells(next(batches(folder, columns=["truth", "n"]))) == expected
+    assert cells(read(folder)[["truth", "n"]]) == expected
+    assert cells(next(batches(folder, columns=["truth", "n"]))) == expected
 
 
 @pytest.mark.parametrize(
@@ -162,7 +167,7 @@ def test_batches_add_up_to_the_whole_of_a_partitioned_folder(tmp_path):
     table = {"p": rng.random(500), "truth": rng.choice(["a", "b"], 500), "other": np.ones(500)}
     table["site"] = rng.choice(np.array(["007", "a/b", None]), 500)
     pq.write_to_dataset(pa.table(table), tmp_path, ["site"], row_group_size=70)
-    whole = read_run(tmp_path).drop(columns="other")
+    whole = read_run(tmp_path).drop(columns=["other", "file"])
     pieces = list(batches(tmp_path, columns=["P", "truth", "site", "absent"], rows=100))
     assert max(map(len, pieces)) <= 100
     assert all(piece[name].dtype == "category" for piece in pieces for name in ("truth", "site"))
@@ -176,7 +181,7 @@ def test_batches_add_up_to_the_whole_of_a_partitioned_folder(tmp_path):
 def test_a_scan_with_no_rows_or_no_wanted_column_still_names_the_columns(parts):
     (empty,) = batches(parts({"n": pa.array([], pa.int8())}), columns=["n"])
     (bare,) = batches(parts({"n": [1, 2]}), columns=["absent"])
-    assert (empty.shape, bare.shape, bare.attrs["columns"]) == ((0, 1), (2, 0), ["n"])
+    assert (empty.shape, bare.shape, bare.attrs["columns"]) == ((0, 1), (2, 0), ["n", "file"])
 
 
 def test_files_lists_the_data_and_only_parquet_has_a_row_count(parts, write):
@@ -189,9 +194,3 @@ def test_files_lists_the_data_and_only_parquet_has_a_row_count(parts, write):
 def test_a_damaged_file_is_named(write, name):
     with pytest.raises(InputError, match=f"{name}: cannot be read"):
         read(write(name, "id,truth\n"))
-
-
-def test_a_delta_table_is_not_read_as_plain_parquet(parts, write):
-    write("_delta_log/0.json", "{}")
-    with pytest.raises(InputError, match="Delta table"):
-        read(parts({"n": [1]}))
