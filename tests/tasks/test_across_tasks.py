@@ -46,7 +46,8 @@ def analysed(run, tmp_path, **options):
 def test_clusters_widen_the_intervals_of_a_tasks_own_tables(task, column, tmp_path):
     name, low, high = TABLES[task]
     run = packed(task).rename(columns={"pack": column})
-    plain, wide = (analysed(run, tmp_path, task=task, cluster=c)[name] for c in (None, column))
+    hows = ({"independent": True}, {"cluster": column})
+    plain, wide = (analysed(run, tmp_path, task=task, **how)[name] for how in hows)
     assert ((wide[high] - wide[low]) > 2 * (plain[high] - plain[low]))[:2].all()
 
 
