@@ -49,16 +49,30 @@ def repeated(ids: pd.Series) -> Bools:
     """The rows whose id an earlier row has too, as `3.0` after `3`. Blanks repeat nothing."""
     if ids.dtype.kind in "iuf":
         return (ids.duplicated() & ids.notna()).to_numpy()
-    codes, names = columns.label_codes(ids)
-    if len(names) == len(ids):
-        return codes < 0
-    return pd.Index(codes).duplicated() & (codes >= 0)
+    labels = id_labels(ids)
+    if len(labels.unique()) == len(labels):
+        return np.zeros(len(labels), dtype=bool)
+    return pd.Series(labels, dtype="str").duplicated().to_numpy() & np.asarray(labels.is_valid())
 
 
 def id_labels(ids: pd.Series) -> pa.Array:
     """Each id as the text that is compared; null where it is blank."""
+    if ids.dtype == "str" and _plain(cells := columns.texts(ids)):
+        return cells
     codes, names = columns.label_codes(ids)
     return names.take(pa.array(codes, mask=codes < 0))
+
+
+def _plain(cells: pa.Array) -> bool:
+    """Whether each text is its own label, as most ids are. That spares hashing them twice more."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    tests = (
+        pc.string_is_ascii(cells),
+        pc.equal(trimmed, cells),
+        pc.not_equal(cells, ""),
+        pc.invert(pc.match_substring(cells, ".0")),
+    )
+    return all(pc.all(each, min_count=0).as_py() for each in tests)
 
 
 def differing(left: pd.Series, right: pd.Series) -> Bools:

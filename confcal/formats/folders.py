@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.core import columns
 from confcal.core.arrays import Ints, run_starts
 from confcal.core.errors import InputError, listed, quoted
-from confcal.core.ids import item_ids
+from confcal.core.ids import item_ids, repeated
 from confcal.formats.sources import Source, is_part
 
 # Files without ids are the same items where their truths would seldom agree so by chance.
@@ -46,16 +46,18 @@ def refuse_systems(
         return
     remedy = "score each by itself, or set two side by side with confcal compare"
     if all(columns.places(frame, name) for name in id):
-        codes = columns.label_codes(ids := item_ids(frame, id, distinct=False))[0]
-        if codes.max() + 1 == (codes >= 0).sum():
+        ids = item_ids(frame, id, distinct=False)
+        assert ids is not None
+        if not (repeats := repeated(ids)).any():
             return
+        codes = columns.label_codes(ids)[0]
         # An id that repeats inside a file, as a forecast's series does, is the task's to judge.
         if not pd.DataFrame({"id": codes, "file": places})[codes >= 0].duplicated().any():
-            again = int(np.argmax(pd.Index(codes).duplicated() & (codes >= 0)))
+            again = int(np.argmax(repeats))
             both = files.iloc[[int(np.argmax(codes == codes[again])), again]]
             key = " ".join(f"--id {name}" for name in ("file", *id))
             raise InputError(
-                f"{listed(both)} both have the id {quoted(ids.iloc[again])}, as two systems "  # type: ignore[union-attr]
+                f"{listed(both)} both have the id {quoted(ids.iloc[again])}, as two systems "
                 f"would; {remedy}. If each file numbers its own items, give {key}"
             )
     paths = [Path(name) for name in files.array.categories]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, listed, quoted
-from confcal.core.ids import REPEATED_ID, differing, item_ids
+from confcal.core.ids import REPEATED_ID, differing, id_labels, item_ids
 from confcal.formats.sides import ITEMS, TABLES, TRANSCRIPTS, Side, reading
 
 
@@ -65,11 +65,12 @@ def _keys(side: Side, id: Sequence[str], caseless: bool) -> tuple[pd.Series, pa.
     with reading(side.source.path):
         ids = item_ids(side.frame, id, distinct=False)
         assert ids is not None
-        codes, keys = columns.label_codes(ids.astype("str").str.lower() if caseless else ids)
-        if (codes < 0).any():
-            columns.reject(ids, codes < 0, "is no id; give every row one, to join the files by")
-        if len(keys) < len(ids):
-            columns.reject(ids, pd.Index(codes).duplicated(), REPEATED_ID)
+        keys = id_labels(ids.astype("str").str.lower() if caseless else ids)
+        if keys.null_count:
+            problem = "is no id; give every row one, to join the files by"
+            columns.reject(ids, np.asarray(keys.is_null()), problem)
+        if len(keys.unique()) < len(keys):
+            columns.reject(ids, pd.Series(keys, dtype="str").duplicated().to_numpy(), REPEATED_ID)
     return ids, keys
 
 

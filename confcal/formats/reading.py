@@ -200,7 +200,8 @@ def _with_index(side: Side, id: Sequence[str]) -> Side:
         return side
     ids = item_ids(frame, index, distinct=False)
     assert ids is not None
-    unnamed = [name for name in index if name == cells.UNNAMED_INDEX]
+    # Dates stay even where they are no ids, since they put a history in order.
+    unnamed = [x for x in index if x == cells.UNNAMED_INDEX and frame[x].dtype.kind != "M"]
     frame = frame.drop(columns=unnamed)
     names = [name for name in frame.attrs.get("columns", frame) if name not in unnamed]
     usable = len(id) == 1 and not {"id", folded(id[0])} & set(map(folded, names))

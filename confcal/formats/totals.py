@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.errors import InputError, quoted
 from confcal.formats.cells import NUMERIC
 
-_SUM = r"(.{1,40} )?(sub-?)?totals?( .{1,40})?|sum|all|overall|summe|gesamt|somme|totale|итого|合计"
-_MEAN = r"(overall )?(average|avg|mean)"
+_SUMS = ("sum", "all", "overall", "summe", "gesamt", "somme", "итого", "合计")
+_MEANS = ("average", "avg", "mean", "overall average", "overall mean")
 # A label stands in one of the first columns, perhaps after a row number and a group.
 _LABEL_COLUMNS = 3
 
@@ -46,16 +48,22 @@ def _refuse(rows: pd.Index) -> None:
 
 
 def _refuse_labelled(labels: pd.Series, others: pd.DataFrame, wanted: Collection[str]) -> None:
-    said = np.flatnonzero(labels.str.fullmatch(rf"\s*({_SUM}|{_MEAN}):?\s*", case=False))
+    # Trimming digits too empties a column of numbers, which is then quick to search.
+    cells = pc.utf8_lower(pc.utf8_trim(pa.array(labels.array), " \t:-.0123456789"))
+    listed = pc.is_in(cells, pa.array(_SUMS + _MEANS, cells.type))
+    said = np.flatnonzero(pc.or_(listed, pc.match_substring(cells, "total")).fill_null(False))
     if not len(said):
         return
     rows = said[_numeric(others.iloc[said], or_groups=True)]
     words = labels.iloc[rows].str.strip().str.lower().str.removesuffix(":")
-    means = words.str.fullmatch(_MEAN).to_numpy(dtype=bool)
+    # "sum1" is an ordinary id, and a sentence may say "totally".
+    kept = words.isin(_SUMS + _MEANS) | words.str.contains(r"\b(?:sub)?total[es]?\b")
+    rows, words = rows[kept], words[kept]
+    means = words.isin(_MEANS).to_numpy()
     # Elsewhere "total" may be a word that was heard, so its figures must bear the label out.
     total = words.str.fullmatch("(grand )?totals?").to_numpy(dtype=bool)
     last = (rows == len(labels) - 1) & (total | means | (words == "sum").to_numpy(dtype=bool))
-    edge = (last | (total & (rows == 0))) & (labels.iloc[said].str.lower().value_counts().max() < 2)
+    edge = (last | (total & (rows == 0))) & ~words.duplicated(keep=False).to_numpy()
     found = [
         *rows[edge & _numeric(others.iloc[rows])],
         *_adding_up(others, wanted, rows[~means], terms=2, apart=rows),

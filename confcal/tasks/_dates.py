@@ -21,6 +21,8 @@ def in_order(history: pd.DataFrame, series: Ints, spent: Collection[object]) -> 
     given = np.argsort(series, kind="stable")
     inside = np.diff(series[given]) == 0
     others = [column for name, column in history.items() if name not in spent]
+    if history.index.dtype.kind == "M":
+        others.append(history.index.to_series())
     dated = [(column, found) for column in others if (found := list(_readings(column)))]
     dated = [each for each in dated if columns.folded(each[0].name) in _NAMES] or dated
     orders = []

@@ -37,6 +37,12 @@ def test_a_dated_history_is_put_in_order(dates):
     assert scales(panel(**dates).sample(frac=1, random_state=0)) == pytest.approx([step, 2 * step])
 
 
+def test_the_dates_may_be_the_index(tmp_path):
+    history = panel(when=DAYS).set_index("when").rename_axis(None).sample(frac=1, random_state=0)
+    history.to_parquet(path := tmp_path / "history.parquet")
+    assert scales(history) == scales(cc.read(path)) == scales(panel())
+
+
 def test_a_history_in_order_may_repeat_its_dates_or_have_none():
     assert scales(panel(date=DAYS.dt.strftime("%Y-%m"))) == scales(panel(month=DAYS.dt.month))
 
