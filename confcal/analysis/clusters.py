@@ -38,7 +38,7 @@ _SUFFIXES = ("id", "ids", "idx", "index", "uuid", "name", "no", "nr", "num", "nu
 # Groups that it takes to cluster unasked, and to suggest it: with a telling name, and without.
 TO_FIND, TO_SUGGEST = {True: 5, False: 20}, {True: 2, False: 5}
 # The chance of a false find among all the columns with a telling name, and among all the others.
-LEVEL = {True: 0.005, False: 0.002}
+LEVEL = {True: 0.005, False: 0.004}
 # A column is first judged by this many rows, which spares most of a wide table.
 HEAD = 10_000
 BLANK = "(blank)"
@@ -78,22 +78,22 @@ def _together(codes: Ints) -> bool:
 
 def _codes(column: pd.Series) -> Ints:
     """A number for each row's group. The blanks are one group, which is the cautious reading."""
-    return columns.label_codes(column)[0] + 1
+    return columns.label_codes(column)[0].astype(np.int64) + 1
 
 
 def _plausible(column: pd.Series) -> bool:
-    name = str(column.name)
-    if not telling(name) and any(map(_NO_GROUPS.fullmatch, _words(name))):
+    if telling(name := str(column.name)):
+        return True
+    if any(map(_NO_GROUPS.fullmatch, _words(name))):
         return False
     # Most of a wide table is measurements, which the first few cells give away.
-    numbers = pd.to_numeric(column.head(100).astype("str"), errors="coerce")
+    numbers = pd.to_numeric(columns.texts(column.head(100)).to_pandas(), errors="coerce")
     if (numbers.abs() % 1 > 0).any():
         return False
-    if telling(name):
-        return True
     codes = _codes(column.head(HEAD))
     groups = int(np.count_nonzero(np.bincount(codes)))
-    if _together(codes):
+    # A rare flag also has long stretches of one value, but keeps coming back to it.
+    if _together(codes) and np.count_nonzero(np.diff(codes)) < 5 * groups:
         return True
     return not numbers.count() and TO_SUGGEST[False] <= groups <= 0.99 * len(codes)
 
@@ -146,21 +146,23 @@ def find(
     if not shaped:
         return None
     answers = dependence.of_answers(calls, task)
-    # Any column that the detector derives from its confidence would follow that.
-    sureness = dependence.of_confidence(calls) if any(x.telling for x in shaped) else []
+    sureness = dependence.of_confidence(calls)
 
     def matters(each: Grouping, units: Ints | None) -> bool:
         if units is not None and not _follows(each.codes, units):
             return False
-        tests = answers + sureness if each.telling else answers
+        # Scattered text that only follows the confidence is likely to be derived from it.
+        tests = answers + sureness if each.telling or each.together else answers
         tried = len(tests) * sum(other.telling == each.telling for other in shaped)
         p_values = (dependence.p_value(test, each.codes, units) for test in tests)
         return any(p * tried <= LEVEL[each.telling] for p in p_values)
 
     def copies(each: Grouping) -> bool:
         # A patient's true age may be theirs alone, so a telling name outweighs following the truth.
-        sources = [*by, *(x for x in ("truth", "prediction") if x in calls and not each.telling)]
-        return any(_follows(each.codes, _codes(calls[source])) for source in sources)
+        # And texts are no fixed classes: readings of one sentence are a grouping.
+        roles = () if each.telling or task.item_figure else ("truth", "prediction")
+        sources = (calls[name] for name in (*by, *roles) if name in calls)
+        return any(_follows(each.codes, pd.factorize(source)[0] + 1) for source in sources)
 
     best, units = None, None if usual is None else _codes(calls[usual])
     for each in sorted(shaped, key=lambda x: (x.found, x.together, x.telling, x.groups))[::-1]:

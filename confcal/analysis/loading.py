@@ -28,6 +28,8 @@ FEWEST_ITEMS, BLOCKS, SHORTEST_BLOCK = 5, 40, 10
 MOST_ROWS = 2_000_000
 # How many of a scanned run's rows are searched for a grouping.
 SURVEYED = 1_000_000
+# Measurements and blobs are not worth reading to see if they are a grouping.
+_NO_LABELS = (pa.types.is_floating, pa.types.is_binary, pa.types.is_large_binary)
 
 
 def load(settings: RunSettings, *, most_rows: int = MOST_ROWS) -> Run:
@@ -155,7 +157,7 @@ def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
         name
         for name, kind in formats.parquet_columns(settings.run, settings.format).items()
         if not pa.types.is_nested(kind)
-        and (clusters.telling(name) or not pa.types.is_floating(kind))
+        and (clusters.telling(name) or not any(is_kind(kind) for is_kind in _NO_LABELS))
         and columns.folded(name) not in map(columns.folded, taken)
     ]
     if not names:

@@ -55,10 +55,10 @@ def _passing(tally: Tally, target: float, risk: float, weight: float) -> Floats:
     return np.array(passed[::-1], dtype=float)
 
 
-def _clusters_needed(
+def _cluster_growth(
     tally: Tally, scores: Floats, target: float, risk: float, weight: float
 ) -> Floats:
-    """How many clusters in all it takes to promise each of these gates; null if the run has them.
+    """How many times the run's clusters it takes to promise each of these gates.
 
     A share 1 − target/p of wholly wrong clusters would pull a precision of p down to the target,
     and G clusters would all have missed those with chance (target/p)^G.
@@ -66,11 +66,10 @@ def _clusters_needed(
     rate = weighted_precision(weight)
     [moments] = evidence.moments(tally, scores, [rate], cumulative=True)
     if moments is None:
-        return np.full(len(scores), np.nan)
+        return np.zeros(len(scores))
     precision = divide(*rate(tally.counts[:, None] - tally.under(scores)))
-    growth = np.log(UNSEEN * risk) / np.log(target / precision) / moments[2]
-    clusters = np.count_nonzero(next(tally.by_cluster(np.array([-np.inf]))).any(axis=0))
-    return np.where(growth > 1, np.ceil(growth * clusters), np.nan)
+    lead = np.log(np.maximum(precision / target, 1.0))
+    return divide(-np.log(UNSEEN * risk), lead * moments[2])
 
 
 class Choice(NamedTuple):
@@ -89,12 +88,15 @@ def _choice(tally: Tally, target: float, risk: float, weight: float) -> Choice |
     scores = _passing(tally, target, risk, weight)
     if not len(scores):
         return None
-    needed = _clusters_needed(tally, scores, target, risk, weight)
-    at = int(np.isnan(needed).argmax())
+    growth = _cluster_growth(tally, scores, target, risk, weight)
+    at = int(np.argmax(growth <= 1))
     # A few unlabelled rows hardly matter to the run, yet may be most of what a strict gate keeps.
     if fairness.gap(tally, scores[at]):
         return UNFAIR
-    return Choice(float(scores[at]), "chosen" if np.isnan(needed[at]) else "likely", needed[at])
+    if growth[at] <= 1:
+        return Choice(float(scores[at]), "chosen")
+    clusters = np.count_nonzero(next(tally.by_cluster(np.array([-np.inf]))).any(axis=0))
+    return Choice(float(scores[at]), "likely", np.ceil(growth[at] * clusters))
 
 
 def certified(tally: Tally, target: float, risk: float, weight: float) -> float | None:
@@ -116,7 +118,8 @@ def _shortfall(tally: Tally, target: float, risk: float, weight: float) -> dict[
     growth = np.geomspace(1.1, 1e6, 280)[:, None]
     # The effective size of very few clusters is too small to extrapolate from.
     n = np.maximum(np.nan_to_num(n), 1.0)
-    enough = (_p_values(target, seen * n * growth, n * growth) <= level).any(axis=1)
+    passes = _p_values(target, seen * n * growth, n * growth) <= level
+    enough = (passes & (growth >= _cluster_growth(tally, scores, target, risk, weight))).any(axis=1)
     if not enough.any():
         return {"status": "out_of_reach", "best_precision": seen.max()}
     more = (growth[np.argmax(enough), 0] - 1) * tally.n

@@ -172,3 +172,13 @@ def test_the_test_of_dependence_agrees_with_permuting_the_rows():
     sums = (np.vstack([values, shuffles]).reshape(-1, 25, 20).sum(axis=2) ** 2).sum(axis=1)
     exact = (sums >= sums[0]).mean()
     assert exact / 2 < dependence.p_value(dependence.Residuals(values, None), group) < exact * 3
+
+
+@pytest.mark.parametrize("task", [None, "regression"])
+def test_odd_columns_that_the_run_does_not_need_do_no_harm(saved, task):
+    run, group = grouped()
+    odd = {"doc": [[1]] * len(run), "user": b"\xff", "blob": b"\xfe", "speaker": None, "x": np.inf}
+    odd |= {"day": pd.Timestamp(0, tz="UTC") + pd.to_timedelta(group, "D")}
+    run = run.assign(truth=1, prediction=run.correct * 1, **odd)
+    assert said(cc.analyse(saved(run, "run.parquet"), task=task)) == ("day", "found")
+    assert said(cc.analyse(saved(run[:1], "run.parquet"), task=task)) == (None, None)
