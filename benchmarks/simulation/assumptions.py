@@ -1,6 +1,6 @@
 """Is a grouping that nobody named found, and an unfair sample of labels, but only where real?"""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -67,9 +67,33 @@ def _ungrouped(draw, rng):
     return {"False find": _found(calls.assign(**decoys), task, list(decoys)) is not None}
 
 
+@cache
+def _loops():
+    return cc.key.score(
+        cc.example("key"), truth="true_key", prediction="key", confidence="key_strength"
+    )
+
+
+def _resampled_loops(rng):
+    """The bundled loops are the population, and a run is 60 of their packs drawn anew."""
+    loops, task = _loops(), cc.key.TASK
+    packs = list(loops.groupby("pack").indices.values())
+    drawn = [packs[i] for i in rng.integers(0, len(packs), len(packs))]
+    calls = loops.take(np.concatenate(drawn))
+    calls["pack"] = np.arange(len(drawn)).repeat([len(rows) for rows in drawn])
+    cluster = _found(calls, task, ["pack", "genre"])
+    found, truth = {"Found": cluster == "pack"}, task.estimates(loops)["accuracy"].value
+    for column, used in (("Covers", cluster), ("Ignored: covers", None)):
+        found[column] = covers(*named(cc.key.metrics(calls, cluster=used))["accuracy"], truth)
+    threshold = choice.certified(whole(calls, cluster), 0.6, gates.RISK, 1.0)
+    misses = threshold is not None and cc.price_gate(loops, threshold=threshold).precision[0] < 0.6
+    return found | {"Gate misses": misses}
+
+
 GROUPINGS = Study(
     "Groupings that nobody named",
-    [
+    [Case("The bundled loops, resampled by pack", _resampled_loops, 600)]
+    + [
         Case(f"{title}, as `{name}`", partial(_grouped, draw, name), 600, promised)
         for title, draw, name, promised in (
             ("60 packs", partial(_judged, World(packs=60)), "folder", True),

@@ -192,7 +192,7 @@ def finding(grouping: Grouping, item: str) -> Finding:
         blanks = "" if grouping.codes.all() else " Rows where it is blank count as one group."
         detail = (
             f"{alike}, so every interval and gate allows for that.{blanks} If new data will come "
-            "from these same groups, give --independent; --cluster names another column."
+            "from these same groups, give --independent. To use another column, give --cluster."
         )
         return Finding("cluster", "found", f"The {items} are clustered by {name}.", detail)
     detail = (

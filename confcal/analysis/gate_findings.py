@@ -97,9 +97,9 @@ def _likely(topic: str, row: Any, words: Words, ledger: str) -> Finding:
     headline = f"{gate} is likely to give {_target(row)} precision, but that is no promise."
     detail = (
         "The run has too few clusters to rule out a rare kind that goes badly wrong; "
-        f"if this precision holds up, about {row.clusters_needed:,.0f} in all would do."
+        f"if this precision holds up, about {row.clusters_needed:,.0f} clusters in all would do."
     )
-    return Finding(topic, "likely", headline, f"{detail} {ledger}")
+    return Finding(topic, "likely", headline, f"{ledger} {detail}")
 
 
 def _no_gate(topic: str, row: Any, words: Words) -> Finding:
