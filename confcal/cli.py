@@ -1,12 +1,14 @@
 """The command line. Heavy imports wait inside the commands, so that help is instant."""
 
+import codecs
 import gc
+import io
 import logging
 import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,6 +33,7 @@ Out = Annotated[Path, Parameter(help="The folder to write into.")]
 Static = Annotated[bool, Parameter(help="Make script-free pages that mail previews can show.")]
 Json = Annotated[bool, Parameter(help="Print every table as JSON.")]
 REPORTS = Path("reports")
+_ASCII = str.maketrans({"−": "-", "–": "-", "→": "->", "·": "-", "…": "..."})
 
 
 @contextmanager
@@ -144,8 +147,7 @@ def compare(
         else:
             from confcal.reporting import reports
 
-            page = out / f"{settings.name or settings.title + '-compare'}.html"
-            reports.alone(reports.compare_job(before, settings, page), static=static)
+            page = reports.alone(reports.compare_job(before, settings, out), static=static)
     print(result.to_json() if json else f"{page}\n", end="")
 
 
@@ -167,11 +169,11 @@ def recalibrate(
         from confcal.analysis.loading import load
         from confcal.confidence.recalibration import recalibrate
         from confcal.core.errors import in_file
-        from confcal.reporting import cells, terminal
+        from confcal.reporting import cells, reports, terminal
 
         with in_file(settings.run):
             fit = recalibrate(load(settings).tally, method=method, seed=settings.seed)
-    fit.save(path := out / f"{settings.title}-recalibration.json")
+    path = reports.save_map(fit.to_json(), settings, out)
     title = f"An out-of-fold test of the {fit.method} map on {fit.n:,} answers; lower is better"
     terminal.print_table(terminal.console(), title, cells.cells(fit.evaluation))
     print(path)
@@ -194,35 +196,46 @@ def release(
     name: str,
     *,
     baseline: str | None = None,
+    new_baseline: bool = False,
     config: Path = Path("confcal.toml"),
     out: Out = REPORTS,
     static: Static = False,
 ) -> int:
     """Report on every run in confcal.toml, judge its checks, and rebuild the index page.
 
-    Exits 0 if every check passes, 1 if one fails, 2 on bad input, 3 if one is inconclusive.
+    Exits 1 if a check fails, 2 on bad input, 3 if a check is inconclusive, and otherwise 0.
 
     Parameters
     ----------
     name
         The release, which takes the place of {release} in paths.
     baseline
-        The release to compare with; by default the one before it in the reports folder.
+        The release to compare with; by default the last earlier one that was sound.
+    new_baseline
+        Accept a drop or a new test set: judge min and max alone, and later releases by this one.
     config
         The project's file of runs and checks.
     """
     from confcal.reporting import outcome, releases
 
     with _progress(overall=True):
-        record = releases.release(name, baseline=baseline, config=config, out=out, static=static)
+        record = releases.release(
+            name,
+            baseline=baseline,
+            new_baseline=new_baseline,
+            config=config,
+            out=out,
+            static=static,
+        )
     from confcal.analysis.checks import EXIT
 
     for run, entry in record["runs"].items():
         if entry["error"]:
-            print(f"confcal: {run}: {entry['error']}", file=sys.stderr)
+            error = entry["error"].removeprefix(f"{Path.cwd()}{os.sep}")
+            print(f"confcal: {run}: {error}", file=sys.stderr)
     for problem in record["unreadable"]:
-        print(f"confcal: left out of the index: {problem}", file=sys.stderr)
-    print(*outcome.lines(name, record), out / "index.html", sep="\n")
+        print(f"confcal: passed over {problem}", file=sys.stderr)
+    print(*outcome.lines(name, record), record["index"], sep="\n")
     return EXIT[record["status"]]
 
 
@@ -238,6 +251,10 @@ def index(*, out: Out = REPORTS, static: Static = False) -> None:
 
 def run(arguments: list[str]) -> int:
     """Carry out a command and give its exit status. Bad input is one line on standard error."""
+    log, warnings = logging.getLogger("confcal"), logging.StreamHandler()
+    warnings.setLevel(logging.WARNING)
+    warnings.setFormatter(logging.Formatter("confcal: %(message)s"))
+    log.addHandler(warnings)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:
@@ -246,6 +263,15 @@ def run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         print("confcal: interrupted", file=sys.stderr)
         return 130
+    finally:
+        log.removeHandler(warnings)
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """Spell what the output's encoding lacks, keeping a minus sign a minus sign."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def main() -> None:
@@ -255,13 +281,22 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Being terminated unwinds like Ctrl-C, so that kernels and drafts are cleaned up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    codecs.register_error("confcal", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="confcal")
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has had enough, as `head` does; Python must not try to flush again.
+    except OSError as error:
+        # Python must not try to flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
+        # A broken pipe only means that the reader has had enough, as `head` does.
+        status = 141 if isinstance(error, BrokenPipeError) else 2
+        if status == 2:
+            place = error.filename or "cannot write the output"
+            with suppress(OSError):
+                print(f"confcal: {place}: {error.strerror or error}", file=sys.stderr)
     except Exception:
         # A fault of ours must not exit 1, which a pipeline reads as a failed check.
         logging.exception("confcal hit a fault of its own; please report this")

@@ -1,56 +1,66 @@
-"""What makes two runs unlike, so that their difference may not be the detector's doing."""
+"""Why the difference between two runs may not be the detector's doing."""
 
-from confcal.analysis import pairing
+from confcal.analysis import left_out, pairing
+from confcal.analysis.left_out import Gap
 from confcal.analysis.loaded import Run
-from confcal.analysis.settings import TASK_OPTIONS, flag
+from confcal.analysis.settings import flag
 from confcal.analysis.summary import Analysis
-from confcal.core.wording import Finding, counted, plural
+from confcal.core.wording import Finding, counted
 
-# Test sets get small repairs. Past this share of the items, a check on the change cannot pass.
-SERIOUS = 0.01
-_JUDGING = [
-    *(x for x in TASK_OPTIONS[TASK_OPTIONS.index("blank_truth") :] if x not in ("uem", "history")),
-    *("lower_is_surer", "no_truth_share"),
-]
+# The settings that decide which answers are right, or what a figure means.
+_JUDGING = (
+    *("blank_truth", "missing", "na_is_label", "tolerance", "positive", "score", "class_scores"),
+    *("ignore_case", "strip_punctuation", "graphemes", "ignore_spaces", "collar", "skip_overlap"),
+    *("min_bleu", "tokenize", "smoothing", "series", "season", "lower_is_surer", "no_truth_share"),
+)
+_LEFT_OUT_OF = {
+    "truths": "The new run's figures leave those out.",
+    "answers": "The figures that cover only answers leave those out.",
+    "confidences": "The figures on the confidence and the gate leave those out.",
+}
 
 
-def _finding(share: float, headline: str, detail: str) -> Finding:
-    return Finding("caveat", "serious" if share > SERIOUS else "minor", headline, detail)
+def _caveat(serious: bool, headline: str, detail: str) -> Finding:
+    return Finding("caveat", "serious" if serious else "minor", headline, detail)
 
 
-def caveats(
-    runs: tuple[Run | None, ...], results: tuple[Analysis, ...], pairs: pairing.Pairs
+def unlike(
+    runs: tuple[Run | None, ...],
+    results: tuple[Analysis, ...],
+    pairs: pairing.Pairs,
+    allowed: float,
 ) -> list[Finding]:
-    """Other settings, lost items, changed truths, and answers withheld from the metrics."""
+    """Other settings, changed truths and added items. Past the `allowed` share it is serious."""
     old, new = runs
     found, item = [], results[1].words.item
     settings = [each.settings for each in results]
     if changed := [flag(x) for x in _JUDGING if len({getattr(each, x) for each in settings}) > 1]:
         detail = f"They differ in {', '.join(changed)}. Score the old run again with today's."
-        found.append(_finding(1.0, "The runs were judged with different settings.", detail))
-    if old is not None and new is not None and pairs.why_not is None:
-        before, after = old.scored.calls, new.scored.calls
-        lost, added = len(before) - len(pairs.old), len(after) - len(pairs.new)
-        if lost or added:
-            headline = f"The new run lacks {counted(lost, item)} and adds {added:,}."
-            detail = f"The figures cover the {len(pairs.new):,} that both runs have."
-            found.append(_finding(lost / len(before), headline, detail))
-        if "truth" in before and "truth" in after:
-            truths = before["truth"].take(pairs.old), after["truth"].take(pairs.new)
-            if relabelled := int(pairing.differing(*truths).sum()):
-                headline = f"The truth itself changed for {counted(relabelled, item)}."
-                detail = "Each run is scored against its own, so that counts as a change too."
-                found.append(_finding(relabelled / len(pairs.new), headline, detail))
-    else:
-        # Without pairs only the sizes can show that part of a run was lost.
-        sizes = [int(each["metrics"]["n"].max()) for each in results]
-        if sizes[1] < sizes[0]:
-            headline = f"The new run has fewer {plural(item)}."
-            detail = f"It has {sizes[1]:,} to the old one's {sizes[0]:,}."
-            found.append(_finding(1 - sizes[1] / sizes[0], headline, detail))
-    rates = [each["metrics"].set_index("metric")["value"].get("missed_rate") for each in results]
-    if None not in rates and (more := rates[1] - rates[0]) > 0:
-        headline = f"The new run leaves more {plural(item)} unanswered."
-        detail = f"The share is up {100 * more:.1f} points, and the errors count only the answered."
-        found.append(_finding(more, headline, detail))
+        found.append(_caveat(True, "The runs were judged with different settings.", detail))
+    if old is None or new is None or pairs.why_not:
+        return found
+    before, after = old.scored.calls, new.scored.calls
+    if "truth" in before and "truth" in after:
+        truths = before["truth"].take(pairs.old), after["truth"].take(pairs.new)
+        # A truth that has gone blank is a loss, which has a worst case; another truth has none.
+        given = truths[0].notna().to_numpy() & truths[1].notna().to_numpy()
+        if n := int((pairing.differing(*truths) & given).sum()):
+            headline = f"The truth itself changed for {counted(n, item)}."
+            detail = "Each run is scored against its own, so that counts as a change too."
+            found.append(_caveat(n > allowed * len(pairs.new), headline, detail))
+    if added := len(after) - len(pairs.new):
+        detail = f"The changes cover the {len(pairs.new):,} that both runs have."
+        found.append(_caveat(False, f"The new run adds {counted(added, item)}.", detail))
     return found
+
+
+def partial(change: Analysis, results: tuple[Analysis, ...], allowed: float) -> list[Finding]:
+    """What the new run has lost since the old, and what it leaves out by itself."""
+    gaps = [Gap(**row) for row in change["left_out"].to_dict("records")]
+    new = results[1]
+    # A run with no confidences at all says so where its ranking would be.
+    rated = any(len(each["gate_curve"]) for each in results)
+    own = left_out.within(new, "auroc" if rated else next(iter(new.glossary)))
+    return [
+        _caveat(gap.share > allowed, gap.reason, _LEFT_OUT_OF[gap.needs]) for gap in (*gaps, *own)
+    ]

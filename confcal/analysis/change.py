@@ -1,5 +1,6 @@
 """Two releases' runs, from their settings to the tables of a comparison report."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal.analysis import comparison, differences, pairing, summary
-from confcal.analysis.caveats import caveats
+from confcal.analysis import checks, comparison, differences, left_out, pairing, summary
+from confcal.analysis.caveats import partial, unlike
 from confcal.analysis.change_findings import change_findings
 from confcal.analysis.comparison import Release
 from confcal.analysis.loaded import Run
-from confcal.analysis.loading import load, log
-from confcal.analysis.run import analysed as analysed_run
+from confcal.analysis.loading import log
+from confcal.analysis.opening import MOST_PAIRED, opened
+from confcal.analysis.project import Standard
 from confcal.analysis.run import shown_rows, with_rounded
 from confcal.analysis.settings import RunSettings
 from confcal.analysis.summary import Analysis
@@ -21,50 +23,45 @@ from confcal.confidence.sweep import price_gate, spurious_weight
 from confcal.core import intervals
 from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
 from confcal.core.errors import InputError, in_file
+from confcal.core.wording import Finding
 
-# Pairing holds both runs' rows in memory, at about 200 bytes a call.
-MOST_PAIRED = 10_000_000
 MOST_SLICES = 50
 SIDES = ("old", "new")
 
 
-def is_summary(path: str) -> bool:
-    """Whether this is a JSON summary of ours, not a run saved as JSON."""
-    if not (path.endswith(".json") and Path(path).is_file()):
-        return False
-    with Path(path).open("rb") as file:
-        return b"".join(file.read(64).split()).startswith(b'{"format":')
-
-
-def _opened(settings: RunSettings) -> tuple[Run | None, Analysis]:
-    if is_summary(settings.run):
-        saved = Analysis.load(settings.run)
-        if "metrics" not in saved:
-            raise InputError("is a comparison's summary; give a run's", file=settings.run)
-        return None, saved
-    run = load(settings, most_rows=MOST_PAIRED)
-    return run, analysed_run(run)
-
-
-def analyse_change(old: Any, new: Any, *, names: Any = None, **options: Any) -> Analysis:
+def analyse_change(
+    old: Any,
+    new: Any,
+    *,
+    names: Any = None,
+    stored: str | Path | None = None,
+    standard: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Analysis:
     """Every table of a comparison by name. Each side is as for `analyse`, or a JSON summary.
 
-    `names` are what the two releases are called.
+    `names` are what the two releases are called. `stored` is the summary that the old one was
+    judged on, and `standard` holds the checks that the new one must pass.
     """
     settings = [RunSettings.of(each, options) for each in (old, new)]
-    runs, results = zip(*map(_opened, settings), strict=True)
+    runs, results, why_not = opened(settings, stored)
     tasks = [each.about["task"] for each in results]
     if tasks[0] != tasks[1]:
         raise InputError(f"cannot compare a {tasks[0]} run with a {tasks[1]} run; check --task")
     log.info("Comparing")
     threshold, source = _shipped(settings[1], *results)
-    pairs = _pairs(runs)
+    shipped = results[0].settings.threshold if stored else settings[0].threshold
+    thresholds = (threshold if shipped is None else shipped, threshold)
+    pairs = pairing.unpaired(why_not) if why_not else _pairs(runs)
     with in_file(settings[1].run):
-        tables = _compared(runs, results, pairs, threshold)
+        tables = _compared(runs, results, pairs, thresholds)
     for name in ("outcomes", "bands", "gate_curve"):
         tables[name] = _stacked([each.table(name) for each in results])
-    if runs[0] and runs[1] and threshold is not None:
-        tables["matching_gate"] = _matching(runs[0], runs[1], threshold)
+    if runs[0] and runs[1] and thresholds[0] is not None:
+        tables["matching_gate"] = _matching(runs[0], runs[1], thresholds[0])
+    tables["left_out"] = left_out.since(runs, results, pairs)
+    held_to = Standard() if standard is None else Standard.of(standard)
+    differing = unlike(runs, results, pairs, held_to.max_missing)
     about = results[1].about | {
         "names": list(names or _names(settings)),
         "inputs": [
@@ -75,13 +72,28 @@ def analyse_change(old: Any, new: Any, *, names: Any = None, **options: Any) -> 
         "unpaired_because": pairs.why_not,
         "pairs": len(pairs.new),
         "threshold": threshold,
+        "old_threshold": thresholds[0],
         "threshold_source": source,
+        "unlike": [each.headline for each in differing if each.verdict == "serious"],
     }
     result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about)
-    result["findings"] = summary.findings_table(
-        change_findings(result, caveats(runs, results, pairs)), settings[1]
-    )
+    caveats = [*_assumptions(*results), *differing, *partial(result, results, held_to.max_missing)]
+    result["findings"] = summary.findings_table(change_findings(result, caveats), settings[1])
+    if held_to.checks:
+        judged = checks.judge_all(held_to, results[1], results[0], result)
+        result["checks"] = pd.DataFrame(judged, columns=checks.COLUMNS)
     return result
+
+
+def _assumptions(old: Analysis, new: Analysis) -> list[Finding]:
+    """The findings on the labels and the clusters, which the comparison rests on too."""
+    found = {}
+    for result, start in ((old, "In the old run: "), (new, "")):
+        for row in result["findings"].itertuples():
+            if row.topic == "sample" or (row.topic == "cluster" and result is new):
+                detail = row.text.removeprefix(row.headline).strip()
+                found[row.verdict] = Finding(row.topic, row.verdict, start + row.headline, detail)
+    return list(found.values())
 
 
 def _names(settings: list[RunSettings]) -> list[str]:
@@ -99,9 +111,10 @@ def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float
         if given is not None:
             return given, "given"
     for row in old.table("gate").itertuples():
-        if row.status == "chosen":
+        if row.status in ("chosen", "likely") and np.isfinite(row.rounded):
             return row.rounded, "chosen"
     curve = old.table("gate_curve")
+    curve = curve[np.isfinite(curve["rounded"])] if len(curve) else curve
     if curve.empty:
         return None, "none"
     # Even with no gate in use, one at the median shows whether the scale has moved.
@@ -110,9 +123,7 @@ def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float
 
 def _pairs(runs: tuple[Run | None, ...]) -> pairing.Pairs:
     old, new = runs
-    if old is None or new is None:
-        return pairing.unpaired(f"only the {'old' if old is None else 'new'} run's summary is left")
-    if old.scanned or new.scanned:
+    if old is None or new is None or old.scanned or new.scanned:
         return pairing.unpaired(f"pairing is limited to runs of {MOST_PAIRED:,} rows")
     return pairing.pair(old.scored.calls, new.scored.calls)
 
@@ -121,10 +132,10 @@ def _compared(
     runs: tuple[Run | None, ...],
     results: tuple[Analysis, ...],
     pairs: pairing.Pairs,
-    threshold: float | None,
+    thresholds: tuple[float | None, ...],
 ) -> dict[str, pd.DataFrame]:
     old, new = runs
-    sides = [_sides(run, result, threshold) for run, result in zip(runs, results, strict=True)]
+    sides = list(map(_sides, runs, results, thresholds))
     rows = {
         name: (side.value, sides[1][name].value, differences.independent(side, sides[1][name]))
         for name, side in sides[0].items()
@@ -136,7 +147,10 @@ def _compared(
     weight = spurious_weight(new.tally, new.settings.no_truth_share)
     both = [Release(run.scored.calls, run.scored.parts) for run in (old, new)]
     how: dict[str, Any] = {"task": new.task.name, "cluster": new.cluster}
-    how["gate"] = comparison.Gate(threshold, new.tally.sign, weight)
+    how["gates"] = [
+        comparison.Gate(threshold, run.tally.sign, weight)
+        for threshold, run in zip(thresholds, (old, new), strict=True)
+    ]
     paired = comparison.compare_releases(both[0], both[1], pairs, **how)
     tables = _changed(old, new, pairs)
     if new.by:

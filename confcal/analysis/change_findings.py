@@ -31,7 +31,8 @@ def change_findings(result: Analysis, caveats: list[Finding]) -> list[Finding]:
     )
     found = [_gate(result, rows), answers, _ranking(result, rows), _slices(result), _items(result)]
     found = [*found, _pairing(result), *caveats]
-    return sorted(filter(None, found), key=lambda each: each.verdict != "serious")
+    first = ("unfair", "serious", "found")
+    return sorted(filter(None, found), key=lambda each: each.verdict not in first)
 
 
 def _movement(row: Any, metric: Metric) -> str:
@@ -53,6 +54,8 @@ def _gate(result: Analysis, rows: dict[str, Any]) -> Finding | None:
         "chosen": f"The old release's gate at {exact(threshold)}",
         "median": f"A trial gate at {exact(threshold)}",
     }[source]
+    if (before := result.about["old_threshold"]) != threshold:
+        gate = f"The shipped gate, moved from {exact(before)} to {exact(threshold)},"
     if "gate_precision" not in rows:
         detail = "One release has no confidences, or only a summary that did not price this gate."
         return Finding("gate", "undefined", f"{gate} cannot be compared.", detail)

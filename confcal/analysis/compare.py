@@ -55,7 +55,7 @@ def compare(
     before, after = (_release(each, [*grouping.names(by), cluster]) for each in (old, new))
     pairs = pairing.pair(before.calls, after.calls)
     how: dict[str, Any] = {"task": next(iter(named), None), "cluster": cluster}
-    how["gate"] = Gate(threshold, -1.0 if lower_is_surer else 1.0)
+    how["gates"] = [Gate(threshold, -1.0 if lower_is_surer else 1.0)] * 2
     if not grouping.names(by):
         return comparison.compare_releases(before, after, pairs, **how)
     if pairs.why_not:

@@ -1,6 +1,6 @@
 """Is the new release better or worse? Every figure of two runs, side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ from confcal import tasks
 from confcal.analysis import differences, pairing
 from confcal.analysis.differences import Difference, Side
 from confcal.analysis.summary import gate_metric, glossary
-from confcal.confidence import discrimination, risk
+from confcal.confidence import discrimination, risk, tables
 from confcal.confidence.counting import count
-from confcal.core import columns, grouping, intervals
+from confcal.core import grouping, intervals
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import (
     CORRECT,
@@ -84,7 +84,7 @@ def _figures(
 
     estimates = tasks.load(task).estimates(calls) if "outcome" in calls else {}
     found = {name: figure(estimate, True) for name, estimate in estimates.items()}
-    codes, confidences = outcome_codes(rows), columns.numbers(rows["confidence"])
+    codes, confidences = outcome_codes(rows), tables.confidences(rows, sign)
     tally, scores = count(confidences, codes, weights(rows), units, sign), sign * confidences
     rated = (codes <= SPURIOUS) & ~np.isnan(scores)
     right = rated & (codes == CORRECT)
@@ -170,7 +170,7 @@ def compare_releases(
     *,
     task: str | None,
     cluster: str | None,
-    gate: Gate,
+    gates: Sequence[Gate],
 ) -> pd.DataFrame:
     """The comparison table: on the shared items, or on all where there are no pairs."""
     if pairs.why_not is None:
@@ -179,7 +179,8 @@ def compare_releases(
     if pairs.why_not is None:
         clusters[0] = clusters[1]
     before, after = (
-        _figures(each, task, codes, gate) for each, codes in zip((old, new), clusters, strict=True)
+        _figures(each, task, codes, gate)
+        for each, codes, gate in zip((old, new), clusters, gates, strict=True)
     )
     if "auroc_with_spurious" in before.keys() | after.keys():
         for figures in (before, after):

@@ -1,65 +1,25 @@
 """Every release's figures and check results, rebuilt from the summaries that were stored."""
 
-import re
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from confcal.analysis import records
 from confcal.analysis.summary import FIGURE_COLUMNS, Analysis
-from confcal.core import stored
 from confcal.core.errors import InputError
-from confcal.core.wording import natural
 
-FORMAT = 1
-RECORD = "release.json"
-_VERSION = re.compile(r"v?(\d+(?:[._-]\d+)*)(?:[._-]?((?:a|b|rc|dev|pre|alpha|beta)[.\d]*))?")
 _FIGURES = ["release", "run", *FIGURE_COLUMNS, "label", "unit", "leading"]
 _RUNS = [
-    "release",
-    "baseline",
-    "release_status",
-    "run",
-    "status",
-    "error",
-    "findings",
-    "report",
-    "comparison",
+    *("release", "baseline", "release_status", "run", "status", "error", "findings"),
+    *("report", "comparison", "passed_over", "partial", "new_baseline", "out_of_date"),
 ]
-_CHECKS = ["release", "run", "check", "found", "status"]
-
-
-def in_order(created: dict[str, str]) -> list[str]:
-    """Release names, oldest first: by version where all are versions or dates, else as made."""
-    versions = {name: _VERSION.fullmatch(name) for name in created}
-    if not all(versions.values()):
-        return sorted(created, key=lambda name: (created[name], natural(name)))
-
-    def rank(name: str) -> Any:
-        number, candidate = versions[name].groups()  # type: ignore[union-attr]
-        return [*map(int, re.findall(r"\d+", number))], candidate is None, natural(candidate or "")
-
-    return sorted(created, key=rank)
-
-
-def records(folder: Path) -> tuple[dict[str, dict[str, Any]], list[InputError]]:
-    """Each release's record, oldest first, and what could not be read."""
-    found, problems = {}, []
-    for path in folder.glob(f"*/{RECORD}"):
-        try:
-            found[path.parent.name] = stored.read(
-                path, "release record", FORMAT, ("created", "status", "runs")
-            )
-        except InputError as error:
-            problems.append(error)
-    order = in_order({name: record["created"] for name, record in found.items()})
-    return {name: found[name] for name in order}, problems
+_CHECKS = ["release", "run", "check", "found", "status", "reason"]
 
 
 def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
     """The tables `figures`, `runs` and `checks` over a reports folder, and any `problems` in it."""
     folder = Path(folder)
-    releases, problems = records(folder)
+    releases, problems = records.read_all(folder)
     figures, runs, checks = [], [], []
     for release, record in releases.items():
         for run, entry in record["runs"].items():

@@ -1,6 +1,9 @@
 """confcal.toml: a project's runs, and the checks that each release must pass."""
 
+import math
+import re
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +21,27 @@ class Check(NamedTuple):
     metric: str
     rule: str
     bar: float
+    # Whether it was written as "15%", which leaves no doubt about its units.
+    in_percent: bool = False
+
+
+class Standard(NamedTuple):
+    """What a run is held to."""
+
+    checks: tuple[Check, ...] = ()
+    # The share of its items that may drop out of a check's figure. Test sets get small repairs.
+    max_missing: float = 0.01
+    # A new baseline is held to nothing that rests on an earlier release.
+    new_baseline: bool = False
+
+    def plain(self) -> dict[str, Any]:
+        """The standard in JSON's types, as a notebook's parameter must be."""
+        return self._asdict() | {"checks": [list(check) for check in self.checks]}
+
+    @classmethod
+    def of(cls, plain: Mapping[str, Any]) -> "Standard":
+        """The standard that `plain` gave."""
+        return cls(**{**plain, "checks": tuple(Check(*check) for check in plain["checks"])})
 
 
 @dataclass(frozen=True)
@@ -25,7 +49,7 @@ class Entry:
     """One run of the project, with `{release}` still in its paths."""
 
     settings: RunSettings
-    checks: tuple[Check, ...]
+    standard: Standard
 
     def of(self, release: str) -> RunSettings:
         """The settings for one release."""
@@ -86,19 +110,36 @@ def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _entry(name: str, layers: list[dict[str, Any]], folder: Path) -> Entry:
     options = {key.replace("-", "_"): value for layer in layers for key, value in layer.items()}
+    known(options, [*RunSettings.__dataclass_fields__, "checks", "max_missing"], "option")
     options.pop("checks", None)
-    known(options, [*RunSettings.__dataclass_fields__, "checks"], "option")
+    most, in_percent = _amount(options.pop("max_missing", Standard().max_missing), "max_missing")
+    if not 0 <= most <= 1 or (most == 1 and not in_percent):
+        raise InputError('max_missing takes a share under 1 such as 0.05, or "5%" up to "100%"')
     if "name" in options:
         raise InputError("takes its name from the table's; remove `name`")
     settings = RunSettings.of(options, {"name": name})
-    if "{release}" not in settings.run:
-        raise InputError("reads the same file for every release; put {release} in its `run` path")
+    # A run's check replaces a default one only where the metric and the rule are the same.
+    checks = {check[:2]: check for layer in layers for check in _checks(_table(layer, "checks"))}
+    standard = Standard(tuple(checks.values()), most)
+    return Entry(settings.with_paths(lambda path: str(folder / path)), standard)
+
+
+def _checks(tables: dict[str, Any]) -> list[Check]:
     checks = []
-    tables = {key: value for layer in layers for key, value in _table(layer, "checks").items()}
     for metric in tables:
         rules = {rule.replace("-", "_"): bar for rule, bar in _table(tables, metric).items()}
         known(rules, RULES, "rule")
-        if not rules or not all(type(bar) in (int, float) for bar in rules.values()):
-            raise InputError(f"the check on {metric} needs a number, such as {{ min = 0.9 }}")
-        checks += [Check(metric, rule, float(bar)) for rule, bar in rules.items()]
-    return Entry(settings.with_paths(lambda path: str(folder / path)), tuple(checks))
+        if not rules:
+            raise InputError(f"the check on {metric} needs a rule, such as {{ min = 0.9 }}")
+        what = f"the check on {metric}"
+        checks += [Check(metric, rule, *_amount(bar, what)) for rule, bar in rules.items()]
+    return checks
+
+
+def _amount(given: Any, what: str) -> tuple[float, bool]:
+    """A number or a percentage as a number, and whether it was a percentage."""
+    if isinstance(given, str) and (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", given)):
+        return float(f"{found[1]}e-2"), True
+    if type(given) not in (int, float) or not math.isfinite(given):
+        raise InputError(f'{what} needs a number, such as 0.9 or "90%"')
+    return float(given), False

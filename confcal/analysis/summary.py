@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 from collections.abc import Mapping
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,23 +20,33 @@ from confcal.core.wording import Finding
 
 FORMAT = 1
 # The figures about the confidence and the gate that can be compared and checked.
+_score = partial(Metric, rests_on="confidences", top=1)
+_share = partial(Metric, rests_on="confidences", average="share")
 CONFIDENCE_METRICS = {
-    "auroc": Metric("AUROC", "number", "higher", "How often a right answer outscores a wrong one."),
-    "auroc_with_spurious": Metric(
+    "auroc": _score("AUROC", "number", "higher", "How often a right answer outscores a wrong one."),
+    "auroc_with_spurious": _score(
         "AUROC with spurious", "number", "higher", "The same, counting spurious answers as wrong."
     ),
-    "aurc": Metric("AURC", "number", "lower", "Errors among the kept, averaged over every gate."),
-    "augrc": Metric(
-        "AUGRC", "number", "lower", "Errors kept out of all, averaged over every gate."
+    "aurc": _score("AURC", "number", "lower", "Errors among the kept, averaged over every gate."),
+    "augrc": _score(
+        "AUGRC",
+        "number",
+        "lower",
+        "Errors kept out of all, averaged over every gate.",
+        average="mean",
     ),
-    "ece": Metric("ECE", "percent", "lower", "The mean gap between confidence and accuracy."),
-    "brier": Metric("Brier score", "number", "lower", "The confidence's mean squared error."),
+    "ece": _score(
+        "ECE", "percent", "lower", "The mean gap between confidence and accuracy.", average="mean"
+    ),
+    "brier": _score(
+        "Brier score", "number", "lower", "The confidence's mean squared error.", average="mean"
+    ),
 }
 GATE_METRICS = {
-    "precision": Metric("Gate precision", "percent", "higher", "Kept answers that are right."),
-    "correct_kept": Metric("Right answers kept", "percent", "higher", "Right answers that pass."),
-    "retention": Metric("Retention", "percent", None, "Answers to real questions that pass."),
-    "suppression": Metric("Spurious removed", "percent", "higher", "Spurious answers stopped."),
+    "precision": _share("Gate precision", "percent", "higher", "Kept answers that are right."),
+    "correct_kept": _share("Right answers kept", "percent", "higher", "Right answers that pass."),
+    "retention": _share("Retention", "percent", None, "Answers to real questions that pass."),
+    "suppression": _share("Spurious removed", "percent", "higher", "Spurious answers stopped."),
 }
 FIGURE_COLUMNS = ["metric", "value", "ci_low", "ci_high"]
 
@@ -95,6 +106,19 @@ class Analysis(dict[str, pd.DataFrame]):
     def load(cls, path: str | Path) -> "Analysis":
         """The analysis in a JSON summary."""
         saved = stored.read(path, "summary", FORMAT, ("settings", "about", "tables"))
+        with stored.whole(path, "summary"):
+            result = cls._of(saved)
+            # Whatever reads a summary starts from these, so damage shows here and not there.
+            _ = result.words, result.figures(), result["outcomes"]["n"], result.about["inputs"]
+        return result
+
+    @classmethod
+    def parse(cls, text: str) -> "Analysis":
+        """The analysis that `to_json` gave."""
+        return cls._of(json.loads(text))
+
+    @classmethod
+    def _of(cls, saved: dict[str, Any]) -> "Analysis":
         tables = {name: _frame(rows) for name, rows in saved["tables"].items()}
         return cls(tables, RunSettings.of(saved["settings"], {}), saved["about"])
 

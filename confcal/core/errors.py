@@ -31,6 +31,10 @@ class InputError(ValueError):
         return " ".join((f"{place}: {self.problem}" if place else self.problem).splitlines())
 
 
+class NewerFormat(InputError):
+    """A stored file that is sound, but that only a later confcal can read."""
+
+
 @contextmanager
 def in_file(file: object) -> Iterator[None]:
     """Name the file in errors raised by code that sees only its rows."""

@@ -2,11 +2,12 @@
 
 import json
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from confcal.core.errors import InputError
+from confcal.core.errors import InputError, NewerFormat
 
 
 def write(files: Mapping[Path, str]) -> None:
@@ -38,7 +39,28 @@ def read(path: str | Path, kind: str, newest: int, keys: Iterable[str]) -> dict[
     version = saved.get("format") if isinstance(saved, dict) else None
     if isinstance(version, int) and version > newest:
         problem = f"is in format {version} and this confcal reads up to {newest}; upgrade confcal"
-        raise InputError(problem, file=path)
+        raise NewerFormat(problem, file=path)
     if not isinstance(version, int) or not all(key in saved for key in keys):
-        raise InputError(f"is not a {kind} that confcal wrote; make it again", file=path)
+        raise _damaged(path, kind)
     return saved
+
+
+def _damaged(path: str | Path, kind: str) -> InputError:
+    return InputError(f"is not a {kind} that confcal wrote; make it again", file=path)
+
+
+@contextmanager
+def whole(path: str | Path, kind: str) -> Iterator[None]:
+    """Blame the file where what was read from it lacks a part, or has one of the wrong type."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, AttributeError, ValueError):
+        raise _damaged(path, kind) from None
+
+
+def is_summary(path: Path) -> bool:
+    """Whether this is a JSON summary of ours, not a run saved as JSON."""
+    if not (path.suffix == ".json" and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return b"".join(file.read(64).split()).startswith(b'{"format":')

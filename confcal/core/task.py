@@ -18,10 +18,27 @@ class Metric(NamedTuple):
     unit: Unit
     better: Literal["higher", "lower"] | None
     meaning: str
+    # Which items it covers: all that have a truth, only the answered ones, only those with a
+    # number to measure, or only answers with a confidence.
+    rests_on: Literal["truths", "answers", "values", "confidences"] = "truths"
+    # Whether it is a share of items, or a mean to which each adds from 0 to `most`. Only then is
+    # it known how far lost items could move it.
+    average: Literal["share", "mean"] | None = None
+    # The top of its scale, where it is a number that has one.
+    top: float | None = None
+
+    @property
+    def most(self) -> float | None:
+        """The top of its scale; for an error rate, its value when everything is lost."""
+        return 1.0 if self.unit == "percent" else self.top
 
 
 SPURIOUS_RATE = Metric(
-    "Spurious rate", "percent", "lower", "How often an answer is given where none is true."
+    "Spurious rate",
+    "percent",
+    "lower",
+    "How often an answer is given where none is true.",
+    average="share",
 )
 
 
@@ -72,6 +89,8 @@ class Task:
     batch: Callable[..., pd.DataFrame] | None = None
     # The column with each item's own headline figure, where that is finer than right or wrong.
     item_figure: str | None = None
+    # The column of each item's words or seconds, where long items weigh more in the metrics.
+    item_length: str | None = None
     # The column of error sizes, where their mean in each band of confidence is worth showing.
     error_size: str | None = None
     # Its tables that show items' ids, texts or values, which `--mistakes 0` leaves empty.

@@ -1,5 +1,6 @@
 """The bundled examples: a report for each task, and the story of two releases."""
 
+import filecmp
 import shutil
 import tempfile
 from pathlib import Path
@@ -18,10 +19,14 @@ def copy(folder: Path) -> list[Path]:
     """Put the example runs and their confcal.toml in a folder, overwriting nothing."""
     copies = {source: folder / source.name for source in [*examples.files().values(), CONFIG]}
     for source, target in copies.items():
-        if target.exists() and target.read_bytes() != source.read_bytes():
+        if target.exists() and not filecmp.cmp(source, target, shallow=False):
             raise InputError("exists already; copy the examples to another folder", file=target)
-    folder.mkdir(parents=True, exist_ok=True)
-    return [shutil.copyfile(source, target) for source, target in copies.items()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return [shutil.copyfile(source, target) for source, target in copies.items()]
+    except OSError as error:
+        problem = f"cannot be a folder for the examples ({error.strerror}); name another"
+        raise InputError(problem, file=folder) from None
 
 
 def run(out: Path, *, static: bool) -> list[str]:
@@ -37,12 +42,12 @@ def run(out: Path, *, static: bool) -> list[str]:
             raise InputError(problem)
         lines = ["A report for each task:", *(f"  {job.page}" for job in jobs)]
         for name in RELEASES:
-            record = releases.release_with(team, name, None, entries, CONFIG, out)
+            record = releases.release_with(team, releases.Request(name, entries, CONFIG, out))
             for entry in record["runs"].values():
                 if entry["error"]:
                     raise InputError(entry["error"])
             lines += ["", *outcome.lines(name, record)]
-    return [*lines, "", "Open this page first:", str(out / "index.html")]
+    return [*lines, "", "Open this page first:", record["index"]]
 
 
 def sample_releases() -> Path:

@@ -7,6 +7,8 @@ from IPython.display import display
 
 from confcal.core.wording import counted, measured
 from confcal.reporting.cells import Cells
+from confcal.reporting.export import AGGREGATED
+from confcal.reporting.outcome import standing
 from confcal.reporting.page import masthead, part
 
 
@@ -36,7 +38,11 @@ def earlier_releases(history: dict[str, pd.DataFrame]) -> None:
 def _runs(history: dict[str, pd.DataFrame], release: str) -> list[dict[str, Any]]:
     runs, checks = (history[x][history[x]["release"] == release] for x in ("runs", "checks"))
     return [
-        run | {"checks": checks[checks["run"] == run["run"]].to_dict("records")}
+        run
+        | {
+            "checks": checks[checks["run"] == run["run"]].to_dict("records"),
+            "standing": standing(run),
+        }
         for run in runs.astype(object).where(runs.notna(), None).to_dict("records")
     ]
 
@@ -48,7 +54,7 @@ def trend(run: str, chart: Any, figures: pd.DataFrame) -> None:
     wide = leading.assign(text=texts).groupby(["release", "label"], sort=False)["text"].first()
     wide = wide.unstack(sort=False).fillna("–").reset_index()
     part("title", run)
-    display(chart)
+    display(chart, metadata={AGGREGATED: True})
     table = Cells(
         ["Release", *wide.columns[1:]],
         wide.to_numpy().tolist(),

@@ -13,8 +13,9 @@ from jinja2 import Environment
 from confcal import charts
 from confcal.analysis.settings import PATHS, flag
 from confcal.analysis.summary import Analysis
+from confcal.charts._parts import INFINITIES
 from confcal.core.wording import counted, exact, measured, number, percent, plural
-from confcal.reporting.export import asset
+from confcal.reporting.export import AGGREGATED, asset
 from confcal.reporting.views import view
 from confcal.tasks import TASKS
 
@@ -42,7 +43,7 @@ _BAD = (
 )
 _DOUBTFUL = (
     *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
-    *("likely", "suggested", "fair where kept", "unfair_sample"),
+    *("likely", "suggested", "fair where kept", "unfair_sample", "out of date"),
 )
 TONES = (
     dict.fromkeys(_GOOD, "good") | dict.fromkeys(_BAD, "bad") | dict.fromkeys(_DOUBTFUL, "unsure")
@@ -60,6 +61,12 @@ def _macros() -> Any:
 def part(name: str, *arguments: Any, **keywords: Any) -> None:
     """Display one macro of the page's parts."""
     display(HTML(f'<div class="cc">{getattr(_macros(), name)(*arguments, **keywords)}</div>'))
+
+
+def draw(chart: Callable[..., Any], table: pd.DataFrame, **options: Any) -> None:
+    """Display a chart of one of our tables. Ours draw nothing else, so they may stay live."""
+    ours = getattr(chart, "__module__", "").startswith(f"{charts.__name__}.")
+    display(chart(table, **options), metadata={AGGREGATED: ours})
 
 
 def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -> None:
@@ -96,8 +103,10 @@ class Page:
             masthead(f"comparison · {kind}", title, facts, result.settings.note)
         else:
             facts = [about["inputs"][0]["name"], counted(counts["n"].sum(), about["unit"])]
-            facts += [f"clustered by {result.settings.cluster}"] if result.settings.cluster else []
+            facts += [f"clustered by {about['cluster']}"] if about.get("cluster") else []
             masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
+        if "checks" in result:
+            part("checks", result["checks"].to_dict("records"))
         part("summary", self.findings, LEADING)
         if "names" not in about:
             part("outcomes", counts.to_dict("records"), plural(about["unit"]))
@@ -132,7 +141,7 @@ class Page:
             return
         part("title", title)
         if chart is not None:
-            display(chart(rows, **options))
+            draw(chart, rows, **options)
         if table == "alignment":
             part("alignment", [(key, words.to_dict("records")) for key, words in _items(rows)])
             part("caption", reading)
@@ -184,7 +193,7 @@ class Page:
     def _stop(row: Any) -> dict[str, Any]:
         interval = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
         return {
-            "threshold": row.threshold,
+            "threshold": INFINITIES.get(row.threshold, row.threshold),
             "gate": exact(row.rounded),
             "precision": interval,
             "coverage": percent(row.coverage),

@@ -28,7 +28,12 @@ _TABLES = {
     "slices": "Slices",
     "signature": "Signature",
 }
-_FIGURE = {"discrimination": "auroc", "gate": "threshold", "cheapest_gate": "threshold"}
+_FIGURE = {
+    "discrimination": "auroc",
+    "gate": "threshold",
+    "gate_menu": "threshold",
+    "cheapest_gate": "threshold",
+}
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -19,12 +19,28 @@ from confcal.tasks._shown import shortened, unscored
 
 METRICS = {
     "wer": Metric(
-        "Word error rate", "percent", "lower", "Words changed, dropped or added, per true word."
+        "Word error rate",
+        "percent",
+        "lower",
+        "Words changed, dropped or added, per true word.",
+        average="mean",
     ),
-    "cer": Metric("Character error rate", "percent", "lower", "The same, counted in characters."),
-    "substitutions": Metric("Substitutions", "percent", "lower", "Words changed, per true word."),
-    "deletions": Metric("Deletions", "percent", "lower", "Words dropped, per true word."),
-    "insertions": Metric("Insertions", "percent", "lower", "Words added, per true word."),
+    "cer": Metric(
+        "Character error rate",
+        "percent",
+        "lower",
+        "The same, counted in characters.",
+        average="mean",
+    ),
+    "substitutions": Metric(
+        "Substitutions", "percent", "lower", "Words changed, per true word.", average="mean"
+    ),
+    "deletions": Metric(
+        "Deletions", "percent", "lower", "Words dropped, per true word.", average="mean"
+    ),
+    "insertions": Metric(
+        "Insertions", "percent", "lower", "Words added, per true word.", average="mean"
+    ),
     "edit_distance": Metric(
         "Edit distance", "number", "lower", "Characters to correct in the average transcript."
     ),
@@ -33,6 +49,7 @@ METRICS = {
         "percent",
         "lower",
         "The average transcript's character error rate, with short and long ones counting alike.",
+        average="mean",
     ),
     "nce": Metric(
         "Normalised cross entropy",
@@ -40,6 +57,8 @@ METRICS = {
         "higher",
         "What the confidences tell of being right: 1 is everything, 0 no more than the overall "
         "rate, less misleads. It needs confidences from 0 to 1 on both right and wrong answers.",
+        rests_on="confidences",
+        top=1,
     ),
 }
 KINDS = ["substitutions", "deletions", "insertions"]

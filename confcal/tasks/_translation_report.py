@@ -20,16 +20,31 @@ from confcal.tasks._truths import matched
 _RUNS = ("words", "pairs of words", "runs of three words", "runs of four words")
 METRICS = {
     "bleu": Metric(
-        "BLEU", "number", "higher", "Wording shared with the references, from 0 to 100."
+        "BLEU",
+        "number",
+        "higher",
+        "Wording shared with the references, from 0 to 100.",
+        average="mean",
+        top=100,
     ),
     **{
         f"precision_{n}": Metric(
-            f"{n}-gram precision", "number", "higher", f"Predicted {runs} in a reference, per 100."
+            f"{n}-gram precision",
+            "number",
+            "higher",
+            f"Predicted {runs} in a reference, per 100.",
+            average="mean",
+            top=100,
+            rests_on="answers",
         )
         for n, runs in zip(ORDERS, _RUNS, strict=True)
     },
     "brevity_penalty": Metric(
-        "Brevity penalty", "number", "higher", "Scales BLEU down if the output is short; 1 if not."
+        "Brevity penalty",
+        "number",
+        "higher",
+        "Scales BLEU down if the output is short; 1 if not.",
+        top=1,
     ),
     "length_ratio": Metric("Length ratio", "number", None, "Predicted words per reference word."),
 }

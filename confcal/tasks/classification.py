@@ -36,11 +36,19 @@ __all__ = [
 
 _MARKED = MARKERS | set(map(str.casefold, MARKERS))
 _RATES = {
-    "precision": Metric("precision", "percent", "higher", "Answers of a class that are right"),
+    "precision": Metric(
+        "precision", "percent", "higher", "Answers of a class that are right", rests_on="answers"
+    ),
     "recall": Metric("recall", "percent", "higher", "How much of a class is found"),
-    "f1": Metric("F1", "percent", "higher", "Precision and recall in one figure"),
+    "f1": Metric(
+        "F1", "percent", "higher", "Precision and recall in one figure", rests_on="answers"
+    ),
     "fpr": Metric(
-        "false positive rate", "percent", "lower", "How often others get a class's label"
+        "false positive rate",
+        "percent",
+        "lower",
+        "How often others get a class's label",
+        rests_on="answers",
     ),
 }
 _VIEWS = {
@@ -50,10 +58,15 @@ _VIEWS = {
     "micro_": ("Micro", "pooled over the classes"),
 }
 METRICS = {
-    "accuracy": Metric("Accuracy", "percent", "higher", "How often the true class is named."),
+    "accuracy": Metric(
+        "Accuracy", "percent", "higher", "How often the true class is named.", average="share"
+    ),
     **{
         prefix + name: rate._replace(
-            label=f"{view} {rate.label}", meaning=f"{rate.meaning}, {how}."
+            label=f"{view} {rate.label}",
+            meaning=f"{rate.meaning}, {how}.",
+            # A mean over classes has no worst case, as one lost item may be all of its class.
+            average="share" if prefix in ("", "micro_") and name != "f1" else None,
         )
         for prefix, (view, how) in _VIEWS.items()
         for name, rate in _RATES.items()
@@ -64,6 +77,8 @@ METRICS = {
         "higher",
         "How often a class's score is higher for one of its own than for another's. "
         "The confidence's AUROC is a different figure, on right and wrong answers.",
+        rests_on="values",
+        top=1,
     ),
     "spurious_rate": SPURIOUS_RATE,
 }

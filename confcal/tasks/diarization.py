@@ -31,13 +31,20 @@ METRICS = {
         "percent",
         "lower",
         "Time missed, falsely marked or given to the wrong speaker, as a share of true speech.",
+        average="mean",
     ),
-    "miss": Metric("Missed speech", "percent", "lower", "True speech given to no speaker."),
+    "miss": Metric(
+        "Missed speech", "percent", "lower", "True speech given to no speaker.", average="mean"
+    ),
     "false_alarm": Metric(
-        "False alarm", "percent", "lower", "Speech marked beyond what was spoken."
+        "False alarm", "percent", "lower", "Speech marked beyond what was spoken.", average="mean"
     ),
     "confusion": Metric(
-        "Speaker confusion", "percent", "lower", "True speech given to the wrong speaker."
+        "Speaker confusion",
+        "percent",
+        "lower",
+        "True speech given to the wrong speaker.",
+        average="mean",
     ),
 }
 WORDS = Words("recording", "turn", "false turn", "with no speech")
@@ -338,5 +345,6 @@ TASK = Task(
     describe,
     takes_reference=True,
     item_figure="der",
+    item_length="total",
     item_tables=("recordings", "timeline", "mapping"),
 )

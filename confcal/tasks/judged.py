@@ -11,7 +11,9 @@ from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_
 from confcal.core.wording import Finding
 
 METRICS = {
-    "accuracy": Metric("Accuracy", "percent", "higher", "How often a true answer is given."),
+    "accuracy": Metric(
+        "Accuracy", "percent", "higher", "How often a true answer is given.", average="share"
+    ),
     "spurious_rate": SPURIOUS_RATE,
 }
 

@@ -26,15 +26,24 @@ CREDITS = {
     "mirex_score": (1.0, 0.5, 0.5, 0.3, 0.2, 0.0, 0.0),
 }
 METRICS = {
-    "accuracy": Metric("Accuracy", "percent", "higher", "How often a true key is named exactly."),
+    "accuracy": Metric(
+        "Accuracy", "percent", "higher", "How often a true key is named exactly.", average="share"
+    ),
     "weighted_score": Metric(
         "Weighted score",
         "number",
         "higher",
         "Mean credit as in mir_eval: same key 1, a fifth above 0.5, relative 0.3, parallel 0.2.",
+        average="mean",
+        top=1,
     ),
     "mirex_score": Metric(
-        "MIREX score", "number", "higher", "The weighted score, with 0.5 for a fifth below too."
+        "MIREX score",
+        "number",
+        "higher",
+        "The weighted score, with 0.5 for a fifth below too.",
+        average="mean",
+        top=1,
     ),
     "spurious_rate": SPURIOUS_RATE,
 }

@@ -32,35 +32,71 @@ from confcal.tasks._truths import matched
 __all__ = ["TASK", "against_truth", "estimates", "examine", "metrics", "residuals", "score"]
 
 METRICS = {
-    "mae": Metric("Mean absolute error", "number", "lower", "How far off a prediction is."),
-    "mse": Metric("Mean squared error", "number", "lower", "The mean of the errors' squares."),
-    "rmse": Metric(
-        "Root mean squared error", "number", "lower", "Like MAE, with large errors weighing more."
+    "mae": Metric(
+        "Mean absolute error", "number", "lower", "How far off a prediction is.", rests_on="answers"
     ),
-    "bias": Metric("Bias", "number", None, "Mean of prediction minus truth; above 0 is too high."),
+    "mse": Metric(
+        "Mean squared error",
+        "number",
+        "lower",
+        "The mean of the errors' squares.",
+        rests_on="answers",
+    ),
+    "rmse": Metric(
+        "Root mean squared error",
+        "number",
+        "lower",
+        "Like MAE, with large errors weighing more.",
+        rests_on="answers",
+    ),
+    "bias": Metric(
+        "Bias",
+        "number",
+        None,
+        "Mean of prediction minus truth; above 0 is too high.",
+        rests_on="answers",
+    ),
     "mape": Metric(
-        "MAPE", "percent", "lower", "Mean error as a share of the truth; undefined if one is 0."
+        "MAPE",
+        "percent",
+        "lower",
+        "Mean error as a share of the truth; undefined if one is 0.",
+        rests_on="answers",
     ),
     "mape_nonzero": Metric(
-        "MAPE, non-zero truths only", "percent", "lower", "MAPE without the truths that are 0."
+        "MAPE, non-zero truths only",
+        "percent",
+        "lower",
+        "MAPE without the truths that are 0.",
+        rests_on="answers",
     ),
     "mase": Metric(
         "MASE",
         "number",
         "lower",
         "Error over a naive forecast's on the history, averaged over series; 1 is level with it.",
+        rests_on="answers",
     ),
     "mase_scalable": Metric(
         "MASE, scalable series only",
         "number",
         "lower",
         "MASE without the series whose history is absent, too short or unchanging.",
+        rests_on="answers",
     ),
     "accuracy": Metric(
-        "Within tolerance", "percent", "higher", "How often a truth is predicted closely enough."
+        "Within tolerance",
+        "percent",
+        "higher",
+        "How often a truth is predicted closely enough.",
+        average="share",
     ),
     "missed_rate": Metric(
-        "No prediction", "percent", "lower", "How often a truth gets no prediction."
+        "No prediction",
+        "percent",
+        "lower",
+        "How often a truth gets no prediction.",
+        average="share",
     ),
 }
 

@@ -29,21 +29,46 @@ _RELATION = pd.CategoricalDtype(RELATIONS)
 _SLACK = 1e-9
 METRICS = {
     "accuracy": Metric(
-        "Accuracy (Acc1)", "percent", "higher", "How often a true tempo is met within tolerance."
+        "Accuracy (Acc1)",
+        "percent",
+        "higher",
+        "How often a true tempo is met within tolerance.",
+        average="share",
     ),
     "accuracy2": Metric(
         "Accuracy 2 (Acc2)",
         "percent",
         "higher",
         "The same, forgiving double, half, triple and a third of the tempo.",
+        average="share",
     ),
     "oe1": Metric(
-        "Octave error (OE1)", "number", None, "Mean doublings off the tempo; above 0 is too fast."
+        "Octave error (OE1)",
+        "number",
+        None,
+        "Mean doublings off the tempo; above 0 is too fast.",
+        rests_on="values",
     ),
-    "oe2": Metric("Octave error 2 (OE2)", "number", None, "OE1 from the nearest forgiven tempo."),
-    "aoe1": Metric("Absolute OE1", "number", "lower", "Mean doublings off the tempo, either way."),
+    "oe2": Metric(
+        "Octave error 2 (OE2)",
+        "number",
+        None,
+        "OE1 from the nearest forgiven tempo.",
+        rests_on="values",
+    ),
+    "aoe1": Metric(
+        "Absolute OE1",
+        "number",
+        "lower",
+        "Mean doublings off the tempo, either way.",
+        rests_on="values",
+    ),
     "aoe2": Metric(
-        "Absolute OE2", "number", "lower", "Mean doublings off the nearest forgiven tempo."
+        "Absolute OE2",
+        "number",
+        "lower",
+        "Mean doublings off the nearest forgiven tempo.",
+        rests_on="values",
     ),
     "spurious_rate": SPURIOUS_RATE,
 }

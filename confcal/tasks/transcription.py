@@ -328,5 +328,6 @@ TASK = Task(
     describe,
     _rule,
     item_figure="wer",
+    item_length="truth_words",
     item_tables=("alignment", "substitutions"),
 )

@@ -301,4 +301,5 @@ TASK = Task(
     _rule,
     how_to_judge="Say which are right with --correct or --min-bleu.",
     item_figure="bleu",
+    item_length="truth_length",
 )
