@@ -75,9 +75,9 @@ def test_the_terminal_shows_users_text_as_text(confcal):
 
 def test_columns_named_like_ours_stay_the_users(scored):
     Path("run.csv").write_text("correct,count,outcome,n,cluster\nyes,5,x,1,a\nno,7,y,1,a\n")
-    assert scored("run.csv")["outcomes"].n.sum() == 2
+    assert scored("run.csv", "--count", "")["outcomes"].n.sum() == 2
     assert scored("run.csv", "--count", "count")["outcomes"].n.sum() == 12
-    slices = scored("run.csv", "--by", "outcome", "--by", "n")["slice_metrics"]
+    slices = scored("run.csv", "--count", "", "--by", "outcome", "--by", "n")["slice_metrics"]
     assert set(slices.iloc[:, 0]) == {"x", "y"}
 
 

@@ -3,8 +3,6 @@ import pandas as pd
 import pytest
 
 import confcal as cc
-from confcal.analysis import checks
-from confcal.analysis.project import Check
 
 KEY = {"task": "key", "truth": "true_key", "prediction": "key", "confidence": "key_strength"}
 
@@ -19,28 +17,30 @@ def change(tmp_path):
     return run
 
 
-def drop_check(result, metric):
-    return checks.judge(Check(metric, "max_drop", 0.05), result, result)
+def dropping(metric):
+    return {"standard": {"checks": [[metric, "max_drop", 0.05]]}}
 
 
 def test_a_truncated_run_cannot_pass_a_drop_check(change):
     run = cc.example("key")
-    judged = drop_check(change(run, run[:20], **KEY), "accuracy")
-    assert judged["status"] == "inconclusive" and "lacks 2,042 tracks" in judged["found"]
-    assert drop_check(change(run, run[:-5], **KEY), "accuracy")["status"] == "pass"
+    [judged] = change(run, run[:200], **KEY, **dropping("accuracy"))["checks"].itertuples()
+    assert judged.status == "inconclusive" and "lacks 1,862 of the 2,062 tracks" in judged.reason
+    assert change(run, run[:-5], **KEY, **dropping("accuracy"))["checks"].status[0] == "pass"
 
 
 def test_changed_labels_are_not_credited_to_the_detector(change):
     run = cc.example("key")
     relabelled = run.assign(true_key=run.key.where(run.true_key != "none", "none"))
-    first = change(run, relabelled, **KEY)["findings"].iloc[0]
-    assert first.headline == "The truth itself changed for 504 tracks."
+    result = change(run, relabelled, **KEY, independent=True, **dropping("accuracy"))
+    assert result["findings"].headline[0] == "The truth itself changed for 504 tracks."
+    assert result["checks"].status[0] == "inconclusive"
 
 
 def test_withholding_the_hard_answers_is_no_improvement(change):
     run = cc.example("regression")
     easy = run.assign(prediction=run.prediction.where((run.prediction - run.truth).abs() < 8))
-    assert drop_check(change(run, easy, task="regression"), "mae")["status"] == "inconclusive"
+    result = change(run, easy, task="regression", **dropping("mae"))
+    assert result["checks"].status[0] == "inconclusive"
 
 
 def test_a_summary_made_with_other_settings_is_flagged(tmp_path):
