@@ -42,6 +42,7 @@ _MEMBERS = {
     "analyse": "analysis.run",
     "compare": "analysis.compare",
     "analyse_change": "analysis.change",
+    "check": "analysis.checks",
     "history": "analysis.history",
     "Page": "reporting.page",
     "report": "reporting.reports",

@@ -1,6 +1,5 @@
 """Two releases' runs, from their settings to the tables of a comparison report."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal.analysis import checks, comparison, differences, left_out, pairing, summary
+from confcal.analysis import comparison, differences, left_out, pairing, summary
 from confcal.analysis.caveats import partial, unlike
 from confcal.analysis.change_findings import change_findings
 from confcal.analysis.comparison import Release
 from confcal.analysis.loaded import Run
 from confcal.analysis.loading import log
 from confcal.analysis.opening import MOST_PAIRED, opened
-from confcal.analysis.project import Standard
 from confcal.analysis.run import shown_rows, with_rounded
 from confcal.analysis.settings import RunSettings
 from confcal.analysis.summary import Analysis
@@ -35,13 +33,12 @@ def analyse_change(
     *,
     names: Any = None,
     stored: str | Path | None = None,
-    standard: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Analysis:
     """Every table of a comparison by name. Each side is as for `analyse`, or a JSON summary.
 
     `names` are what the two releases are called. `stored` is the summary that the old one was
-    judged on, and `standard` holds the checks that the new one must pass.
+    judged on, which stands in for its files where those have changed.
     """
     settings = [RunSettings.of(each, options) for each in (old, new)]
     runs, results, why_not = opened(settings, stored)
@@ -60,8 +57,7 @@ def analyse_change(
     if runs[0] and runs[1] and thresholds[0] is not None:
         tables["matching_gate"] = _matching(runs[0], runs[1], thresholds[0])
     tables["left_out"] = left_out.since(runs, results, pairs)
-    held_to = Standard() if standard is None else Standard.of(standard)
-    differing = unlike(runs, results, pairs, held_to.max_missing)
+    differing = unlike(runs, results, pairs)
     about = results[1].about | {
         "names": list(names or _names(settings)),
         "inputs": [
@@ -74,14 +70,11 @@ def analyse_change(
         "threshold": threshold,
         "old_threshold": thresholds[0],
         "threshold_source": source,
-        "unlike": [each.headline for each in differing if each.verdict == "serious"],
+        "unlike": {each.headline: share for each, share in differing},
     }
-    result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about)
-    caveats = [*_assumptions(*results), *differing, *partial(result, results, held_to.max_missing)]
+    result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about, results)
+    caveats = [*_assumptions(*results), *(each for each, _ in differing), *partial(result)]
     result["findings"] = summary.findings_table(change_findings(result, caveats), settings[1])
-    if held_to.checks:
-        judged = checks.judge_all(held_to, results[1], results[0], result)
-        result["checks"] = pd.DataFrame(judged, columns=checks.COLUMNS)
     return result
 
 

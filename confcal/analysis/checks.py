@@ -1,13 +1,15 @@
 """A release's checks: passed only where the whole interval clears the bar, on the whole run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from confcal.analysis import left_out
 from confcal.analysis.left_out import Gap
-from confcal.analysis.project import Check, Entry, Standard, known
+from confcal.analysis.project import Check, Standard, known
+from confcal.analysis.settings import RunSettings
 from confcal.analysis.summary import Analysis, glossary
 from confcal.analysis.worst_case import at_worst, population
 from confcal.core.errors import InputError
@@ -34,10 +36,10 @@ def worst(statuses: Iterable[str]) -> str:
     return min(statuses, key=list(EXIT).index, default="unchecked")
 
 
-def validate(entry: Entry) -> None:
+def validate(standard: Standard, settings: RunSettings) -> None:
     """Refuse a check that could never be decided, or whose bar is in the wrong units."""
-    metrics, settings = glossary(entry.settings.task), entry.settings
-    for check in entry.standard.checks:
+    metrics = glossary(settings.task)
+    for check in standard.checks:
         if check.metric == "precision" and settings.positive is None:
             raise InputError("the precision at the threshold is called gate_precision; rename it")
         known([check.metric], metrics, "metric")
@@ -69,13 +71,23 @@ def _check_units(check: Check, metric: Metric) -> None:
         raise InputError(f"{given} cannot be meant, as it runs from 0 to 100; write {bar * 100:g}")
 
 
-def judge_all(
-    standard: Standard,
-    result: Analysis,
-    baseline: Analysis | None = None,
-    change: Analysis | None = None,
+def check(result: Analysis, standard: Mapping[str, Any]) -> pd.DataFrame:
+    """Does a run, or the new side of a comparison, pass these checks? A row for each.
+
+    `standard` is written as in confcal.toml: `checks`, and perhaps `max_missing`. With
+    `new_baseline`, nothing rests on the old side.
+    """
+    held_to = Standard.of(standard)
+    baseline, run = result.sides or (None, result)
+    validate(held_to, run.settings)
+    return pd.DataFrame(
+        _judge_all(held_to, run, baseline, result if result.sides else None), columns=COLUMNS
+    )
+
+
+def _judge_all(
+    standard: Standard, result: Analysis, baseline: Analysis | None, change: Analysis | None
 ) -> list[dict[str, Any]]:
-    """A row of `COLUMNS` for each check on a run; `change` compares it with its `baseline`."""
     rows = [_judged(check, standard, result, baseline, change) for check in standard.checks]
     gated = any(check.metric.startswith("gate_") for check in standard.checks)
     # A gate that shows nothing is a broken release, whichever figures were to be checked.
@@ -129,7 +141,7 @@ def _judged(
 
     bar = -check.bar if drop and floor else check.bar
     near, far = (low, high) if floor else (high, low)
-    reasons = _doubts(check, result, change if drop else None)
+    reasons = _doubts(check, result, change if drop else None, standard.max_missing)
     doubted = bool(reasons)
     gaps, earlier_gaps = _gaps(check, result, baseline, change)
     share = max(sum(gap.share for gap in each) for each in (gaps, earlier_gaps))
@@ -185,14 +197,18 @@ def _gaps(
     return gaps, left_out.within(baseline, check.metric) if check.rule == "max_drop" else []
 
 
-def _doubts(check: Check, result: Analysis, change: Analysis | None) -> list[str]:
+def _doubts(check: Check, result: Analysis, change: Analysis | None, allowed: float) -> list[str]:
     """Why no margin could be wide enough: the labels are no fair sample, or the runs unlike."""
     # A comparison's findings hold those on either run's labels.
     sample = (change or result)["findings"].query("topic == 'sample'")
     if check.metric == "gate_precision":
         sample = sample[sample["verdict"] != "fair where kept"]
-    unlike = [] if change is None else change.about["unlike"]
-    return [*sample["headline"], *unlike]
+    unlike = {} if change is None else change.about["unlike"]
+    # Other settings mar every item, whatever share is allowed.
+    return [
+        *sample["headline"],
+        *(x for x, share in unlike.items() if share > allowed or share == 1),
+    ]
 
 
 def _asked(check: Check, metric: Metric) -> str:

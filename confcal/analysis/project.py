@@ -35,13 +35,23 @@ class Standard(NamedTuple):
     new_baseline: bool = False
 
     def plain(self) -> dict[str, Any]:
-        """The standard in JSON's types, as a notebook's parameter must be."""
-        return self._asdict() | {"checks": [list(check) for check in self.checks]}
+        """The standard as confcal.toml has it, which is how a notebook is given it."""
+        checks: dict[str, dict[str, Any]] = {}
+        for metric, rule, bar, in_percent in self.checks:
+            checks.setdefault(metric, {})[rule] = f"{100 * bar:.10g}%" if in_percent else bar
+        most = "100%" if self.max_missing == 1 else self.max_missing
+        return {"checks": checks, "max_missing": most, "new_baseline": self.new_baseline}
 
     @classmethod
-    def of(cls, plain: Mapping[str, Any]) -> "Standard":
-        """The standard that `plain` gave."""
-        return cls(**{**plain, "checks": tuple(Check(*check) for check in plain["checks"])})
+    def of(cls, *layers: Mapping[str, Any]) -> "Standard":
+        """The standard in these tables. A later check replaces one of the same metric and rule."""
+        given = {key: value for layer in layers for key, value in layer.items()}
+        known(given, cls._fields, "key")
+        most, in_percent = _amount(given.get("max_missing", cls().max_missing), "max_missing")
+        if not 0 <= most <= 1 or (most == 1 and not in_percent):
+            raise InputError('max_missing takes a share under 1 such as 0.05, or "5%" up to "100%"')
+        checks = {each[:2]: each for layer in layers for each in _checks(_table(layer, "checks"))}
+        return cls(tuple(checks.values()), most, bool(given.get("new_baseline")))
 
 
 @dataclass(frozen=True)
@@ -99,7 +109,7 @@ def known(given: Any, allowed: Any, what: str) -> None:
             raise InputError(f"there is no {what} {quoted(name)}{hint}")
 
 
-def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+def _table(parent: Mapping[str, Any], key: str) -> dict[str, Any]:
     table = parent.get(key, {})
     if not isinstance(table, dict):
         raise InputError(
@@ -109,18 +119,14 @@ def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _entry(name: str, layers: list[dict[str, Any]], folder: Path) -> Entry:
-    options = {key.replace("-", "_"): value for layer in layers for key, value in layer.items()}
-    known(options, [*RunSettings.__dataclass_fields__, "checks", "max_missing"], "option")
-    options.pop("checks", None)
-    most, in_percent = _amount(options.pop("max_missing", Standard().max_missing), "max_missing")
-    if not 0 <= most <= 1 or (most == 1 and not in_percent):
-        raise InputError('max_missing takes a share under 1 such as 0.05, or "5%" up to "100%"')
+    layers = [{key.replace("-", "_"): value for key, value in each.items()} for each in layers]
+    own = ("checks", "max_missing")
+    standard = Standard.of(*({key: each[key] for key in own if key in each} for each in layers))
+    options = {key: value for each in layers for key, value in each.items() if key not in own}
+    known(options, [*RunSettings.__dataclass_fields__, *own], "option")
     if "name" in options:
         raise InputError("takes its name from the table's; remove `name`")
     settings = RunSettings.of(options, {"name": name})
-    # A run's check replaces a default one only where the metric and the rule are the same.
-    checks = {check[:2]: check for layer in layers for check in _checks(_table(layer, "checks"))}
-    standard = Standard(tuple(checks.values()), most)
     return Entry(settings.with_paths(lambda path: str(folder / path)), standard)
 
 

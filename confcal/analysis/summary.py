@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -55,10 +55,16 @@ class Analysis(dict[str, pd.DataFrame]):
     """Tables by name. `settings` made them, and `about` holds the inputs' hashes and the like."""
 
     def __init__(
-        self, tables: Mapping[str, pd.DataFrame], settings: RunSettings, about: dict[str, Any]
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        settings: RunSettings,
+        about: dict[str, Any],
+        sides: Sequence["Analysis"] = (),
     ) -> None:
         super().__init__(tables)
         self.settings, self.about = settings, about
+        # Of a comparison, the analyses that it compares. They are not stored with it.
+        self.sides = sides
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.settings.title!r}: {', '.join(self)}>"

@@ -105,7 +105,7 @@ class Page:
             facts = [about["inputs"][0]["name"], counted(counts["n"].sum(), about["unit"])]
             facts += [f"clustered by {about['cluster']}"] if about.get("cluster") else []
             masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
-        if "checks" in result:
+        if len(result.table("checks")):
             part("checks", result["checks"].to_dict("records"))
         part("summary", self.findings, LEADING)
         if "names" not in about:

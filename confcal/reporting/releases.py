@@ -69,7 +69,7 @@ def release_with(team: Crew, request: Request) -> dict[str, Any]:
 
     for run, entry in request.entries.items():
         try:
-            checks.validate(entry)
+            checks.validate(entry.standard, entry.settings)
         except InputError as error:
             raise InputError(f"[runs.{run}] {error}", file=request.config) from None
     out = request.out

@@ -96,7 +96,7 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
     results = {kind: Analysis.parse(job.texts[".json"]) for kind, job in plan.jobs.items()}
     standard, result = request.entries[run].standard, results["report"]
     change = results.get("comparison")
-    rows = checks.judge_all(standard, result) if change is None else rows_of(change.table("checks"))
+    rows = rows_of(checks.check(result, standard.plain()) if change is None else change["checks"])
     gate = ["gate"] if result.settings.threshold is not None else []
     topics = {
         "report": ["sample", "answers"],

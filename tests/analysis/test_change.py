@@ -17,30 +17,30 @@ def change(tmp_path):
     return run
 
 
-def dropping(metric):
-    return {"standard": {"checks": [[metric, "max_drop", 0.05]]}}
+def drop_check(result, metric):
+    return cc.check(result, {"checks": {metric: {"max_drop": 0.05}}}).iloc[0]
 
 
 def test_a_truncated_run_cannot_pass_a_drop_check(change):
     run = cc.example("key")
-    [judged] = change(run, run[:200], **KEY, **dropping("accuracy"))["checks"].itertuples()
+    judged = drop_check(change(run, run[:200], **KEY), "accuracy")
     assert judged.status == "inconclusive" and "lacks 1,862 of the 2,062 tracks" in judged.reason
-    assert change(run, run[:-5], **KEY, **dropping("accuracy"))["checks"].status[0] == "pass"
+    assert drop_check(change(run, run[:-5], **KEY), "accuracy").status == "pass"
 
 
 def test_changed_labels_are_not_credited_to_the_detector(change):
     run = cc.example("key")
     relabelled = run.assign(true_key=run.key.where(run.true_key != "none", "none"))
-    result = change(run, relabelled, **KEY, independent=True, **dropping("accuracy"))
+    result = change(run, relabelled, **KEY, independent=True)
     assert result["findings"].headline[0] == "The truth itself changed for 504 tracks."
-    assert result["checks"].status[0] == "inconclusive"
+    assert drop_check(result, "accuracy").status == "inconclusive"
 
 
 def test_withholding_the_hard_answers_is_no_improvement(change):
     run = cc.example("regression")
     easy = run.assign(prediction=run.prediction.where((run.prediction - run.truth).abs() < 8))
-    result = change(run, easy, task="regression", **dropping("mae"))
-    assert result["checks"].status[0] == "inconclusive"
+    result = change(run, easy, task="regression")
+    assert drop_check(result, "mae").status == "inconclusive"
 
 
 def test_a_summary_made_with_other_settings_is_flagged(tmp_path):

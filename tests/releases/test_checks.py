@@ -6,7 +6,6 @@ import pytest
 
 import confcal as cc
 from confcal.analysis import checks, project
-from confcal.analysis.project import Check, Standard
 
 CONFIG = """
 [runs.det]
@@ -24,7 +23,7 @@ def read(tmp_path):
     def entry(text):
         (tmp_path / "confcal.toml").write_text(text)
         [found] = project.read(tmp_path / "confcal.toml").values()
-        checks.validate(found)
+        checks.validate(found.standard, found.settings)
         return found
 
     return entry
@@ -35,14 +34,15 @@ def judge(tmp_path):
     """One check on a run, against an earlier one if that is given."""
 
     def judged(check, new, old=None, max_missing=0.01, new_baseline=False, **options):
-        standard = Standard((Check(*check),), max_missing, new_baseline)
+        metric, rule, bar = check
+        standard = {"max_missing": max_missing, "new_baseline": new_baseline}
         new.to_csv(tmp_path / "new.csv", index=False)
         if old is None:
             result = cc.analyse(tmp_path / "new.csv", **options)
-            return pd.Series(checks.judge_all(standard, result)[-1])
-        old.to_csv(tmp_path / "old.csv", index=False)
-        paths = tmp_path / "old.csv", tmp_path / "new.csv"
-        return cc.analyse_change(*paths, standard=standard.plain(), **options)["checks"].iloc[-1]
+        else:
+            old.to_csv(tmp_path / "old.csv", index=False)
+            result = cc.analyse_change(tmp_path / "old.csv", tmp_path / "new.csv", **options)
+        return cc.check(result, standard | {"checks": {metric: {rule: bar}}}).iloc[-1]
 
     return judged
 

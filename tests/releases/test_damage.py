@@ -103,15 +103,16 @@ def repaired(task, run, damaged):
 
 def verdicts(old, new, figures, **options):
     """Checks with bars from tight to loose, around these figures of the sound run."""
-    glossary, checks = cc.analyse(old, **options).glossary, []
-    for metric, value in figures.items():
-        for margin in np.array([0.03, 0.06, 0.1, 0.2, 0.5]) * (glossary[metric].most or value):
-            higher = glossary[metric].better == "higher"
-            checks.append(
-                [metric, "min", value - margin] if higher else [metric, "max", value + margin]
-            )
-            checks.append([metric, "max_drop", margin])
-    return cc.analyse_change(old, new, standard={"checks": checks}, **options)["checks"], glossary
+    change, tables = cc.analyse_change(old, new, **options), []
+    for share in (0.03, 0.08, 0.2, 0.5):
+        checks = {}
+        for metric, value in figures.items():
+            about = change.glossary[metric]
+            margin = share * (about.most or value)
+            bar = {"min": value - margin} if about.better == "higher" else {"max": value + margin}
+            checks[metric] = bar | {"max_drop": margin}
+        tables.append(cc.check(change, {"checks": checks}))
+    return pd.concat(tables), change.glossary
 
 
 def assert_none_passes_wrongly(checks, glossary, sound, true, damage):

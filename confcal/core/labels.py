@@ -1,0 +1,45 @@
+"""What figures and items are called, and the units that they are shown in."""
+
+from typing import Literal, NamedTuple
+
+from confcal.core.wording import Unit
+
+
+class Metric(NamedTuple):
+    """How a metric is shown, and which way is better (None where neither is)."""
+
+    label: str
+    unit: Unit
+    better: Literal["higher", "lower"] | None
+    meaning: str
+    # Which items it covers: all that have a truth, only the answered ones, only those with a
+    # number to measure, or only answers with a confidence.
+    rests_on: Literal["truths", "answers", "values", "confidences"] = "truths"
+    # Whether it is a share of items, or a mean to which each adds from 0 to `most`. Only then is
+    # it known how far lost items could move it.
+    average: Literal["share", "mean"] | None = None
+    # The top of its scale, where it is a number that has one.
+    top: float | None = None
+
+    @property
+    def most(self) -> float | None:
+        """The top of its scale; for an error rate, its value when everything is lost."""
+        return 1.0 if self.unit == "percent" else self.top
+
+
+SPURIOUS_RATE = Metric(
+    "Spurious rate",
+    "percent",
+    "lower",
+    "How often an answer is given where none is true.",
+    average="share",
+)
+
+
+class Words(NamedTuple):
+    """Nouns for the report's sentences, in the singular."""
+
+    item: str  # A row of the calls table: "track", "recording".
+    answer: str  # What a confidence belongs to: "key", "tempo".
+    spurious: str = "spurious answer"  # "spurious key", "inserted word".
+    empty: str = "with no true answer"  # Follows the item: "with no key".
