@@ -17,7 +17,7 @@ from cyclopts import App, CycloptsError, Parameter
 from confcal import __version__
 from confcal.analysis.settings import RunSettings
 from confcal.core.errors import InputError
-from confcal.reporting.boot import skip_slow_imports
+from confcal.reporting.kernel_process import skip_slow_imports
 
 app = App(
     name="confcal",
@@ -79,7 +79,7 @@ def demo(*, out: Out = REPORTS, static: Static = False, copy: Path | None = None
     copy
         Only copy the example runs into this folder.
     """
-    from confcal.reporting import demo
+    from confcal.releases import demo
 
     if copy is not None:
         print(*demo.copy(copy), sep="\n")
@@ -93,7 +93,7 @@ def demo(*, out: Out = REPORTS, static: Static = False, copy: Path | None = None
 def score(settings: Settings, *, json: Json = False) -> None:
     """Print a run's findings and tables."""
     with _progress():
-        from confcal.analysis.run import analyse
+        from confcal.analysis.analyse import analyse
 
         result = analyse(settings)
     _show(result, json)
@@ -141,7 +141,7 @@ def compare(
         raise InputError("a comparison report cannot read standard input; save the run as a file")
     with _progress():
         if json:
-            from confcal.analysis.change import analyse_change
+            from confcal.comparison.analyse import analyse_change
 
             result = analyse_change(before, settings)
         else:
@@ -169,25 +169,25 @@ def recalibrate(
         from confcal.analysis.loading import load
         from confcal.confidence.recalibration import recalibrate
         from confcal.core.errors import in_file
-        from confcal.reporting import cells, reports, terminal
+        from confcal.reporting import reports, tables, terminal
 
         with in_file(settings.run):
             fit = recalibrate(load(settings).tally, method=method, seed=settings.seed)
     path = reports.save_map(fit.to_json(), settings, out)
     title = f"An out-of-fold test of the {fit.method} map on {fit.n:,} answers; lower is better"
-    terminal.print_table(terminal.console(), title, cells.cells(fit.evaluation))
+    terminal.print_table(terminal.console(), title, tables.cells(fit.evaluation))
     print(path)
 
 
 @app.command(sort_key=6)
 def init(*, config: Path = Path("confcal.toml")) -> None:
     """Write a commented confcal.toml to start from."""
-    from confcal.core import stored
+    from confcal.core import saved_files
     from confcal.reporting.export import asset
 
     if config.exists():
         raise InputError("exists already; edit it, or name another with --config", file=config)
-    stored.write({config: asset("confcal.toml")})
+    saved_files.write({config: asset("confcal.toml")})
     print(config)
 
 
@@ -216,7 +216,8 @@ def release(
     config
         The project's file of runs and checks.
     """
-    from confcal.reporting import outcome, releases
+    from confcal.releases import release as releases
+    from confcal.releases import summary
 
     with _progress(overall=True):
         record = releases.release(
@@ -227,7 +228,7 @@ def release(
             out=out,
             static=static,
         )
-    from confcal.analysis.checks import EXIT
+    from confcal.releases.checks import EXIT
 
     for run, entry in record["runs"].items():
         if entry["error"]:
@@ -235,14 +236,15 @@ def release(
             print(f"confcal: {run}: {error}", file=sys.stderr)
     for problem in record["unreadable"]:
         print(f"confcal: passed over {problem}", file=sys.stderr)
-    print(*outcome.lines(name, record), record["index"], sep="\n")
+    print(*summary.lines(name, record), record["index"], sep="\n")
     return EXIT[record["status"]]
 
 
 @app.command(sort_key=8)
 def index(*, out: Out = REPORTS, static: Static = False) -> None:
     """Rebuild the index page from the summaries in the reports folder."""
-    from confcal.reporting import releases, reports
+    from confcal.releases import release as releases
+    from confcal.reporting import reports
 
     with _progress(), reports.locked(out):
         page = reports.alone(releases.index_job(out), static=static)
@@ -258,7 +260,8 @@ def run(arguments: list[str]) -> int:
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:
-        print("confcal:", *str(error).splitlines(), file=sys.stderr)
+        line = error.for_commands() if isinstance(error, InputError) else str(error)
+        print("confcal:", *line.splitlines(), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("confcal: interrupted", file=sys.stderr)

@@ -10,7 +10,7 @@ from benchmarks.simulation.worlds import World, each_world, framed, level, packs
 from confcal.confidence.bands import shape
 from confcal.confidence.discrimination import auroc
 from confcal.confidence.slices import p_values
-from confcal.confidence.tables import split
+from confcal.confidence.tally.tables import split
 
 
 def _shape(world, rng):

@@ -11,8 +11,8 @@ from benchmarks.simulation.study import COVERS, RARE, Case, Promise, Study, cove
 from benchmarks.simulation.worlds import FEW_ERRORS, World, framed, level, normals, packs_of
 from confcal import tasks
 from confcal.analysis import clusters
-from confcal.confidence import choice, fairness
-from confcal.confidence.tables import whole
+from confcal.confidence import fair_sample, gate_choice
+from confcal.confidence.tally.tables import whole
 from confcal.core.calls import judge
 from confcal.core.estimates import metrics_table
 
@@ -56,7 +56,7 @@ def _grouped(draw, name, rng):
         bounds = named(metrics_table(calls, task.estimates, cluster=used))[metric]
         found[column] = covers(*bounds, truth)
     if isinstance(world := draw.args[0], World):
-        threshold = choice.certified(whole(calls, cluster), gates.TARGET, gates.RISK, 1.0)
+        threshold = gate_choice.certified(whole(calls, cluster), gates.TARGET, gates.RISK, 1.0)
         found["Gate misses"] = gates.fate(world, threshold)[0]
     return found
 
@@ -85,7 +85,7 @@ def _resampled_loops(rng):
     found, truth = {"Found": cluster == "pack"}, task.estimates(loops)["accuracy"].value
     for column, used in (("Covers", cluster), ("Ignored: covers", None)):
         found[column] = covers(*named(cc.key.metrics(calls, cluster=used))["accuracy"], truth)
-    threshold = choice.certified(whole(calls, cluster), 0.6, gates.RISK, 1.0)
+    threshold = gate_choice.certified(whole(calls, cluster), 0.6, gates.RISK, 1.0)
     misses = threshold is not None and cc.price_gate(loops, threshold=threshold).precision[0] < 0.6
     return found | {"Gate misses": misses}
 
@@ -126,7 +126,7 @@ def _labels(world, share, whole_packs, rng):
 
     def alarm(known):
         calls = framed(confidence, right, pack).assign(outcome=judge(right, known=known))
-        return fairness.gap(whole(calls, "pack" if world.packs else None)) is not None
+        return fair_sample.gap(whole(calls, "pack" if world.packs else None)) is not None
 
     luck = rng.random(world.n)
     return {

@@ -11,7 +11,7 @@ from benchmarks.simulation import populations as of
 from benchmarks.simulation.study import RARE, Case, Study
 from benchmarks.simulation.worlds import framed, normals, packs_of
 from confcal import tasks
-from confcal.analysis import differences
+from confcal.comparison import significance
 from confcal.core.estimates import spread
 
 _FIGURES = {"accuracy": "Accuracy", "auroc": "AUROC", "augrc": "AUGRC"}
@@ -78,7 +78,7 @@ def _against_bootstrap(task, metric, population, worse, n, changed, rng):
     def side(calls):
         estimate = tasks.load(task).estimates(calls)[metric]
         bounds = spread(estimate, None, None).bounds()
-        return differences.Side(estimate.value, *bounds, estimate.influence)
+        return significance.Side(estimate.value, *bounds, estimate.influence)
 
     rows, others = rng.integers(0, len(population(0)), (2, n))
     draws = rng.integers(0, n, (1000, n)) + n * np.arange(1000)[:, None]
@@ -89,11 +89,11 @@ def _against_bootstrap(task, metric, population, worse, n, changed, rng):
     before, resampled = side(old), _resampled(metric, old, times)
     for name, new in (("Alarm", population(1 - first)), ("Power", worse(1 - first))):
         new = pd.concat([new.take(rows[:changed]), old[changed:]])
-        ours = differences.paired(before, side(new), np.ones(n), skewed=metric != "bleu")
+        ours = significance.paired(before, side(new), np.ones(n), skewed=metric != "bleu")
         low, high = np.quantile(_resampled(metric, new, times) - resampled, [0.025, 0.975])
         found[f"{name}: ours"] = ours.low > 0 or ours.high < 0
         found[f"{name}: bootstrap"] = low > 0 or high < 0
-    apart = differences.independent(before, side(population(first).take(others)))
+    apart = significance.independent(before, side(population(first).take(others)))
     return found | {"Alarm: unpaired": apart.low > 0 or apart.high < 0}
 
 

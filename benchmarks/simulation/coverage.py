@@ -13,7 +13,7 @@ from benchmarks.simulation.worlds import GRID, WORLDS, Truth, World, rising, tal
 from confcal import tasks
 from confcal.confidence.bands import band_limits, band_rows
 from confcal.confidence.discrimination import auroc
-from confcal.confidence.sweep import ledger
+from confcal.confidence.gate_sweep import ledger
 from confcal.core.estimates import spread
 
 

@@ -11,9 +11,9 @@ from scipy.special import expit
 import confcal as cc
 from benchmarks.simulation.study import COVERS, RARE, Case, Promise, Study
 from benchmarks.simulation.worlds import CLUSTERED, INDEPENDENT, World, level, rising, tallied
-from confcal.confidence import choice
-from confcal.confidence.counting import count
-from confcal.confidence.sweep import ledger, spurious_weight
+from confcal.confidence import gate_choice
+from confcal.confidence.gate_sweep import ledger, spurious_weight
+from confcal.confidence.tally.counting import count
 from confcal.core.calls import SPURIOUS
 
 TARGET, RISK = 0.9, 0.05
@@ -32,9 +32,9 @@ def fate(world, threshold):
 
 def _gate(world, rng):
     tally = world.tally(rng)
-    misses, kept = fate(world, choice.certified(tally, TARGET, RISK, 1.0))
-    with patch.object(choice, "FINER", 1):
-        plain = fate(world, choice.certified(tally, TARGET, RISK, 1.0))
+    misses, kept = fate(world, gate_choice.certified(tally, TARGET, RISK, 1.0))
+    with patch.object(gate_choice, "FINER", 1):
+        plain = fate(world, gate_choice.certified(tally, TARGET, RISK, 1.0))
     return {
         "Misses": misses,
         "Keeps": kept,
@@ -103,7 +103,7 @@ def _against_mapie(world, rng):
     )
     with warnings.catch_warnings(action="ignore"):
         theirs = fate(world, peer.calibrate(confidence, right.astype(int)).best_predict_param)
-    ours = fate(world, choice.certified(tallied(confidence, right), TARGET, RISK, 1.0))
+    ours = fate(world, gate_choice.certified(tallied(confidence, right), TARGET, RISK, 1.0))
     return {"Ours keeps": ours[1], "MAPIE keeps": theirs[1], "Lead": ours[1] - theirs[1]}
 
 
@@ -132,7 +132,7 @@ def _repriced(world, tested, shipped, rng):
     weight = spurious_weight(tally, shipped)
     # A target that can just be met, whatever the mix.
     target = precision(0.4)
-    threshold = choice.certified(tally, target, RISK, weight)
+    threshold = gate_choice.certified(tally, target, RISK, weight)
     gate = ledger(tally, np.array([0.4]), weight)
     return {
         "Misses": threshold is not None and precision(threshold) < target,
@@ -163,7 +163,7 @@ def _labels(world, rng):
             confidence, right, pack = replace(world, n=more, packs=packs).draw(rng)
             pack = np.append(first[2], pack + world.packs) if packs else None
             tally = tallied(np.append(first[0], confidence), np.append(first[1], right), pack)
-            found[name] = choice.certified(tally, TARGET, RISK, 1.0) is not None
+            found[name] = gate_choice.certified(tally, TARGET, RISK, 1.0) is not None
     return found
 
 

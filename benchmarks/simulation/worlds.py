@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
-from confcal.confidence.counting import count
 from confcal.confidence.tally import Tally
+from confcal.confidence.tally.counting import count
 from confcal.core.calls import judge
 
 

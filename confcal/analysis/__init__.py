@@ -1,1 +1,1 @@
-"""A run from its settings to its tables and findings; comparisons and checks."""
+"""A run from its settings to its tables and findings."""

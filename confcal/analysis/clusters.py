@@ -16,8 +16,8 @@ from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.calls import CORRECT, kept_as, outcome_codes
 from confcal.core.errors import InputError, quoted
-from confcal.core.task import Task
-from confcal.core.wording import Finding, plural
+from confcal.core.text import Finding, plural
+from confcal.tasks.task import Task
 
 _GROUPS = re.compile(
     r"(speaker|spk|talker|patient|subject|participant|person|user|customer|client|account|author"

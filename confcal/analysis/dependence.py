@@ -9,7 +9,7 @@ from scipy import special
 from confcal.core.arrays import Floats, Ints
 from confcal.core.calls import CORRECT, SPURIOUS, UNJUDGED, outcome_codes, weights
 from confcal.core.estimates import share
-from confcal.core.task import Task
+from confcal.tasks.task import Task
 
 # A grouping that adds less than this to a variance leaves a 95% interval covering about 94%.
 LEAST_EFFECT = 1.1

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from confcal.analysis.gate_findings import gate_findings
-from confcal.analysis.loaded import Run
+from confcal.analysis.result import Analysis
+from confcal.analysis.run import Run
 from confcal.analysis.sample_findings import sample_finding
 from confcal.analysis.strays import stray_finding
-from confcal.analysis.summary import Analysis
 from confcal.confidence.bands import FLAT, shape
 from confcal.core.calls import MISSED, SILENT, SPURIOUS, UNJUDGED
 from confcal.core.grouping import slice_names
-from confcal.core.wording import Finding, counted, exact, measured, number, percent, plural
+from confcal.core.text import Finding, counted, exact, measured, number, percent, plural
 
 # One confidence is worth a finding when it holds this share of the answers, and this many.
 TIED_SHARE, FEWEST_TIED = 0.25, 5

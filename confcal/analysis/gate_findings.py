@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from confcal.analysis.summary import Analysis
+from confcal.analysis.result import Analysis
 from confcal.confidence.tally import Tally
-from confcal.core.task import Words
-from confcal.core.wording import Finding, counted, exact, measured, number, percent, plural
+from confcal.core.labels import Words
+from confcal.core.text import Finding, counted, exact, measured, number, percent, plural
 
 
 def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> list[Finding]:

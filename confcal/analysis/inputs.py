@@ -19,9 +19,9 @@ from confcal.core.arrays import Bools
 from confcal.core.calls import weights
 from confcal.core.errors import InputError, in_file, listed, quoted
 from confcal.core.ids import id_names, item_ids
-from confcal.core.task import Scored, Task
-from confcal.core.wording import Finding
-from confcal.tasks._truths import marked
+from confcal.core.text import Finding
+from confcal.tasks.shared.truths import marked
+from confcal.tasks.task import Scored, Task
 
 log = logging.getLogger("confcal")
 _COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth")

@@ -9,17 +9,18 @@ import pandas as pd
 import pyarrow as pa
 
 from confcal import formats, tasks
-from confcal.analysis import clusters, inputs, pairing, scanning
-from confcal.analysis.loaded import Run, check_slices, keys, labelled
+from confcal.analysis import clusters, inputs, scanning
+from confcal.analysis.run import Run, check_slices, keys, labelled
 from confcal.analysis.settings import RunSettings
+from confcal.comparison import pairing
 from confcal.confidence.mistakes import mistakes
-from confcal.confidence.tables import split
+from confcal.confidence.tally.tables import split
 from confcal.core import columns, grouping
 from confcal.core.calls import PART_OF, kept_as
 from confcal.core.errors import InputError, quoted
-from confcal.core.task import Scored, Task
-from confcal.core.wording import Finding
+from confcal.core.text import Finding
 from confcal.formats import reading
+from confcal.tasks.task import Scored, Task
 
 log = logging.getLogger("confcal")
 # With fewer items than this, words or turns are clustered in consecutive blocks instead.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from confcal.analysis.loaded import Run
-from confcal.confidence import fairness
-from confcal.confidence.tables import whole
+from confcal.analysis.run import Run
+from confcal.confidence import fair_sample
 from confcal.confidence.tally import Tally
+from confcal.confidence.tally.tables import whole
 from confcal.core.calls import UNJUDGED, judge, outcome_codes
-from confcal.core.wording import Finding, exact, percent, plural
+from confcal.core.text import Finding, exact, percent, plural
 
 # In a run that is known to be unfair, it takes less to doubt the answers that a gate keeps.
 DOUBT = 0.02
@@ -16,11 +16,11 @@ DOUBT = 0.02
 def sample_finding(run: Run, unit: str) -> Finding | None:
     """`unfair`, or `fair where kept` if the given gate's precision stands; None if fair."""
     tally, threshold = _labelling(run), run.settings.threshold
-    overall = fairness.gap(tally)
+    overall = fair_sample.gap(tally)
     low = -np.inf if threshold is None else tally.confidence(threshold)
     kept = None
     if threshold is not None:
-        kept = fairness.gap(tally, low, DOUBT if overall else fairness.LEVEL)
+        kept = fair_sample.gap(tally, low, DOUBT if overall else fair_sample.LEVEL)
     if (gap := overall or kept) is None:
         return None
     units, side = plural(unit), "under" if tally.sign > 0 else "over"

@@ -8,13 +8,13 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from confcal.analysis.loaded import Run, check_slices, keys, labelled
+from confcal.analysis.run import Run, check_slices, keys, labelled
 from confcal.analysis.settings import RunSettings
 from confcal.confidence.mistakes import mistakes
-from confcal.confidence.tables import Sliced, split
 from confcal.confidence.tally import Tally, combine
+from confcal.confidence.tally.tables import Sliced, split
 from confcal.core import grouping
-from confcal.core.task import Task
+from confcal.tasks.task import Task
 
 log = logging.getLogger("confcal")
 T = TypeVar("T")
@@ -60,7 +60,7 @@ def scan(
     """The same run as reading it whole would give, with the calls kept only as counts."""
     assert task.batch is not None
     tallies: dict[tuple[Any, ...], _Sum[Tally]] = defaultdict(
-        lambda: _Sum(combine, lambda tally: sum(len(each.scores) for each in tally.piles))
+        lambda: _Sum(combine, lambda tally: sum(len(each.scores) for each in tally.by_outcome))
     )
     items, by_slice = _Sum(_grouped, len), _Sum(_grouped, len)
     worst: list[pd.DataFrame] = []

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from confcal.analysis.loaded import Run
+from confcal.analysis.run import Run
 from confcal.core.calls import SPURIOUS, outcome_codes
-from confcal.core.wording import Finding, counted, exact
+from confcal.core.text import Finding, counted, exact
 
 # Strays are few when they are this share of the answers at most, or have only this many values.
 FEW_SHARE, NAMED = 0.05, 3
@@ -16,7 +16,7 @@ def stray_finding(run: Run) -> Finding | None:
     n = tally.n - int(tally.under(1.0, "right").sum() - tally.under(0.0).sum())
     if tally.sign < 0 or not 0 < n < tally.n / 2:
         return None
-    scores = [each.scores[(each.scores < 0) | (each.scores > 1)] for each in tally.piles]
+    scores = [each.scores[(each.scores < 0) | (each.scores > 1)] for each in tally.by_outcome]
     values = np.unique(np.concatenate(scores))
     if n > FEW_SHARE * tally.n and len(values) > NAMED:
         return None

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts._parts import (
+from confcal.charts.marks import (
     INFINITIES,
     WRAPPED,
     curve,

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import INTERVAL, curve, hover, panels, share, slim, tips
+from confcal.charts.marks import INTERVAL, curve, hover, panels, share, slim, tips
 from confcal.charts.theme import GREY, guide, themed
 
 

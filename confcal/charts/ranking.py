@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts._parts import (
+from confcal.charts.marks import (
     INTERVAL,
     curve,
     hover,
@@ -20,7 +20,7 @@ from confcal.charts._parts import (
     tips,
 )
 from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, colours, guide, themed
-from confcal.core.wording import distinct
+from confcal.core.text import distinct
 
 MOST_ROWS = 24
 

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from confcal.confidence import evidence
-from confcal.confidence.tables import analysed, whole
-from confcal.confidence.tally import Tally
+from confcal.confidence.tally import Tally, uncertainty
+from confcal.confidence.tally.tables import analysed, whole
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.calls import OUTCOMES
@@ -47,9 +46,9 @@ def between(tally: Tally, lows: Floats) -> Ints:
 
 def band_rows(tally: Tally, lows: Floats, highs: Floats) -> dict[str, Any]:
     """The bands table of a two-sided tally, for bands with these limits."""
-    correct, n = evidence.precision(between(tally, lows))
-    [moments] = evidence.moments(tally, lows, [evidence.precision], cumulative=False)
-    ci_low, ci_high = evidence.bounds(correct, n, moments)
+    correct, n = uncertainty.precision(between(tally, lows))
+    [moments] = uncertainty.moments(tally, lows, [uncertainty.precision], cumulative=False)
+    ci_low, ci_high = uncertainty.bounds(correct, n, moments)
     low, high = (lows, highs) if tally.sign > 0 else (0.0 - highs, 0.0 - lows)
     return {
         "band": np.arange(1, len(n) + 1),
@@ -106,9 +105,9 @@ def shape(tally: Tally, groups: int) -> Shape:
     if len(lows) < 2:
         return Shape("inconclusive")
     level = intervals.ALPHA / (len(lows) * (len(lows) - 1))
-    correct, n = evidence.precision(between(tally, lows))
-    [moments] = evidence.moments(tally, lows, [evidence.precision], cumulative=False)
-    hits, size = evidence.effective(correct, n, moments, level)
+    correct, n = uncertainty.precision(between(tally, lows))
+    [moments] = uncertainty.moments(tally, lows, [uncertainty.precision], cumulative=False)
+    hits, size = uncertainty.effective(correct, n, moments, level)
     first, second = np.triu_indices(len(lows), 1)
 
     def clearest(lower: Ints, higher: Ints) -> tuple[int, int] | None:
@@ -120,7 +119,7 @@ def shape(tally: Tally, groups: int) -> Shape:
     rise, fall = clearest(first, second), clearest(second, first)
     if rise or fall:
         return Shape("non-monotone" if rise and fall else "rises" if rise else "falls", rise, fall)
-    accuracy, (low, high) = correct / n, evidence.bounds(correct, n, moments)
+    accuracy, (low, high) = correct / n, uncertainty.bounds(correct, n, moments)
     reach = np.hypot((high - accuracy)[:, None], accuracy - low)
     widest = accuracy[:, None] - accuracy + reach
     np.fill_diagonal(widest, 0.0)

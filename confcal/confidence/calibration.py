@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from confcal.confidence import evidence
 from confcal.confidence.bands import between
-from confcal.confidence.tables import analysed
 from confcal.confidence.tally import Tally
+from confcal.confidence.tally import uncertainty as evidence
+from confcal.confidence.tally.tables import analysed
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, inner
 from confcal.core.grouping import By
@@ -55,14 +55,14 @@ def isotonic(tally: Tally) -> Steps:
 
 def are_probabilities(tally: Tally) -> bool:
     """Whether there are calls, higher is surer, and every confidence lies in 0–1."""
-    ends = [each.scores[[0, -1]] for each in tally.piles if len(each.scores)]
+    ends = [each.scores[[0, -1]] for each in tally.by_outcome if len(each.scores)]
     return bool(ends and tally.sign > 0 and np.min(ends) >= 0 and np.max(ends) <= 1)
 
 
 def _binned(tally: Tally, lows: Floats) -> tuple[Ints, Ints, Floats]:
     """The right calls, all calls and summed confidence from each low up to the next."""
     promised = np.zeros(len(lows))
-    for each in tally.piles:
+    for each in tally.by_outcome:
         for scores, sizes, _ in each.pieces():
             places = scores.searchsorted(np.append(lows, np.inf))
             filled = places[1:] > places[:-1]
@@ -77,9 +77,9 @@ def _cluster_noise(tally: Tally, lows: Floats, gaps: Floats, rng: np.random.Gene
     members = next(tally.by_cluster(lows[:1])).sum(axis=0)
     if np.count_nonzero(members) < 2:
         return np.full((DRAWS, len(lows)), np.nan)
-    width = 1 + max(int(np.max(each.clusters, initial=0)) for each in tally.piles)  # type: ignore[arg-type]
+    width = 1 + max(int(np.max(each.clusters, initial=0)) for each in tally.by_outcome)  # type: ignore[arg-type]
     sums, alone = csr_array((len(lows), width)), np.zeros(len(lows))
-    for row, each in enumerate(tally.piles):
+    for row, each in enumerate(tally.by_outcome):
         for scores, sizes, clusters in each.pieces():
             bins = lows.searchsorted(scores, "right") - 1
             residuals = (row == 0) - scores - gaps[bins]
@@ -131,7 +131,7 @@ def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
         low, high = np.fmin(low, ece - rare), min(1.0, np.fmax(high, ece + rare))
     brier = sum(
         inner(((row == 0) - scores) ** 2, sizes) / total
-        for row, each in enumerate(tally.piles)
+        for row, each in enumerate(tally.by_outcome)
         for scores, sizes, _ in each.pieces()
     )
     brier_spread = evidence.mean_spread(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from confcal.confidence.tables import analysed
 from confcal.confidence.tally import Tally
+from confcal.confidence.tally.tables import analysed
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, divide, inner
 from confcal.core.grouping import By
@@ -91,14 +91,14 @@ def influence(tally: Tally, area: float, scores: Floats, right: bool) -> Floats:
     """How far one correct or wrong call at each score moves the area."""
     m, n = tally.counts[:2]
     if right:
-        return (tally.piles[1].midrank(scores) / n - area) / m
-    return (1 - tally.piles[0].midrank(scores) / m - area) / n
+        return (tally.by_outcome[1].midrank(scores) / n - area) / m
+    return (1 - tally.by_outcome[0].midrank(scores) / m - area) / n
 
 
 def _clustered(tally: Tally, plain: Auroc) -> Auroc:
-    size = 1 + max(int(np.max(each.clusters)) for each in tally.piles[:2])  # type: ignore[arg-type]
+    size = 1 + max(int(np.max(each.clusters)) for each in tally.by_outcome[:2])  # type: ignore[arg-type]
     moves, members = np.zeros(size), np.zeros((2, size))
-    for row, each in enumerate(tally.piles[:2]):
+    for row, each in enumerate(tally.by_outcome[:2]):
         clusters: Any
         for scores, sizes, clusters in each.pieces():
             own = influence(tally, plain.value, scores, row == 0)

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import special
 
 from confcal.confidence.calibration import BIN_LOWS, are_probabilities, isotonic
-from confcal.confidence.piles import Pile
-from confcal.confidence.tables import whole
 from confcal.confidence.tally import Tally
-from confcal.core import stored
+from confcal.confidence.tally.sorted_scores import SortedScores
+from confcal.confidence.tally.tables import whole
+from confcal.core import saved_files
 from confcal.core.arrays import Floats, Ints, starts
 from confcal.core.errors import InputError
 
@@ -54,13 +54,13 @@ class Recalibration:
 
     def save(self, path: str | Path) -> None:
         """Write `to_json` to a file."""
-        stored.write({Path(path): self.to_json()})
+        saved_files.write({Path(path): self.to_json()})
 
     @classmethod
     def load(cls, path: str | Path) -> "Recalibration":
         """A map that `save` wrote."""
         names = list(cls.__annotations__)
-        saved = stored.read(path, "recalibration map", FORMAT, names)
+        saved = saved_files.read(path, "recalibration map", FORMAT, names)
         if not _is_map(saved["confidence"], saved["probability"]):
             raise InputError("holds no map to probabilities; make it again", file=path)
         return cls(*(saved[name] for name in names))
@@ -115,8 +115,8 @@ def _finite(tally: Tally) -> Tally:
     """Scores of −∞ moved to just under the rest, since a map is level beyond its ends."""
     least = tally.at([tally.infinite])[0] if tally.infinite < tally.n else 0.0
     floor = np.nextafter(least, np.finfo(float).min)
-    piles = (replace(each, scores=np.maximum(each.scores, floor)) for each in tally.piles)
-    return replace(tally, piles=tuple(piles))
+    piles = (replace(each, scores=np.maximum(each.scores, floor)) for each in tally.by_outcome)
+    return replace(tally, by_outcome=tuple(piles))
 
 
 def _fit(tally: Tally, method: Method) -> tuple[Floats, Floats]:
@@ -132,21 +132,21 @@ def _held_out(tally: Tally, folds: int, seed: int) -> list[list[Ints]]:
     """For each pile and fold, how many of each entry's calls the fold holds out."""
     rng = np.random.default_rng(seed)
     if tally.clustered:
-        codes: list[Any] = [each.clusters for each in tally.piles]
+        codes: list[Any] = [each.clusters for each in tally.by_outcome]
         present = np.unique(np.concatenate(codes))
         homes = rng.permutation(len(present)) % folds
         owners = [homes[present.searchsorted(each)] for each in codes]
         return [
             [each.sizes() * (owner == fold) for fold in range(folds)]
-            for each, owner in zip(tally.piles, owners, strict=True)
+            for each, owner in zip(tally.by_outcome, owners, strict=True)
         ]
     # Dealing sorted calls out in turn would make each fold a copy of the rest, and flatter the map.
-    return [list(rng.multinomial(each.sizes(), [1 / folds] * folds).T) for each in tally.piles]
+    return [list(rng.multinomial(each.sizes(), [1 / folds] * folds).T) for each in tally.by_outcome]
 
 
-def _weighted(scores: Floats, sizes: Ints) -> Pile:
+def _weighted(scores: Floats, sizes: Ints) -> SortedScores:
     present = sizes > 0
-    return Pile(scores[present], starts(sizes[present]))
+    return SortedScores(scores[present], starts(sizes[present]))
 
 
 def _errors(probabilities: Floats, sizes: Ints, right: bool) -> Floats:
@@ -172,16 +172,17 @@ def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str
     if not tally.clustered:
         # One entry a score, so that the folds are the same however the calls were given.
         scores, counts = _counts(tally)
-        tally = replace(tally, piles=tuple(_weighted(scores, sizes) for sizes in counts))
+        tally = replace(tally, by_outcome=tuple(_weighted(scores, sizes) for sizes in counts))
     for fold, held in enumerate(zip(*_held_out(tally, folds, seed), strict=True)):
         rest = [
-            _weighted(p.scores, p.sizes() - out) for p, out in zip(tally.piles, held, strict=True)
+            _weighted(p.scores, p.sizes() - out)
+            for p, out in zip(tally.by_outcome, held, strict=True)
         ]
-        training = replace(tally, piles=tuple(rest))
+        training = replace(tally, by_outcome=tuple(rest))
         if not training.n:
             return []
         knots, fitted = _fit(training, method)
-        for row, (each, out) in enumerate(zip(tally.piles, held, strict=True)):
+        for row, (each, out) in enumerate(zip(tally.by_outcome, held, strict=True)):
             scores, sizes = each.scores[out > 0], out[out > 0]
             base = np.full(len(scores), training.counts[0] / training.n)
             guesses = {

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from confcal.confidence import evidence
-from confcal.confidence.tables import analysed
-from confcal.confidence.tally import Tally
+from confcal.confidence.tally import Tally, uncertainty
+from confcal.confidence.tally.tables import analysed
 from confcal.core.arrays import Floats, Ints, divide, inner
 from confcal.core.grouping import By
 
@@ -25,7 +24,7 @@ def risk_coverage(
 
     def rows(tally: Tally) -> dict[str, Any]:
         scores, under = tally.stations(points)
-        right, kept = evidence.precision((tally.counts[:, None] - under)[:, ::-1])
+        right, kept = uncertainty.precision((tally.counts[:, None] - under)[:, ::-1])
         return {
             "threshold": tally.confidence(scores[::-1]),
             "coverage": divide(kept, tally.n),
@@ -41,7 +40,7 @@ def areas(tally: Tally) -> tuple[float, float]:
     """AURC and AUGRC. Errors accrue evenly across a tie, so the order of rows cannot matter."""
 
     def sums(_: Floats, under: Ints) -> tuple[float, float]:
-        right, kept = evidence.precision(tally.counts[:, None] - under)
+        right, kept = uncertainty.precision(tally.counts[:, None] - under)
         errors = kept - right
         sizes, fresh = kept[:-1] - kept[1:], errors[:-1] - errors[1:]
         # Σ 1/k over each tie, without visiting its calls.
@@ -58,9 +57,9 @@ def augrc_influence(tally: Tally, augrc: float, scores: Floats, right: bool) -> 
     """How far one right or erring call at each score moves AUGRC."""
     errors = tally.counts[1:].sum()
     if right:
-        pairs = errors - sum(each.midrank(scores) for each in tally.piles[1:])
+        pairs = errors - sum(each.midrank(scores) for each in tally.by_outcome[1:])
     else:
-        pairs = errors + tally.piles[0].midrank(scores)
+        pairs = errors + tally.by_outcome[0].midrank(scores)
     return (pairs / tally.n - 2 * augrc) / tally.n
 
 
@@ -79,10 +78,10 @@ def risk_areas(
 
     def rows(tally: Tally) -> dict[str, Any]:
         aurc, augrc = areas(tally)
-        spread = evidence.mean_spread(
+        spread = uncertainty.mean_spread(
             tally, augrc, lambda *call: augrc_influence(tally, augrc, *call), "bounded", 0.5
         )
         named = {"aurc": (aurc, np.nan, np.nan), "augrc": (augrc, *spread.bounds())}
-        return evidence.metric_rows(named, tally.n)
+        return uncertainty.metric_rows(named, tally.n)
 
     return analysed(rows, calls, by, cluster, lower_is_surer)

@@ -7,9 +7,9 @@ import pandas as pd
 
 from confcal.confidence.bands import band_limits, band_rows
 from confcal.confidence.discrimination import Auroc, auroc, auroc_row
-from confcal.confidence.sweep import kept_evidence, ledger
-from confcal.confidence.tables import Sliced, analysed, no_calls, sliced
+from confcal.confidence.gate_sweep import kept_evidence, ledger
 from confcal.confidence.tally import Tally
+from confcal.confidence.tally.tables import Sliced, analysed, no_calls, sliced
 from confcal.core import intervals
 from confcal.core.arrays import Floats, divide
 from confcal.core.grouping import By, stack

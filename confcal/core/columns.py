@@ -58,6 +58,11 @@ def _header(names: tuple[Any, ...]) -> pd.Index:
     return pd.Index(list(names), tupleize_cols=False)
 
 
+def rows_of(table: pd.DataFrame) -> list[Any]:
+    """A table's rows with its columns as attributes, whose types no checker could know."""
+    return list(table.itertuples(index=False))
+
+
 def folded(name: object) -> str:
     """A column name without its case and padding."""
     return str(name).strip().casefold()

@@ -1,12 +1,34 @@
 """The one error that bad input raises."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+# A user's value, as `quoted` writes it.
+QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_WORDS = "none|unknown|lines|json|kaldi|trn|whisper|diarization|transcription|regression|NA"
+_OPTION = re.compile(
+    rf"{QUOTED}|(?<![\w/-])--(?P<name>[a-z]+(?:-[a-z]+)*)(?![\w/]|\.\w)"
+    rf"(?: (?P<value>{QUOTED})| (?P<word>{_WORDS})\b)?"
+)
+
+
+def _as_keyword(found: re.Match[str]) -> str:
+    if found["name"] is None:
+        return found[0]
+    value = found["value"] or (repr(found["word"]) if found["word"] else "")
+    return f"{found['name'].replace('-', '_')}={value}"
+
 
 class InputError(ValueError):
-    """Bad input, as one line that says where it is and what to do about it."""
+    """Bad input, as one line that says where it is and what to do about it.
+
+    A `problem` names options as the commands spell them, and Python shows them as keywords.
+
+    >>> print(InputError("'--' is unclear; give --missing '--' or --blank-truth none, or --id"))
+    '--' is unclear; give missing='--' or blank_truth='none', or id=
+    """
 
     def __init__(
         self,
@@ -21,6 +43,10 @@ class InputError(ValueError):
         self.problem, self.file, self.line, self.row, self.column = problem, file, line, row, column
 
     def __str__(self) -> str:
+        return _OPTION.sub(_as_keyword, self.for_commands())
+
+    def for_commands(self) -> str:
+        """The line as the command line shows it."""
         places = [
             self.file is not None and str(self.file),
             self.line is not None and f"line {self.line}",

@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError
-from confcal.core.wording import natural
+from confcal.core.text import natural
 
 By = str | Sequence[str] | None
 # A table, or its columns as equally long arrays, which is cheaper when there are many parts.

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from confcal.core.wording import Unit
+from confcal.core.text import Unit
 
 
 class Metric(NamedTuple):

@@ -10,7 +10,7 @@ from confcal.core import columns
 from confcal.core.arrays import Bools, Ints
 from confcal.core.ids import differing
 from confcal.formats import matching
-from confcal.formats.sides import TRANSCRIPTS, Side, reading
+from confcal.formats.readers import TRANSCRIPTS, Side, reading
 
 
 @dataclass(frozen=True)

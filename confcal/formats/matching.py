@@ -12,7 +12,7 @@ from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, listed, quoted
 from confcal.core.ids import REPEATED_ID, differing, id_labels, item_ids
-from confcal.formats.sides import ITEMS, TABLES, TRANSCRIPTS, Side, reading
+from confcal.formats.readers import ITEMS, TABLES, TRANSCRIPTS, Side, reading
 
 
 class Gap(NamedTuple):

@@ -15,7 +15,7 @@ from confcal.core.errors import InputError
 from confcal.core.ids import Id, id_names, item_ids, repeated
 from confcal.formats import cells, folders, nist, totals
 from confcal.formats.joining import Roles, join
-from confcal.formats.sides import (
+from confcal.formats.readers import (
     ITEMS,
     TABLES,
     TRANSCRIPTS,

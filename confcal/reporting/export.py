@@ -12,7 +12,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from confcal.core import stored
+from confcal.core import saved_files
 from confcal.core.errors import InputError
 
 VEGA_LITE = "6.4"
@@ -38,7 +38,7 @@ def _bundle() -> str:
     script = vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
     # A read-only home folder costs time, not the report.
     with suppress(InputError):
-        stored.write({kept: script})
+        saved_files.write({kept: script})
     return script
 
 

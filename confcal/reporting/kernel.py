@@ -15,7 +15,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_core.utils import run_sync
 
 from confcal.core.errors import InputError
-from confcal.reporting.boot import PROGRESS, SUMMARY
+from confcal.reporting.kernel_process import BAD_INPUT, PROGRESS, SUMMARY
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
@@ -38,8 +38,15 @@ class Kernel(AsyncKernelManager):
 
     def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
         # -P and ignore_cwd keep a stray altair.py in the working folder from shadowing the package.
-        boot = [sys.executable, "-P", "-m", "confcal.reporting.boot", "-f", self.connection_file]
-        return [*boot, "--InteractiveShellApp.ignore_cwd=True"]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "confcal.reporting.kernel_process",
+            "-f",
+            self.connection_file,
+        ]
+        return [*command, "--InteractiveShellApp.ignore_cwd=True"]
 
     def client(self, **options: Any) -> Any:
         # papermill leaves its client open on a kernel that it did not start.
@@ -66,10 +73,10 @@ class Kernel(AsyncKernelManager):
         from nbformat.v4 import new_code_cell
 
         # The kernel may run another notebook next, which must not find this one's names.
-        last = "__import__('confcal.reporting.boot').reporting.boot.hand_back"
+        last = "__import__('confcal.reporting.kernel_process').reporting.kernel_process.hand_back"
         last += f"(globals().pop('result', None), {settings!r}); globals().pop('page', None);"
         notebook.cells.append(new_code_cell(last))
-        total = len(notebook.cells)
+        total, messages = len(notebook.cells), _Messages()
 
         def started(cell: Any, cell_index: int) -> None:
             log.info("Running the notebook: cell %d of %d", cell_index + 1, total + 1)
@@ -84,14 +91,12 @@ class Kernel(AsyncKernelManager):
                 km=self,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                stderr_file=_Progress(),
+                stderr_file=messages,
                 on_cell_execute=started,
             )
         except papermill.PapermillExecutionError as error:
-            where = f"the notebook's cell {error.cell_index} raised {error.ename}: "
-            raise InputError(
-                ("" if error.ename == "InputError" else where) + error.evalue[:2000]
-            ) from None
+            fault = f"the notebook's cell {error.cell_index} raised {error.ename}: {error.evalue}"
+            raise InputError((messages.bad_input or fault)[:2000]) from None
         except DeadKernelError:
             raise InputError("the notebook's kernel died, as when memory runs out") from None
         finally:
@@ -113,11 +118,17 @@ def _only_progress(output: Any) -> bool:
     return all(line.startswith(PROGRESS) for line in lines)
 
 
-class _Progress:
+class _Messages:
+    """What the kernel says on its standard error."""
+
+    bad_input = ""
+
     def write(self, text: str) -> None:
         for line in text.splitlines():
             if line.startswith(PROGRESS):
                 log.info("%s", line.removeprefix(PROGRESS))
+            elif line.startswith(BAD_INPUT):
+                self.bad_input = line.removeprefix(BAD_INPUT)
 
     def flush(self) -> None:
         """papermill expects a file."""

@@ -11,10 +11,10 @@ from IPython.display import HTML, display
 from jinja2 import Environment
 
 from confcal import charts
+from confcal.analysis.result import Analysis
 from confcal.analysis.settings import PATHS, flag
-from confcal.analysis.summary import Analysis
-from confcal.charts._parts import INFINITIES
-from confcal.core.wording import counted, exact, measured, number, percent, plural
+from confcal.charts.marks import INFINITIES
+from confcal.core.text import counted, exact, measured, number, percent, plural
 from confcal.reporting.export import AGGREGATED, asset
 from confcal.reporting.views import view
 from confcal.tasks import TASKS
@@ -65,7 +65,7 @@ def part(name: str, *arguments: Any, **keywords: Any) -> None:
 
 def draw(chart: Callable[..., Any], table: pd.DataFrame, **options: Any) -> None:
     """Display a chart of one of our tables. Ours draw nothing else, so they may stay live."""
-    ours = getattr(chart, "__module__", "").startswith(f"{charts.__name__}.")
+    ours = getattr(chart, "__module__", "").startswith("confcal.")
     display(chart(table, **options), metadata={AGGREGATED: ours})
 
 

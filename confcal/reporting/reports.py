@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from confcal.analysis.settings import PATHS, RunSettings
-from confcal.core import stored
+from confcal.core import saved_files
 from confcal.core.errors import InputError
 from confcal.reporting import export, ownership
 
@@ -172,7 +172,7 @@ def save(job: Job) -> Path:
         if job.other_names:
             names = (page.stem, *job.other_names)
             page = ownership.choose(folder, names, list(texts), job.source, *job.inputs[-1:])
-        stored.write({page.with_suffix(suffix): text for suffix, text in texts.items()})
+        saved_files.write({page.with_suffix(suffix): text for suffix, text in texts.items()})
     return page
 
 
@@ -218,7 +218,7 @@ def _as_file(run: Any, options: dict[str, Any]) -> Iterator[tuple[RunSettings, s
         try:
             yield settings, content
         except InputError as error:
-            raise InputError(str(error).replace(folder + os.sep, "")) from None
+            raise InputError(error.for_commands().replace(folder + os.sep, "")) from None
 
 
 def report(
@@ -250,7 +250,7 @@ def save_map(text: str, settings: RunSettings, out: Path) -> Path:
             ownership.refuse_foreign([path], "change --out or --name")
         else:
             path = ownership.choose(out, names, [".json"], source)
-        stored.write({path: ownership.stamped(text, source)})
+        saved_files.write({path: ownership.stamped(text, source)})
     return path
 
 
@@ -264,5 +264,5 @@ def editable(settings: RunSettings, out: Path) -> Path:
         raise InputError(
             "exists already, and may hold your edits; change --out or --name", file=path
         )
-    stored.write({path: _with_parameters(_opened(job.notebook), job)})
+    saved_files.write({path: _with_parameters(_opened(job.notebook), job)})
     return path

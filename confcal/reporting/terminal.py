@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from confcal.analysis.summary import Analysis
-from confcal.reporting.cells import Cells
+from confcal.analysis.result import Analysis
+from confcal.reporting.tables import Cells
 from confcal.reporting.views import view
 
 _TABLES = {

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from confcal.analysis.summary import Analysis
+from confcal.analysis.result import Analysis
 from confcal.core.grouping import slice_names
-from confcal.core.task import Metric
-from confcal.reporting.cells import Cells, cells, comparison_cells, metric_cells
+from confcal.core.labels import Metric
+from confcal.reporting.tables import Cells, cells, comparison_cells, metric_cells
 
 _LEDGER = ["precision", "coverage", "lost_correct", "removed_wrong", "removed_spurious", "recall"]
 _COLUMNS = {

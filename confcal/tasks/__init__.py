@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from confcal.core.task import Task
+    from confcal.tasks.task import Task
 
 # Modules load on first use, so a run pays only for its own task's libraries.
 TASKS = {

@@ -7,8 +7,9 @@ import pandas as pd
 
 from confcal.core.calls import calls
 from confcal.core.estimates import Estimate, accuracy, spurious_rate
-from confcal.core.task import SPURIOUS_RATE, Metric, Scored, Task, Words, share_right
-from confcal.core.wording import Finding
+from confcal.core.labels import SPURIOUS_RATE, Metric, Words
+from confcal.core.text import Finding
+from confcal.tasks.task import Scored, Task, share_right
 
 METRICS = {
     "accuracy": Metric(

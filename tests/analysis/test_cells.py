@@ -10,8 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import confcal as cc
+from confcal.analysis.analyse import analysed
 from confcal.analysis.loading import load
-from confcal.analysis.run import analysed
 from confcal.analysis.strays import stray_finding
 
 ANSWERS = {
@@ -43,7 +43,7 @@ def test_a_marker_stops_until_it_is_settled(task, side, marker):
     run.loc[1, side] = marker
     score = getattr(cc, task).score
     for options in ({}, {"ignore_case": True}, {"missing": "other"}):
-        with pytest.raises(cc.InputError, match=f"row 1, column '{side}'.*--missing.*--na-is"):
+        with pytest.raises(cc.InputError, match=f"row 1, column '{side}'.*missing=.*na_is="):
             score(run, **options)
     assert score(run, na_is_label=True)[side].notna().all()
     more = {"blank_truth": "unknown"} if task == "translation" else {}
@@ -92,7 +92,7 @@ def test_a_missing_value_in_the_history_is_no_step():
 def test_dask_partitions_are_settled_too():
     run = pd.DataFrame({"correct": False, "prediction": ["a", "b", "NA", "c"], "confidence": 0.5})
     parts = dd.from_pandas(run, npartitions=2)
-    with pytest.raises(cc.InputError, match="--na-is-label"):
+    with pytest.raises(cc.InputError, match="na_is_label="):
         cc.outcomes(cc.calls(parts))
     assert cc.outcomes(cc.calls(parts, missing="NA"))["n"].tolist() == [0, 3, 0, 1, 0, 0]
 
@@ -135,7 +135,7 @@ class TestBlankReference:
     @pytest.mark.parametrize("blank", [None, "", " "])
     def test_a_table_must_say_what_it_means(self, blank):
         run = pairs([self.said[0], blank], self.said)
-        with pytest.raises(cc.InputError, match=r"row 1.*--blank-truth"):
+        with pytest.raises(cc.InputError, match=r"row 1.*blank_truth="):
             cc.translation.score(run)
         calls = cc.translation.score(run, blank_truth="unknown", min_bleu=50)
         assert outcomes(calls) == ["correct", "unjudged"]
@@ -226,7 +226,7 @@ class TestCase:
     @pytest.mark.parametrize(("stray", "usual"), [("Cat", ["cat", "dog"]), ("a", ["A", "B"])])
     def test_a_few_answers_in_another_case_stop(self, stray, usual):
         run = pairs(usual * 5, [stray, *(usual * 5)[1:]])
-        with pytest.raises(cc.InputError, match="--ignore-case"):
+        with pytest.raises(cc.InputError, match="ignore_case="):
             cc.classification.score(run)
         assert set(outcomes(cc.classification.score(run, ignore_case=True))) == {"correct"}
 
@@ -270,7 +270,7 @@ class TestInfiniteConfidence:
     @pytest.mark.parametrize("sign", [1, -1])
     def test_the_surest_cannot_be_infinite(self, sign):
         calls = cc.calls(self.run(-sign, -np.inf))
-        with pytest.raises(cc.InputError, match=r"row \d+.*not finite.*--lower-is-surer"):
+        with pytest.raises(cc.InputError, match=r"row \d+.*not finite.*lower_is_surer="):
             cc.bands(calls, lower_is_surer=sign < 0)
 
     @pytest.mark.parametrize("sign", [1, -1])

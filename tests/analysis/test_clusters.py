@@ -5,7 +5,7 @@ import pytest
 import confcal as cc
 from confcal import formats
 from confcal.analysis import dependence, loading
-from confcal.analysis.run import analysed
+from confcal.analysis.analyse import analysed
 
 
 def grouped(groups=30, size=40, seed=0):
@@ -160,7 +160,7 @@ def test_both_sides_of_a_comparison_take_the_grouping_that_either_shows(saved, o
 def test_a_comparison_stops_where_one_side_cannot_be_grouped(saved):
     run, group = grouped()
     paths = saved(run.assign(id=run.id + 5000), "a.csv"), saved(run.assign(lot=group), "b.csv")
-    with pytest.raises(cc.InputError, match=r"a\.csv.*no column 'lot'.*--independent"):
+    with pytest.raises(cc.InputError, match=r"a\.csv.*no column 'lot'.*independent="):
         loading.load_together([cc.RunSettings(x) for x in paths])
 
 

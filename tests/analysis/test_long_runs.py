@@ -9,7 +9,7 @@ from dask.distributed import Client
 import confcal as cc
 from confcal import formats
 from confcal.analysis import loading
-from confcal.analysis.run import analysed
+from confcal.analysis.analyse import analysed
 from tests.runs import random_calls
 
 

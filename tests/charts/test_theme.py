@@ -3,7 +3,7 @@ import vl_convert
 
 import confcal as cc
 from confcal.charts.theme import MIME
-from confcal.reporting.cells import cells
+from confcal.reporting.tables import cells
 from tests.runs import random_calls
 
 NAMES = [

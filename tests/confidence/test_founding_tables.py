@@ -7,8 +7,8 @@ import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import confcal as cc
-from confcal.confidence import counting, piles
 from confcal.confidence import tally as tally_module
+from confcal.confidence.tally import counting, sorted_scores
 from tests.runs import made, random_calls
 
 VECTORS = json.loads((Path(__file__).parents[1] / "vectors.json").read_text())
@@ -116,7 +116,7 @@ def test_block_size_changes_nothing(analysis, digits, monkeypatch):
     calls = random_calls(5, 180, digits=digits)
     expected = analysis(calls)
     monkeypatch.setattr(counting, "PIECE", 8)
-    monkeypatch.setattr(piles, "PIECE", 8)
+    monkeypatch.setattr(sorted_scores, "PIECE", 8)
     monkeypatch.setattr(tally_module, "PIECE", 8)
     same(analysis(calls), expected)
 

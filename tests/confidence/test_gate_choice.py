@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import confcal as cc
-from confcal.confidence.choice import _p_values
+from confcal.confidence.gate_choice import _p_values
 from tests.runs import made, random_calls
 
 
@@ -73,7 +73,7 @@ def test_the_menu_holds_the_gates_that_would_be_chosen():
 
 @pytest.mark.parametrize("target", [0, 1, 90, np.nan])
 def test_a_target_that_is_no_share_is_refused(target):
-    with pytest.raises(cc.InputError, match="--min-precision"):
+    with pytest.raises(cc.InputError, match="min_precision="):
         cc.choose_gate(graded(10), min_precision=target)
 
 

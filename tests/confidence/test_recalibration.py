@@ -130,7 +130,7 @@ def test_a_cluster_is_never_on_both_sides_of_a_fold():
 
 
 def test_bad_input_is_refused():
-    with pytest.raises(cc.InputError, match="--confidence"):
+    with pytest.raises(cc.InputError, match="confidence="):
         cc.recalibrate(made([np.nan], ["correct"]))
     with pytest.raises(cc.InputError, match="logistic or isotonic"):
         cc.recalibrate(graded(9), method="beta")

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 import confcal as cc
 from confcal.confidence import risk
 from confcal.confidence.bands import shape
-from confcal.confidence.tables import whole
+from confcal.confidence.tally.tables import whole
 from tests.runs import made, random_calls
 
 

@@ -204,7 +204,7 @@ def test_a_long_transcript_fits_in_a_cell_but_there_is_a_limit(write):
 
 def test_another_encoding_must_be_named(write):
     path = write("run.csv", "id,truth\na,Zoë\n".encode("cp1252"))
-    with pytest.raises(InputError, match=r"line 2: is not UTF-8.*--encoding"):
+    with pytest.raises(InputError, match=r"line 2: is not UTF-8.*encoding="):
         read(path)
     assert read(path, encoding="cp1252")["truth"][0] == "Zoë"
     with pytest.raises(InputError, match="no encoding 'klingon'"):
@@ -233,7 +233,7 @@ def test_a_folder_of_parts_is_one_table(write):
 
 
 def test_a_path_that_tells_nothing_gets_a_remedy(write, tmp_path):
-    with pytest.raises(InputError, match=r"--format.*csv, tsv.*tesseract"):
+    with pytest.raises(InputError, match=r"format=.*csv, tsv.*tesseract"):
         read(write("run.dat", CLEAN))
     with pytest.raises(InputError, match="did you mean 'kaldi'"):
         read(tmp_path / "run.dat", format="kaldy")

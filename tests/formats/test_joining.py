@@ -71,7 +71,7 @@ def test_a_bare_kaldi_id_is_an_empty_transcript(write, cells):
 
 @pytest.mark.parametrize(("text", "format"), [("u1 a\nu2 b\n", "kaldi"), ("a (x)\nb (y)", "trn")])
 def test_ids_in_a_txt_are_not_scored_as_words(write, text, format):
-    with pytest.raises(InputError, match=f"--format {format}"):
+    with pytest.raises(InputError, match=f"format= {format}"):
         read(write("run.txt", text))
     assert len(read(write("run.txt", text), format="lines")) == 2
 

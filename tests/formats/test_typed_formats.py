@@ -98,7 +98,7 @@ def test_a_sheet_keeps_its_numbers_dates_and_row_numbers(workbook, cells):
 def test_an_error_cell_means_what_its_text_does_in_a_csv(workbook, write, above, error):
     rows = [["truth", "prediction"], [above, above], [error, above]]
     for path in (workbook(run=rows), write("run.csv", pd.DataFrame(rows).to_csv(header=False))):
-        with pytest.raises(InputError, match=f"row 3, column 'truth': '{error}'.*--missing"):
+        with pytest.raises(InputError, match=f"row 3, column 'truth': '{error}'.*missing="):
             cc.analyse(path, task="classification")
         for options, accuracy in (({"missing": error}, 1), ({"na_is_label": True}, 0.5)):
             result = cc.analyse(path, task="classification", **options)
@@ -116,7 +116,7 @@ def test_several_likely_sheets_need_a_choice(workbook):
     path = workbook(old=[["id", "truth"], ["a", "x"]], new=[["id", "truth"], ["a", "y"]])
     assert read(path, sheet="NEW")["truth"][0] == "y"
     for sheet in (None, "newer"):
-        with pytest.raises(InputError, match=r"--sheet one of.*'old', 'new'"):
+        with pytest.raises(InputError, match=r"sheet= one of.*'old', 'new'"):
             read(path, sheet=sheet)
 
 

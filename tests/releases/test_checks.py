@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import confcal as cc
-from confcal.analysis import checks, project
+from confcal.releases import checks, config
 
 CONFIG = """
 [runs.det]
@@ -22,7 +22,7 @@ gate_correct_kept = { max_drop = 0.1 }
 def read(tmp_path):
     def entry(text):
         (tmp_path / "confcal.toml").write_text(text)
-        [found] = project.read(tmp_path / "confcal.toml").values()
+        [found] = config.read(tmp_path / "confcal.toml").values()
         checks.validate(found.standard, found.settings)
         return found
 
@@ -57,7 +57,7 @@ def judge(tmp_path):
         ("max_drop", "maxdrop", "did you mean 'max_drop'?"),
         ("gate_precision", "precision", "is called gate_precision"),
         ("threshold = 0.5", "", "add `threshold`"),
-        ("0.5", '"high"', "--threshold takes a finite number"),
+        ("0.5", '"high"', "threshold= takes a finite number"),
         ("{ min = 0.4 }", "0.4", "must be a table"),
         ("min = 0.4", "min = nan", "needs a number"),
         ("threshold = 0.5", "threshold = 0.5\nmax_missing = 5", "takes a share under 1"),

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import confcal as cc
-from confcal.analysis.order import in_order
-from confcal.analysis.records import BLANK_ENTRY
-from confcal.reporting.outcome import markdown
+from confcal.releases.order import in_order
+from confcal.releases.records import BLANK_ENTRY
+from confcal.releases.summary import markdown
 
 CONFIG = """
 [runs.det]
@@ -256,7 +256,7 @@ def test_a_rerun_that_errs_or_is_interrupted_leaves_the_release_whole(
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("confcal.reporting.verdicts.judged", interrupt)
+    monkeypatch.setattr("confcal.releases.verdicts.judged", interrupt)
     assert release("2", judged_run(spoilt=0.3))[0] == 130
     assert files("reports/2") == before
 

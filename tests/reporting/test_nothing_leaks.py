@@ -11,7 +11,7 @@ from nbformat.v4 import new_code_cell
 
 import confcal as cc
 from confcal.analysis.settings import RunSettings
-from confcal.reporting.recording import shareable
+from confcal.releases.recording import shareable
 
 N = 12
 IDS = [f"secret{n}" for n in range(N)]

@@ -13,7 +13,7 @@ import pytest
 
 import confcal as cc
 from confcal.analysis.settings import RunSettings
-from confcal.reporting import crew, reports
+from confcal.reporting import pool, reports
 
 HOSTILE = (
     '</script><img src=x onerror="window.hit=1"> **b** [a](http://localhost/x) {{ 7*7 }} \\" $x$'
@@ -70,8 +70,9 @@ def pages(tmp_path_factory):
         saved("large", large, task="classification", by="site", min_precision=0.6),
     ]
     jobs = [reports.run_job(each, out) for each in runs]
-    jobs.append(reports.compare_job(runs[-3], runs[-3], out / "pair.html", [HOSTILE, "b"]))
-    with crew.crew(len(jobs), static=False) as team:
+    pair = cc.RunSettings.of(runs[-3], {"name": "pair"})
+    jobs.append(reports.compare_job(pair, pair, out, names=[HOSTILE, "b"]))
+    with pool.kernel_pool(len(jobs), static=False) as team:
         assert team.run(jobs) == {}
     cc.report(runs[-3], out=out, name="static", static=True)
     return out

@@ -66,7 +66,7 @@ def assert_reports(task, run, **options):
     )
     assert not {"nan", "n/a"} & set(f"{finding.headline} {finding.detail}".lower().split())
     assert sum(len(t.to_json(orient="records")) for t in scored.tables.values()) < 120_000
-    for figure in import_module(f"confcal.charts.{task}").FIGURES:
+    for figure in import_module(f"confcal.tasks.{task}.charts").FIGURES:
         if figure.chart and figure.table in scored.tables:
             spec = figure.chart(scored.tables[figure.table]).to_dict()
             assert json.dumps(spec, allow_nan=False)

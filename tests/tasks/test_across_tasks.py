@@ -102,7 +102,7 @@ def test_metrics_survive_the_loss_of_attrs(task):
 def test_calls_with_different_positive_classes_are_not_pooled():
     task, run = cc.classification, packed("classification")
     mixed = pd.concat([task.score(run, positive=label) for label in ("cat", "dog")])
-    with pytest.raises(InputError, match="different --positive"):
+    with pytest.raises(InputError, match="different positive="):
         task.metrics(mixed)
 
 
@@ -117,7 +117,7 @@ def test_confidences_where_lower_is_surer_give_no_nce(tmp_path):
 def test_class_scores_are_never_read_backwards(tmp_path):
     run = pd.DataFrame({"truth": ["a", "b"], "p_a": [0.9, 0.2], "p_b": [0.1, 0.8], "h": 0.3})
     options = {"task": "classification", "class_scores": "p_", "lower_is_surer": True}
-    with pytest.raises(InputError, match="--lower-is-surer"):
+    with pytest.raises(InputError, match="lower_is_surer="):
         analysed(run, tmp_path, **options)
     assert analysed(run, tmp_path, confidence="h", **options)["metrics"].value[0] == 1
 

@@ -9,7 +9,7 @@ from sklearn import metrics as sklearn
 
 import confcal as cc
 from confcal.tasks import classification
-from confcal.tasks._classes import MOST_CLASSES
+from confcal.tasks.classification.classes import MOST_CLASSES
 from tests.tasks import checks
 from tests.tasks.checks import close, values
 

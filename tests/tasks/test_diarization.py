@@ -13,9 +13,18 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 
 import confcal as cc
-from confcal.charts.diarization import FIGURES
-from confcal.tasks import _speaker_sweep, diarization
-from confcal.tasks.diarization import PARTS, examine, mapping, metrics, score, timeline, turns
+from confcal.tasks import diarization
+from confcal.tasks.diarization import (
+    PARTS,
+    examine,
+    mapping,
+    metrics,
+    overlaps,
+    score,
+    timeline,
+    turns,
+)
+from confcal.tasks.diarization.charts import FIGURES
 
 SECONDS = ["total", *PARTS]
 
@@ -224,7 +233,7 @@ def test_working_in_blocks_changes_nothing(monkeypatch):
     rng = np.random.default_rng(0)
     sides = [random_turns(rng, map(str, range(40)), n=300) for _ in range(2)]
     whole = examine(*sides)
-    monkeypatch.setattr(_speaker_sweep, "BLOCK", 1)
+    monkeypatch.setattr(overlaps, "BLOCK", 1)
     assert_frame_equal(examine(*sides).calls, whole.calls)
     assert_frame_equal(examine(*sides).parts, whole.parts)
 
@@ -443,7 +452,7 @@ def test_a_uem_may_name_audio_files_where_no_recording_has_that_name():
 
 def test_na_as_a_speaker_in_a_table_must_be_explained():
     truth = table(("NA", 0, 4))
-    with pytest.raises(cc.InputError, match=r"reference.*--na-is-label"):
+    with pytest.raises(cc.InputError, match=r"reference.*na_is_label="):
         score(truth, truth)
     assert values(score(truth, truth, na_is_label=True))["der"] == 0
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import confcal as cc
-from confcal.tasks._key_names import BLANK, KEYLESS, MODES, NAMES, UNREADABLE, parse
+from confcal.tasks.key.names import BLANK, KEYLESS, MODES, NAMES, UNREADABLE, parse
 from tests.tasks import checks
 from tests.tasks.checks import close, values
 
@@ -108,7 +108,7 @@ def test_other_modes_earn_only_exact_matches_unlike_mir_eval():
 
 def test_a_blank_truth_must_be_explained():
     sides = ["C", None], ["C", "D"]
-    with pytest.raises(cc.InputError, match=r"row 1, column 'truth'.*--blank-truth none"):
+    with pytest.raises(cc.InputError, match=r"row 1, column 'truth'.*blank_truth='none'"):
         score(*sides)
     with pytest.raises(cc.InputError, match="none or unknown"):
         score(*sides, blank_truth="skip")

@@ -62,7 +62,7 @@ def test_accuracies_agree_with_mir_eval(tolerance):
 
 def test_none_is_no_tempo_and_a_blank_must_be_explained():
     sides = ["None", " 120 ", "", "90"], ["95", "X", "100", "-1"]
-    with pytest.raises(cc.InputError, match=r"row 2.*--blank-truth"):
+    with pytest.raises(cc.InputError, match=r"row 2.*blank_truth="):
         score(*sides)
     outcomes = score(*sides, blank_truth="unknown")["outcome"]
     assert " ".join(outcomes) == "spurious missed unjudged missed"

@@ -16,8 +16,8 @@ from pandas.testing import assert_frame_equal
 from rapidfuzz.distance import Levenshtein
 
 import confcal as cc
-from confcal.charts.transcription import FIGURES
-from confcal.tasks._transcripts import Options
+from confcal.tasks.transcription.charts import FIGURES
+from confcal.tasks.transcription.transcripts import Options
 
 task = cc.transcription
 WORDS = [
@@ -222,7 +222,7 @@ HALF_LABELLED = pd.DataFrame({"truth": ["a b", " ", None], "prediction": "a b"})
 
 @pytest.mark.parametrize("function", [task.score, task.words, task.alignment, task.wer, task.cer])
 def test_a_blank_truth_in_a_table_must_be_explained(function):
-    with pytest.raises(cc.InputError, match=r"row 1.*--blank-truth"):
+    with pytest.raises(cc.InputError, match=r"row 1.*blank_truth="):
         function(HALF_LABELLED)
 
 
@@ -244,7 +244,7 @@ def test_unknown_truths_are_counted_in_a_note():
 
 def test_na_in_a_table_is_a_blank_or_a_word_as_the_user_says():
     run = pd.DataFrame({"truth": ["a", "NA"], "prediction": ["b", "NA"]})
-    with pytest.raises(cc.InputError, match="--missing NA or --na-is-label"):
+    with pytest.raises(cc.InputError, match="missing='NA' or na_is_label="):
         task.wer(run)
     assert task.wer(run, na_is_label=True) == 0.5
     assert task.wer(run, missing="NA", blank_truth="unknown") == 1
@@ -334,7 +334,7 @@ def test_a_count_equals_repeating_the_row():
 
 @pytest.mark.parametrize("kept", [1, 2**22])
 def test_alternatives_cost_the_least_of_all_their_readings(kept, monkeypatch):
-    monkeypatch.setattr("confcal.tasks._alternatives._KEPT", kept)
+    monkeypatch.setattr("confcal.tasks.transcription.alternatives._KEPT", kept)
     rng = random.Random(5)
 
     def text():

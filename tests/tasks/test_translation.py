@@ -10,8 +10,9 @@ from pandas.testing import assert_frame_equal
 from sacrebleu import BLEU
 
 import confcal as cc
-from confcal.charts.translation import FIGURES
-from confcal.tasks import _ngrams, _tokens
+from confcal.tasks.shared import tokens as _tokens
+from confcal.tasks.translation import ngram_counts
+from confcal.tasks.translation.charts import FIGURES
 
 task = cc.translation
 TOKENISERS = ["13a", "intl", "zh", "char", "none"]
@@ -52,7 +53,7 @@ def values(calls):
 
 
 def tokens(texts, name, ignore_case=False):
-    found = _ngrams.tokenised(_tokens.lines(pd.Series(texts)), name, ignore_case)
+    found = ngram_counts.tokenised(_tokens.lines(pd.Series(texts)), name, ignore_case)
     return [line.split() for line in found.joined().to_pylist()]
 
 
@@ -186,7 +187,7 @@ def test_a_run_of_many_blocks_equals_its_repeated_part():
 
 
 def test_keys_too_wide_to_pack_still_sort():
-    keys, places = _ngrams._sorted(np.array([2**62, 5, 2**61]), np.arange(3), 3)
+    keys, places = ngram_counts._sorted(np.array([2**62, 5, 2**61]), np.arange(3), 3)
     assert (keys.tolist(), places.tolist()) == ([5, 2**61, 2**62], [1, 2, 0])
 
 

@@ -1,0 +1,192 @@
+"""An analysis as tables by name, and as the JSON that users keep."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping, Sequence
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal import __version__, formats, tasks
+from confcal.analysis.settings import RunSettings
+from confcal.core import saved_files
+from confcal.core.labels import Metric, Words
+from confcal.core.text import Finding
+
+FORMAT = 1
+# The figures about the confidence and the gate that can be compared and checked.
+_score = partial(Metric, rests_on="confidences", top=1)
+_share = partial(Metric, rests_on="confidences", average="share")
+CONFIDENCE_METRICS = {
+    "auroc": _score("AUROC", "number", "higher", "How often a right answer outscores a wrong one."),
+    "auroc_with_spurious": _score(
+        "AUROC with spurious", "number", "higher", "The same, counting spurious answers as wrong."
+    ),
+    "aurc": _score("AURC", "number", "lower", "Errors among the kept, averaged over every gate."),
+    "augrc": _score(
+        "AUGRC",
+        "number",
+        "lower",
+        "Errors kept out of all, averaged over every gate.",
+        average="mean",
+    ),
+    "ece": _score(
+        "ECE", "percent", "lower", "The mean gap between confidence and accuracy.", average="mean"
+    ),
+    "brier": _score(
+        "Brier score", "number", "lower", "The confidence's mean squared error.", average="mean"
+    ),
+}
+GATE_METRICS = {
+    "precision": _share("Gate precision", "percent", "higher", "Kept answers that are right."),
+    "correct_kept": _share("Right answers kept", "percent", "higher", "Right answers that pass."),
+    "retention": _share("Retention", "percent", None, "Answers to real questions that pass."),
+    "suppression": _share("Spurious removed", "percent", "higher", "Spurious answers stopped."),
+}
+FIGURE_COLUMNS = ["metric", "value", "ci_low", "ci_high"]
+
+
+class Analysis(dict[str, pd.DataFrame]):
+    """Tables by name. `settings` made them, and `about` holds the inputs' hashes and the like."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        settings: RunSettings,
+        about: dict[str, Any],
+        sides: Sequence["Analysis"] = (),
+    ) -> None:
+        super().__init__(tables)
+        self.settings, self.about = settings, about
+        # Of a comparison, the analyses that it compares. They are not stored with it.
+        self.sides = sides
+
+    def __repr__(self) -> str:
+        return f"<Analysis of {self.settings.title!r}: {', '.join(self)}>"
+
+    @property
+    def words(self) -> Words:
+        """The nouns that fit this run."""
+        return Words(**self.about["words"])
+
+    @property
+    def glossary(self) -> dict[str, Metric]:
+        """How to show each figure that this run can have."""
+        return glossary(self.settings.task)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The table of that name, or an empty one where it does not apply."""
+        return self.get(name, pd.DataFrame())
+
+    def figures(self) -> pd.DataFrame:
+        """Every figure that can be compared or checked: `metric`, `value`, `ci_low`, `ci_high`."""
+        rows = {
+            row["metric"]: [row[name] for name in FIGURE_COLUMNS[1:]]
+            for table in ("metrics", "risk_areas", "calibration")
+            for row in self.table(table).to_dict("records")
+            if table == "metrics" or row["metric"] in CONFIDENCE_METRICS
+        }
+        for suffix in ("", "_with_spurious"):
+            for row in self.table(f"discrimination{suffix}").itertuples():
+                rows[f"auroc{suffix}"] = [row.auroc, row.ci_low, row.ci_high]
+        for gate in self.table("gate").to_dict("records"):
+            for name in GATE_METRICS:
+                rows[gate_metric(name)] = [gate[name + end] for end in ("", "_ci_low", "_ci_high")]
+        listed = [[name, *rows[name]] for name in self.glossary if name in rows]
+        table = pd.DataFrame(listed, columns=FIGURE_COLUMNS)
+        return table.astype(dict.fromkeys(FIGURE_COLUMNS[1:], float))
+
+    def to_json(self) -> str:
+        """Strict JSON with null for the undefined, and file names in place of paths."""
+        settings = self.settings.with_paths(file_name).plain()
+        tables = {name: records(table) for name, table in self.items()}
+        summary = {"format": FORMAT, "settings": settings, "about": self.about, "tables": tables}
+        return json.dumps(summary, allow_nan=False, default=str, separators=(",", ":")) + "\n"
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Analysis":
+        """The analysis in a JSON summary."""
+        saved = saved_files.read(path, "summary", FORMAT, ("settings", "about", "tables"))
+        with saved_files.whole(path, "summary"):
+            result = cls._of(saved)
+            # Whatever reads a summary starts from these, so damage shows here and not there.
+            _ = result.words, result.figures(), result["outcomes"]["n"], result.about["inputs"]
+        return result
+
+    @classmethod
+    def parse(cls, text: str) -> "Analysis":
+        """The analysis that `to_json` gave."""
+        return cls._of(json.loads(text))
+
+    @classmethod
+    def _of(cls, saved: dict[str, Any]) -> "Analysis":
+        tables = {name: _frame(rows) for name, rows in saved["tables"].items()}
+        return cls(tables, RunSettings.of(saved["settings"], {}), saved["about"])
+
+
+def gate_metric(name: str) -> str:
+    """A gate's figure, named apart from a task's metric such as a class's precision."""
+    return f"gate_{name}"
+
+
+def glossary(task: str | None) -> dict[str, Metric]:
+    """A task's metrics, headline first, then those of the confidence and the gate."""
+    gate = {gate_metric(name): metric for name, metric in GATE_METRICS.items()}
+    return {**tasks.load(task).metrics, **CONFIDENCE_METRICS, **gate}
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows in JSON's types."""
+    cells = [_cells(column) for _, column in table.items()]
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    values = column.to_numpy()
+    undefined = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+    return np.where(undefined, np.array(None), values.astype(object)).tolist()
+
+
+def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
+
+
+def findings_table(findings: list[Finding], settings: RunSettings) -> pd.DataFrame:
+    """`topic`, `verdict` and `text`, whose first sentence is also the `headline`."""
+    rows = []
+    for each in findings:
+        sentences = [each.headline, each.detail, each.examples if settings.mistakes else ""]
+        rows.append((each.topic, each.verdict, " ".join(filter(None, sentences)), each.headline))
+    return pd.DataFrame(rows, columns=["topic", "verdict", "text", "headline"])
+
+
+def file_name(path: str) -> str:
+    """A path without its folders."""
+    return Path(path).name or Path(path).resolve().name or "run"
+
+
+def inputs(settings: RunSettings) -> list[dict[str, Any]]:
+    """Each input's role, file name and SHA-256; that of a folder covers its files' hashes."""
+    found = []
+    forms = {"run": settings.format, "reference": settings.reference_format or settings.format}
+    for role, path in settings.paths():
+        hashes = []
+        for file in [] if path == "-" else formats.files(path, forms.get(role)):
+            with file.open("rb") as stream:
+                hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        if len(hashes) > 1:
+            hashes = [hashlib.sha256("".join(hashes).encode()).hexdigest()]
+        found.append({"role": role, "name": file_name(path), "sha256": next(iter(hashes), None)})
+    return found
+
+
+def versions() -> dict[str, str]:
+    """The versions that the numbers depend on."""
+    libraries = {name: version(name) for name in ("pandas", "numpy", "scipy")}
+    return {"confcal": __version__, "python": platform.python_version(), **libraries}

@@ -1,0 +1,1 @@
+"""Two runs side by side: which items are the same, what changed, and whether that is chance."""

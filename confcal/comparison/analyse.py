@@ -1,0 +1,231 @@
+"""Two releases' runs, from their settings to the tables of a comparison report."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.analysis.analyse import shown_rows, with_rounded
+from confcal.analysis.loading import log
+from confcal.analysis.result import Analysis, findings_table
+from confcal.analysis.run import Run
+from confcal.analysis.settings import RunSettings
+from confcal.comparison import left_out, metrics, pairing, significance
+from confcal.comparison.caveats import partial, unlike
+from confcal.comparison.findings import change_findings
+from confcal.comparison.metrics import Release
+from confcal.comparison.opening import MOST_PAIRED, opened
+from confcal.confidence.gate_sweep import price_gate, spurious_weight
+from confcal.core import intervals
+from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
+from confcal.core.errors import InputError, in_file
+from confcal.core.text import Finding
+
+MOST_SLICES = 50
+SIDES = ("old", "new")
+
+
+def analyse_change(
+    old: Any,
+    new: Any,
+    *,
+    names: Any = None,
+    stored: str | Path | None = None,
+    **options: Any,
+) -> Analysis:
+    """Every table of a comparison by name. Each side is as for `analyse`, or a JSON summary.
+
+    `names` are what the two releases are called. `stored` is the summary that the old one was
+    judged on, which stands in for its files where those have changed.
+    """
+    settings = [RunSettings.of(each, options) for each in (old, new)]
+    runs, results, why_not = opened(settings, stored)
+    tasks = [each.about["task"] for each in results]
+    if tasks[0] != tasks[1]:
+        raise InputError(f"cannot compare a {tasks[0]} run with a {tasks[1]} run; check --task")
+    log.info("Comparing")
+    threshold, source = _shipped(settings[1], *results)
+    shipped = results[0].settings.threshold if stored else settings[0].threshold
+    thresholds = (threshold if shipped is None else shipped, threshold)
+    pairs = pairing.unpaired(why_not) if why_not else _pairs(runs)
+    with in_file(settings[1].run):
+        tables = _compared(runs, results, pairs, thresholds)
+    for name in ("outcomes", "bands", "gate_curve"):
+        tables[name] = _stacked([each.table(name) for each in results])
+    if runs[0] and runs[1] and thresholds[0] is not None:
+        tables["matching_gate"] = _matching(runs[0], runs[1], thresholds[0])
+    tables["left_out"] = left_out.since(runs, results, pairs)
+    differing = unlike(runs, results, pairs)
+    about = results[1].about | {
+        "names": list(names or _names(settings)),
+        "inputs": [
+            item | {"role": f"{side} {item['role']}"}
+            for side, each in zip(SIDES, results, strict=True)
+            for item in each.about["inputs"]
+        ],
+        "unpaired_because": pairs.why_not,
+        "pairs": len(pairs.new),
+        "threshold": threshold,
+        "old_threshold": thresholds[0],
+        "threshold_source": source,
+        "unlike": {each.headline: share for each, share in differing},
+    }
+    result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about, results)
+    caveats = [*_assumptions(*results), *(each for each, _ in differing), *partial(result)]
+    result["findings"] = findings_table(change_findings(result, caveats), settings[1])
+    return result
+
+
+def _assumptions(old: Analysis, new: Analysis) -> list[Finding]:
+    """The findings on the labels and the clusters, which the comparison rests on too."""
+    found = {}
+    for result, start in ((old, "In the old run: "), (new, "")):
+        for row in result["findings"].itertuples():
+            if row.topic == "sample" or (row.topic == "cluster" and result is new):
+                detail = row.text.removeprefix(row.headline).strip()
+                found[row.verdict] = Finding(row.topic, row.verdict, start + row.headline, detail)
+    return list(found.values())
+
+
+def _names(settings: list[RunSettings]) -> list[str]:
+    """The first thing that tells the two apart: their file names, or else their folders'."""
+    paths = [Path(each.run).resolve() for each in settings]
+    for names in ([replace(x, name=None).title for x in settings], [x.parent.name for x in paths]):
+        if names[0] != names[1]:
+            return names
+    return list(SIDES)
+
+
+def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float | None, str]:
+    """The threshold to try on both releases, and where it came from."""
+    for given in (settings.threshold, new.settings.threshold, old.settings.threshold):
+        if given is not None:
+            return given, "given"
+    for row in old.table("gate").itertuples():
+        if row.status in ("chosen", "likely") and np.isfinite(row.rounded):
+            return row.rounded, "chosen"
+    curve = old.table("gate_curve")
+    curve = curve[np.isfinite(curve["rounded"])] if len(curve) else curve
+    if curve.empty:
+        return None, "none"
+    # Even with no gate in use, one at the median shows whether the scale has moved.
+    return float(curve["rounded"][(curve["coverage"] - 0.5).abs().idxmin()]), "median"
+
+
+def _pairs(runs: tuple[Run | None, ...]) -> pairing.Pairs:
+    old, new = runs
+    if old is None or new is None or old.scanned or new.scanned:
+        return pairing.unpaired(f"pairing is limited to runs of {MOST_PAIRED:,} rows")
+    return pairing.pair(old.scored.calls, new.scored.calls)
+
+
+def _compared(
+    runs: tuple[Run | None, ...],
+    results: tuple[Analysis, ...],
+    pairs: pairing.Pairs,
+    thresholds: tuple[float | None, ...],
+) -> dict[str, pd.DataFrame]:
+    old, new = runs
+    sides = list(map(_sides, runs, results, thresholds))
+    rows = {
+        name: (side.value, sides[1][name].value, significance.independent(side, sides[1][name]))
+        for name, side in sides[0].items()
+        if name in sides[1]
+    }
+    table = metrics.table(rows, results[1].glossary, paired=False)
+    if pairs.why_not or old is None or new is None:
+        return {"comparison": table}
+    weight = spurious_weight(new.tally, new.settings.no_truth_share)
+    both = [Release(run.scored.calls, run.scored.parts) for run in (old, new)]
+    how: dict[str, Any] = {"task": new.task.name, "cluster": new.cluster}
+    how["gates"] = [
+        metrics.Gate(threshold, run.tally.sign, weight)
+        for threshold, run in zip(thresholds, (old, new), strict=True)
+    ]
+    paired = metrics.compare_releases(both[0], both[1], pairs, **how)
+    tables = _changed(old, new, pairs)
+    if new.by:
+        sliced = metrics.compare_slices(both[0], both[1], pairs, new.by, most=MOST_SLICES, **how)
+        tables["slice_comparison"] = sliced
+        tables["slice_changes"] = _slice_changes(sliced, next(iter(new.task.metrics)))
+    # The few figures with no paired test keep their unpaired one.
+    rest = table[table["metric"].isin(("ece", "brier")) & table["difference"].notna()]
+    return {"comparison": pd.concat([paired, rest], ignore_index=True), **tables}
+
+
+def _slice_changes(table: pd.DataFrame, headline: str) -> pd.DataFrame:
+    """The headline metric in each slice, the clearest change first, allowing for their number."""
+    rows = table[table["metric"] == headline]
+    p = intervals.holm(rows["p_value"].to_numpy())
+    chance = rows["verdict"].isin(("better", "worse")) & (p > intervals.ALPHA)
+    rows = rows.assign(p_value=p, verdict=rows["verdict"].mask(chance, "unclear"))
+    return rows.sort_values("p_value", kind="stable", ignore_index=True)
+
+
+def _sides(
+    run: Run | None, result: Analysis, threshold: float | None
+) -> dict[str, significance.Side]:
+    """Each figure with its own interval, the gate's being those at the shipped threshold."""
+    gate = result.table("gate_curve")
+    if run is not None and threshold is not None:
+        mix = run.settings.no_truth_share
+        gate = price_gate(run.tally, threshold=threshold, no_truth_share=mix)
+    elif not gate.empty:
+        # A summary knows only the thresholds on its curve.
+        gate = gate[(gate["threshold"] == threshold) | (gate["rounded"] == threshold)].head(1)
+    figures = Analysis(result | {"gate": gate}, result.settings, result.about).figures()
+    return {name: significance.Side(*row) for name, *row in figures.itertuples(index=False)}
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    named = [table.assign(release=side) for side, table in zip(SIDES, tables, strict=True)]
+    stacked = pd.concat([each for each in named if len(each)] or named, ignore_index=True)
+    return stacked[["release", *stacked.columns.drop("release")]]
+
+
+def _matching(old: Run, new: Run, threshold: float) -> pd.DataFrame:
+    """The new release's gate that keeps the share of answers which the shipped one kept before."""
+    kept = np.nan_to_num(price_gate(old.tally, threshold=threshold)["coverage"].iloc[0])
+    rank = min(round((1 - kept) * new.tally.n), new.tally.n - 1)
+    # That rank may fall inside a tie, which a gate must keep or drop whole.
+    past = new.tally.under(new.tally.at([rank] if kept and new.tally.n else []), "right").sum(
+        axis=0
+    )
+    scores = new.tally.at(np.minimum([rank] * len(past) + list(past), new.tally.n - 1))
+    mix = new.settings.no_truth_share
+    gates = price_gate(new.tally, threshold=new.tally.confidence(scores), no_truth_share=mix)
+    gate = gates.take(np.argsort(np.abs(gates["coverage"].to_numpy() - kept))[:1])
+    return with_rounded(gate, new.tally)
+
+
+def _changed(old: Run, new: Run, pairs: pairing.Pairs) -> dict[str, pd.DataFrame]:
+    """How many items got better and worse, and the clearest of each."""
+    before, after = old.scored.calls.take(pairs.old), new.scored.calls.take(pairs.new)
+    figure = new.task.item_figure
+    if figure is None:
+        codes = [outcome_codes(each) for each in (before, after)]
+        good = [((each == CORRECT) | (each == SILENT)).astype(int) for each in codes]
+        gain = (good[1] - good[0]) * ((codes[0] != UNJUDGED) & (codes[1] != UNJUDGED))
+        # The changes that the new release is surest of come first.
+        rank = np.nan_to_num(new.tally.sign * after["confidence"].to_numpy(), nan=-np.inf)
+        names, shown = ("fixed", "broken"), ["prediction", "outcome", "confidence"]
+    else:
+        way = 1 if next(iter(new.task.metrics.values())).better == "higher" else -1
+        gain = np.nan_to_num(way * (after[figure].to_numpy() - before[figure].to_numpy()))
+        rank, names, shown = np.abs(gain), ("improved", "worsened"), ["prediction", figure]
+    sizes = weights(after)
+    ways = (gain > 0, gain < 0, gain == 0)
+    counts = [int(each.sum() if sizes is None else sizes[each].sum()) for each in ways]
+    tables = {"changes": pd.DataFrame({"change": [*names, "unchanged"], "n": counts})}
+    private = new.task.name == "judged"
+    shown = [name for name in shown if name in after and not (private and name == "prediction")]
+    for table, where in zip(("fixed", "broken"), ways, strict=False):
+        rows = np.flatnonzero(where)
+        rows = rows[np.argsort(-rank[rows], kind="stable")[: new.settings.mistakes]]
+        tables[table] = shown_rows(after.take(rows), [] if private else ["truth"])
+        for name in shown:
+            for side, calls in zip(SIDES, (before, after), strict=True):
+                tables[table][f"{side}_{name}"] = shown_rows(calls.take(rows), [name])[name]
+    return tables

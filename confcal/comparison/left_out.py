@@ -1,0 +1,160 @@
+"""Which items are in none of a figure's counts, although they should be."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from confcal import tasks
+from confcal.analysis.result import Analysis
+from confcal.analysis.run import Run
+from confcal.comparison.pairing import Pairs
+from confcal.core.arrays import Bools, Ints, divide
+from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, UNJUDGED, outcome_codes, weights
+from confcal.core.text import counted, plural
+
+UNKNOWN, NO_TRUTH, HAS_TRUTH = range(3)
+
+
+class Gap(NamedTuple):
+    """`n` items, of the `of` that there should be, which some figures leave out."""
+
+    # What those figures rest on, as in `Metric`: truths (all of them), answers or confidences.
+    needs: str
+    n: int
+    of: int
+    reason: str
+    # Where items differ in length: their words or seconds over the other items'. Null if unknown.
+    length: float = 0.0
+    # How many of them are known to be right, and known to be wrong or spurious.
+    right: int = 0
+    erring: int = 0
+
+    @property
+    def share(self) -> float:
+        """How much is left out, by number or by length."""
+        return float(np.fmax(self.n / self.of, self.length / (1 + self.length)))
+
+
+def _outcomes(result: Analysis) -> Ints:
+    return result["outcomes"]["n"].to_numpy()
+
+
+def _scored(result: Analysis) -> int:
+    """How many items the task's metrics cover."""
+    judged = 0 if result.about["with_spurious"] else _outcomes(result)[:UNJUDGED].sum()
+    return int(max(judged, result["metrics"]["n"].max()))
+
+
+def _unknown_length(result: Analysis) -> float:
+    return np.nan if tasks.load(result.settings.task).item_length else 0.0
+
+
+def within(result: Analysis, metric: str) -> list[Gap]:
+    """What a run leaves out of one figure, as far as the run itself shows."""
+    rests_on, words, outcomes = result.glossary[metric].rests_on, result.words, _outcomes(result)
+    items, gaps = plural(words.item), []
+    unmatched = result.about.get("unmatched", 0)
+    total = unmatched + _scored(result)
+    reason = f"No reference matches {unmatched:,} of the run's {counted(total, words.item)}."
+    gaps.append(Gap("truths", unmatched, total, reason, _unknown_length(result)))
+    sizes = result["metrics"].set_index("metric")["n"]
+    blank = int(sizes.max() - sizes[metric]) if rests_on == "values" and metric in sizes else 0
+    # A forecaster that withholds its hard answers would have the smallest errors.
+    if rests_on != "truths" and tasks.load(result.settings.task).error_size:
+        blank = int(outcomes[MISSED])
+    reason = f"The run gives no value for {blank:,} of its {sizes.max():,} {items}."
+    gaps.append(Gap("answers", blank, int(sizes.max()), reason))
+    if rests_on == "confidences":
+        rated = result["discrimination_with_spurious"].iloc[0]
+        answers = int(outcomes[: SPURIOUS + 1].sum())
+        right = int(outcomes[CORRECT] - rated.n_correct)
+        unrated = answers - int(rated.n_correct + rated.n_wrong)
+        reason = f"The confidence is missing for {unrated:,} of {counted(answers, words.answer)}."
+        gaps.append(Gap("confidences", unrated, answers, reason, 0.0, right, unrated - right))
+    return [gap for gap in gaps if gap.n > 0]
+
+
+def since(
+    runs: tuple[Run | None, ...], results: tuple[Analysis, ...], pairs: Pairs
+) -> pd.DataFrame:
+    """What the old run had and the new one lacks, a `Gap` a row."""
+    old, new = runs
+    if old is not None and new is not None and pairs.why_not is None:
+        gaps = _lost_from_pairs(old, new, pairs)
+    else:
+        gaps = _lost_from_counts(*results, apart=pairs.disjoint)
+    return pd.DataFrame([gap for gap in gaps if gap.n > 0], columns=list(Gap._fields))
+
+
+def _gone(n: int, of: int, item: str, length: float) -> Gap:
+    reason = f"The new run lacks {n:,} of the {counted(of, item)} that the old one scored."
+    return Gap("truths", n, of, reason, length)
+
+
+def _unanswered(n: int, of: int, item: str, length: float = 0.0) -> Gap:
+    reason = f"The new run leaves {n:,} more of {counted(of, item)} unanswered."
+    return Gap("answers", n, of, reason, length)
+
+
+def _unjudged(n: int, of: int, item: str, length: float = 0.0) -> Gap:
+    reason = f"The new run lacks a verdict for {n:,} of {counted(of, item)}."
+    return Gap("confidences", n, of, reason, length)
+
+
+def _standing(run: Run) -> Ints:
+    """What is known of each item's truth."""
+    codes = outcome_codes(run.scored.calls)
+    known = codes != UNJUDGED
+    # With no rule for what is close enough, an unjudged item still counts in the metrics.
+    for estimate in () if known.all() else run.task.estimates(run.scored.calls).values():
+        known = known | estimate.counted
+    return known * np.where((codes == SPURIOUS) | (codes == SILENT), NO_TRUTH, HAS_TRUTH)
+
+
+def _lost_from_pairs(old: Run, new: Run, pairs: Pairs) -> list[Gap]:
+    calls, item = old.scored.calls, new.scored.words.item
+
+    def now(values: Ints, absent: int) -> Ints:
+        """The new run's values for the old run's rows."""
+        aligned = np.full(len(calls), absent)
+        aligned[pairs.old] = values[pairs.new]
+        return aligned
+
+    standing, before = _standing(old), outcome_codes(calls)
+    after = now(outcome_codes(new.scored.calls), UNJUDGED)
+    gone, scored = now(_standing(new), UNKNOWN) < standing, standing > UNKNOWN
+    sizes = np.ones(len(calls)) if (counts := weights(calls)) is None else counts
+    lengths = sizes * calls[old.task.item_length].to_numpy() if old.task.item_length else None
+
+    def measured(rows: Bools, less: int = 0) -> tuple[int, int, str, float]:
+        length = 0.0 if lengths is None else divide(lengths[rows].sum(), lengths[~rows].sum())
+        return int(sizes[rows].sum()) - less, int(sizes[scored].sum()), item, length
+
+    # A detector may fall silent on other items than before, so only the increase counts.
+    silenced = ~gone & (before <= SPURIOUS) & (after == MISSED)
+    answered = int(sizes[~gone & (before == MISSED) & (after != MISSED)].sum())
+    return [
+        _gone(*measured(gone)),
+        _unanswered(*measured(silenced, answered)),
+        _unjudged(*measured(~gone & (before <= SPURIOUS) & (after == UNJUDGED))),
+    ]
+
+
+def _lost_from_counts(old: Analysis, new: Analysis, *, apart: bool) -> list[Gap]:
+    """Without pairs only the counts can show a loss, unless the runs share no item at all."""
+    before, after, unit = _outcomes(old), _outcomes(new), new.about["unit"]
+    scored = [_scored(old), 0 if apart else _scored(new)]
+    no_truth = [int(each[[SPURIOUS, SILENT]].sum()) for each in (before, after)]
+    if new.about["with_spurious"] or apart:
+        no_truth = [0, 0]
+    with_truth = np.subtract(scored, no_truth)
+    gone = max(0, with_truth[0] - with_truth[1]) + max(0, no_truth[0] - no_truth[1])
+    gaps = [_gone(int(gone), scored[0], new.words.item, _unknown_length(new))]
+    if before.sum() and after.sum():
+        more = np.rint(after - before * after.sum() / before.sum()).astype(int)
+        gaps.append(_unanswered(more[MISSED], after.sum(), unit))
+    if not new.about["with_spurious"]:
+        verdicts = [int(each[:UNJUDGED].sum()) for each in (before, after)]
+        gaps.append(_unjudged(verdicts[0] - verdicts[1] - gone, verdicts[0], unit))
+    return gaps

@@ -1,0 +1,67 @@
+"""The two sides of a comparison, each from its files or from its stored summary."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from confcal.analysis import result as summary
+from confcal.analysis.analyse import analysed
+from confcal.analysis.loading import load_together
+from confcal.analysis.result import Analysis
+from confcal.analysis.run import Run
+from confcal.analysis.settings import RunSettings
+from confcal.core import saved_files
+from confcal.core.errors import InputError
+
+# Pairing holds both runs' rows in memory, at about 200 bytes a call.
+MOST_PAIRED = 10_000_000
+# These describe what a release gave and shipped with, so today's settings do not replace them.
+_AS_SHIPPED = ("prediction", "confidence", "lower_is_surer", "threshold")
+
+
+class Opened(NamedTuple):
+    """The old side and the new. One that is only a summary has no run, and `why_not` says so."""
+
+    runs: tuple[Run | None, ...]
+    results: tuple[Analysis, ...]
+    why_not: str | None
+
+
+def opened(settings: list[RunSettings], judged_on: str | Path | None) -> Opened:
+    """Both sides. The summary that the old one was `judged_on` stands in for files that changed."""
+    if judged_on is None:
+        return _both(settings)
+    saved = Analysis.load(judged_on)
+    old = replace(settings[0], **{name: getattr(saved.settings, name) for name in _AS_SHIPPED})
+    try:
+        if _hashes(summary.inputs(old)) == _hashes(saved.about["inputs"]):
+            return _both([old, settings[1]])
+        why = "the old release's files are not the ones that it was judged on"
+    except (InputError, OSError):
+        # If it was the new run that could not be read, that comes up again below.
+        why = "the old release's files cannot be read"
+    found = _both([RunSettings(str(judged_on)), settings[1]])
+    return found._replace(why_not=f"{why}, so {found.why_not}")
+
+
+def _hashes(inputs: list[dict[str, str]]) -> list[tuple[str, str]]:
+    return [(each["role"], each["sha256"]) for each in inputs]
+
+
+def _both(settings: list[RunSettings]) -> Opened:
+    saved = [_summary(each.run) for each in settings]
+    files = [each for each, result in zip(settings, saved, strict=True) if result is None]
+    loaded = iter(load_together(files, most_rows=MOST_PAIRED))
+    runs = tuple(next(loaded) if result is None else None for result in saved)
+    results = tuple(result or analysed(run) for run, result in zip(runs, saved, strict=True))  # type: ignore[arg-type]
+    left = [side for side, run in zip(("old", "new"), runs, strict=True) if run is None]
+    return Opened(runs, results, f"only the {left[0]} run's summary is left" if left else None)
+
+
+def _summary(path: str) -> Analysis | None:
+    if not saved_files.is_summary(Path(path)):
+        return None
+    saved = Analysis.load(path)
+    if "metrics" not in saved:
+        raise InputError("is a comparison's summary; give a run's", file=path)
+    return saved

@@ -1,0 +1,82 @@
+"""Whether the labelled rows can stand for the whole run, going by their confidences."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from confcal.confidence.tally import Tally
+from confcal.confidence.tally.sorted_scores import SortedScores, merge
+from confcal.core import intervals
+from confcal.core.arrays import Floats
+
+# A gap matters once a gate would keep this much more, or less, of the labelled rows than of all.
+MARGIN = 0.05
+# The chance of a false alarm, and how many quantiles are compared.
+LEVEL, CUTS = 0.002, 20
+
+
+class Gap(NamedTuple):
+    """The shares of the labelled rows, and of the others, that are less sure than a score."""
+
+    score: float
+    labelled: float
+    unlabelled: float
+
+
+def _sides(tally: Tally, low: float) -> Tally:
+    """A tally of two piles from `low` up: the labelled rows, and the unlabelled ones."""
+
+    def kept(pile: SortedScores) -> SortedScores:
+        start = pile.scores.searchsorted(low)
+        before = None if pile.before is None else pile.before[start:] - pile.before[start]
+        clusters = None if pile.clusters is None else pile.clusters[start:]
+        return SortedScores(pile.scores[start:], before, clusters)
+
+    unanswered, unlabelled = tally.ungated
+    labelled = merge([*map(kept, tally.by_outcome), kept(unanswered)])
+    return Tally((labelled, kept(unlabelled)), tally.aside)
+
+
+def _quantiles(pile: SortedScores) -> Floats:
+    ranks = np.linspace(0, pile.n - 1, CUTS).astype(np.int64)
+    return pile.scores[
+        ranks if pile.before is None else pile.before.searchsorted(ranks, "right") - 1
+    ]
+
+
+def _worth(sides: Tally, cuts: Floats, tail: float) -> Floats:
+    """What one row counts for at each cut, given that clusters may be labelled whole."""
+    totals = next(sides.by_cluster(np.array([-np.inf])))
+    n, kept, variances = sides.counts[:, None], np.zeros_like(totals), []
+    for stretch in sides.by_cluster(cuts):
+        kept += stretch
+        moves = (kept - totals * kept.sum(axis=1, keepdims=True) / n) / n
+        variances.append(((moves[0] - moves[1]) ** 2).sum())
+    pooled = sides.under(cuts).sum(axis=0) / sides.n
+    variance = np.array(variances[::-1]) / (1 / n).sum()
+    worth = min(map(intervals.effective_clusters, totals))
+    return intervals.effective_size(pooled, 1.0, variance, 2, worth, tail)
+
+
+def gap(tally: Tally, low: float = -np.inf, level: float = LEVEL) -> Gap | None:
+    """The widest gap, among the rows that score `low` or more, that is real and that matters."""
+    if not tally.ungated or tally.ungated[1].n <= tally.ungated[1].under(low):
+        return None
+    sides = _sides(tally, low)
+    n = sides.counts[:, None]
+    if not n.all():
+        return None
+    # Each side's own quantiles, since either may be too small to show among those of both.
+    cuts = np.union1d(*map(_quantiles, sides.by_outcome))
+    under = sides.under(cuts)
+    shares = under / n
+    widths = np.abs(shares[0] - under.sum(axis=0) / sides.n)
+    if widths.max() <= MARGIN:
+        return None
+    tail = level / (2 * len(cuts))
+    sizes = n * (_worth(sides, cuts, tail) if tally.clustered else 1.0)
+    hits = shares * sizes
+    p = intervals.p_lower(hits, sizes, hits[::-1], sizes[::-1]).min(axis=0)
+    widths = np.where(p <= tail, widths, 0.0)
+    at = int(widths.argmax())
+    return Gap(float(cuts[at]), *shares[:, at]) if widths[at] > MARGIN else None

@@ -1,0 +1,143 @@
+"""One outcome's confidences, sorted: the only sort that the confidence tables need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from confcal.core import arrays
+from confcal.core.arrays import Floats, Ints, run_starts
+
+# Work goes a piece at a time, so temporaries stay in cache and memory stays near 8 bytes a call.
+PIECE = 1 << 16
+
+
+@dataclass(frozen=True)
+class SortedScores:
+    """Ascending scores, which may repeat, and the calls that each entry stands for."""
+
+    scores: Floats
+    # The calls before each entry, then the total. None where every entry is one call.
+    before: Ints | None = None
+    clusters: Ints | None = None
+
+    @property
+    def n(self) -> int:
+        """How many calls there are."""
+        return int(self.rank(len(self.scores)))
+
+    def rank(self, places: Any) -> Any:
+        """How many calls come before these entries."""
+        return places if self.before is None else self.before[places]
+
+    def under(self, scores: Any, side: Literal["left", "right"] = "left") -> Any:
+        """How many calls score less; with side="right", no more."""
+        return self.rank(self.scores.searchsorted(scores, side))
+
+    def midrank(self, scores: Floats) -> Floats:
+        """How many calls score less, ties counting half."""
+        return (self.under(scores) + self.under(scores, "right")) / 2
+
+    def sizes(self, start: int = 0, stop: int | None = None) -> Ints:
+        """How many calls each entry of a stretch stands for."""
+        stop = len(self.scores) if stop is None else min(stop, len(self.scores))
+        if self.before is None:
+            return np.ones(stop - start, dtype=np.int64)
+        return self.before[start + 1 : stop + 1] - self.before[start:stop]
+
+    def pieces(self, step: int = 2 * PIECE) -> Iterator[tuple[Floats, Ints, Ints | None]]:
+        """Scores, sizes and clusters, a stretch at a time."""
+        for start in range(0, len(self.scores), step):
+            part = slice(start, start + step)
+            clusters = None if self.clusters is None else self.clusters[part]
+            yield self.scores[part], self.sizes(start, start + step), clusters
+
+
+def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None) -> SortedScores:
+    """Sort the scores, which must be a copy that may be overwritten."""
+    if not len(scores):
+        return SortedScores(scores, None, clusters)
+    if sizes is not None or clusters is not None:
+        order = np.argsort(scores)
+        sizes, clusters = (None if each is None else each[order] for each in (sizes, clusters))
+        del order
+    # numpy sorts values several times faster than it argsorts them, and with no copy.
+    scores.sort()
+    fresh = scores[1:] != scores[:-1]
+    if clusters is not None:
+        if 2 * np.count_nonzero(fresh) < len(scores):
+            # Ordering each tie by cluster makes neighbours of the entries that can be folded.
+            ties = np.append(0, fresh).cumsum()
+            order = np.argsort(ties * (int(clusters.max()) + 1) + clusters)
+            sizes, clusters = None if sizes is None else sizes[order], clusters[order]
+        fresh |= clusters[1:] != clusters[:-1]
+    before = None if sizes is None else arrays.starts(sizes)
+    # Counts cost 8 bytes an entry, so folding repeats pays only when it halves the entries.
+    if sizes is None and 2 * np.count_nonzero(fresh) >= len(scores):
+        return SortedScores(scores, before, clusters)
+    places = np.concatenate([[0], np.flatnonzero(fresh) + 1, [len(scores)]])
+    starts = places[:-1]
+    folded = places if before is None else before[places]
+    return SortedScores(scores[starts], folded, None if clusters is None else clusters[starts])
+
+
+def merge(piles: Sequence[SortedScores]) -> SortedScores:
+    """One pile of all these calls."""
+    full = [each for each in piles if len(each.scores)]
+    if len(full) < 2:
+        return (full or piles)[0]
+    entries, calls = sum(len(each.scores) for each in full), sum(each.n for each in full)
+    # Spelling out a few repeats is cheaper than carrying a count for every entry.
+    spell = calls < 2 * entries
+
+    def joined(field: str) -> Any:
+        parts = [(getattr(each, field), each) for each in full]
+        return np.concatenate(
+            [
+                np.repeat(x, each.sizes()) if spell and each.before is not None else x
+                for x, each in parts
+            ]
+        )
+
+    sizes = None if spell else np.concatenate([each.sizes() for each in full])
+    return pile(joined("scores"), sizes, None if full[0].clusters is None else joined("clusters"))
+
+
+def interleave(piles: Sequence[SortedScores], starts: Any, stops: Any) -> tuple[Floats, Ints]:
+    """The distinct scores in a stretch of each pile, and each pile's calls under each of them.
+
+    The counts have a row per pile and one more column than there are scores, for the end.
+    """
+    parts = [each.scores[a:b] for each, a, b in zip(piles, starts, stops, strict=True)]
+    scores = np.concatenate(parts)
+    # The stable sort finds the sorted runs and merges them in linear time. Positive floats
+    # order as their bits do, which compare faster.
+    positive = all(part[0] > 0 for part in parts if len(part))
+    order = np.argsort(scores.view(np.int64) if positive else scores, kind="stable")
+    scores = scores[order]
+    firsts = run_starts(scores)
+    tied = len(firsts) < len(scores)
+    ends = np.append(firsts, len(scores))
+    under = np.empty((len(piles), len(ends)), dtype=np.int64)
+    reach = 0
+    earlier: Any = 0
+    for row, part in enumerate(parts):
+        reach += len(part)
+        if not len(part):
+            under[row] = piles[row].rank(starts[row])
+            continue
+        seen = ends
+        if reach < len(scores):
+            # Summing booleans as they are cast is ten times slower than casting them first.
+            seen = np.zeros(len(scores) + 1, dtype=np.int64)
+            seen[1:] = order < reach
+            np.cumsum(seen, out=seen)
+            seen = seen[ends] if tied else seen
+        np.subtract(seen, earlier, out=under[row])
+        under[row] += starts[row]
+        if piles[row].before is not None:
+            under[row] = piles[row].rank(under[row])
+        earlier = seen
+    # Adding zero turns −0.0 into 0.0, whichever of the tied pair came first.
+    return (scores[firsts] if tied else scores) + 0.0, under

@@ -1,0 +1,1 @@
+"""A project's releases: their config, checks, records and history."""

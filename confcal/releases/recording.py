@@ -1,0 +1,130 @@
+"""Store a release: add to its record, lose nothing of an earlier one, and leak nothing."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from confcal import examples
+from confcal.analysis.result import Analysis, file_name
+from confcal.analysis.settings import RunSettings
+from confcal.core import saved_files
+from confcal.core.errors import QUOTED, InputError, NewerFormat
+from confcal.releases import records
+from confcal.releases.records import RECORD, Record
+from confcal.releases.release import Request
+from confcal.releases.summary import markdown
+from confcal.releases.verdicts import Plan, created
+from confcal.reporting import ownership, reports
+
+SUMMARY = "summary.md"
+# Any of a user's values, unless it is said to be a column's name.
+_QUOTED = re.compile(f"(column )?{QUOTED}")
+
+
+def _earlier(folder: Path) -> Record | None:
+    """The release's record so far. One that is damaged is as good as none."""
+    try:
+        return records.read(folder)
+    except NewerFormat:
+        raise
+    except InputError:
+        return None
+
+
+def guard(request: Request, plans: dict[str, Plan]) -> None:
+    """Stop where storing the release would replace what is not an earlier making of it."""
+    folder, earlier = request.folder, _earlier(request.folder)
+    ownership.refuse_foreign([folder / SUMMARY], "change --out")
+    # In a release's own folder, JSON that is not as we wrote it is damage, which this mends.
+    ours = earlier is not None or (folder / SUMMARY).exists()
+    if not ours and (folder / RECORD).exists() and not any(folder.glob("*.ipynb")):
+        ownership.refuse_foreign([folder / RECORD], "change --out")
+    for run, plan in plans.items():
+        for job in plan.jobs.values():
+            reports.guard(job, (".html", ".ipynb") if ours else reports.SUFFIXES)
+        before = earlier["runs"].get(run) if earlier else None
+        if before and before["config"] not in (None, plan.entry["config"]):
+            checks = {check[:2] for check in request.entries[run].standard.checks}
+            dropped = {(x["metric"], x["rule"]) for x in before["checks"] if x["rule"]} - checks
+            # The demo's files are wherever confcal is installed, and that may have changed.
+            bundled = request.config.parent == examples.FOLDER
+            if (dropped or before["source"] != plan.entry["source"]) and not bundled:
+                problem = f"[runs.{run}] would replace another config's run of that name"
+                raise InputError(f"{problem} in {folder}; rename one", file=request.config)
+
+
+def commit(request: Request, plans: dict[str, Plan], runs: dict[str, Record]) -> Record:
+    """Write the reports and the record together. Gives the release as this attempt found it."""
+    guard(request, plans)
+    folder, earlier = request.folder, _earlier(request.folder)
+    before = earlier["runs"] if earlier else {}
+    kept, changed = dict(before), []
+    texts: dict[Path, str] = {}
+    for run, entry in runs.items():
+        if not entry["error"]:
+            kept[run] = entry
+            for job in plans[run].jobs.values():
+                texts |= {job.file(suffix): text for suffix, text in job.texts.items()}
+            if _digest(before.get(run), folder / f"{run}.json") != entry["digest"]:
+                changed.append(run)
+        elif not before.get(run, {}).get("report"):
+            inputs = [each for job in plans[run].jobs.values() for each in job.inputs]
+            kept[run] = entry | {"error": shareable(entry["error"], inputs)}
+    made = created(earlier)
+    if kept != before or texts:
+        texts |= _texts(folder, records.made(made, kept))
+        saved_files.write(texts | _outdated(request, changed))
+    carried = [run for run in before if run not in runs]
+    return records.made(made, before | runs) | {"carried_over": carried}
+
+
+def _digest(entry: Record | None, summary: Path) -> str | None:
+    if entry and entry["digest"] is None:
+        with suppress(InputError):
+            return records.digest(entry, Analysis.load(summary))
+    return entry["digest"] if entry else None
+
+
+def _texts(folder: Path, record: Record) -> dict[Path, str]:
+    texts = {folder / RECORD: records.to_json(record)}
+    if not ownership.foreign([folder / SUMMARY]):
+        texts[folder / SUMMARY] = ownership.stamped(markdown(folder.name, record), "release")
+    return texts
+
+
+def _outdated(request: Request, changed: list[str]) -> dict[Path, str]:
+    """The records of the releases whose verdicts rested on these runs as they were before."""
+    texts: dict[Path, str] = {}
+    for name, record in records.read_all(request.out)[0].items() if changed else ():
+        stale = {
+            run: entry | {"out_of_date": True}
+            for run, entry in record["runs"].items()
+            if run in changed
+            and entry["baseline"] == request.name
+            and entry["comparison"]
+            and not entry["new_baseline"]
+        }
+        if stale:
+            marked = records.made(record["created"], record["runs"] | stale)
+            texts |= _texts(request.out / name, marked)
+    return texts
+
+
+def shareable(error: str, inputs: list[RunSettings]) -> str:
+    """An error as the index may show it: with no folder, no file within one, and no cell's value.
+
+    >>> shareable("ann/a.csv, row 3, column 'p': 'Ann' is no number", [RunSettings("ann/a.csv")])
+    "a.csv, row 3, column 'p': '…' is no number"
+    """
+    # What a library raises may quote anything, in any way.
+    if fault := re.match(r"(the notebook's cell \d+ raised )?\w+(Error|Exception)(?=:)", error):
+        return f"{fault[0]}; the command's output says more"
+    for path in (Path(path) for each in inputs for _, path in each.paths()):
+        # The files in a folder, or behind a pattern, are often named after their items.
+        start = re.split(r"[*?]", str(path))[0]
+        if place := re.match(rf"{re.escape(start)}.*?(?=, (line|row|column) |: )", error):
+            error = file_name(str(path)) + error[place.end() :]
+        for folder in {path.parent, path.resolve().parent} - {Path(), Path(os.sep)}:
+            error = error.replace(f"{folder}{os.sep}", "")
+    return _QUOTED.sub(lambda found: found[0] if found[1] else "'…'", error)

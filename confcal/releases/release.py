@@ -1,0 +1,88 @@
+"""Every run of a release: its reports, comparisons and checks, and the index of all releases."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from confcal.analysis.settings import check_name
+from confcal.core.errors import InputError
+from confcal.releases.config import Entry, read
+from confcal.reporting import reports
+from confcal.reporting.pool import KernelPool, kernel_pool
+from confcal.reporting.reports import Job
+
+
+class Request(NamedTuple):
+    """One release to make, of the runs in one config."""
+
+    name: str
+    entries: dict[str, Entry]
+    config: Path
+    out: Path
+    baseline: str | None = None
+
+    @property
+    def folder(self) -> Path:
+        """Where its files go."""
+        return self.out / self.name
+
+
+def index_job(out: Path) -> Job:
+    """The page that lists every release. A site's own index.html is left as it is."""
+    folder, page = str(out), out / "index.html"
+    job = Job("releases.ipynb", lambda place: {"folder": place(folder)}, "Releases", page)
+    return replace(job, other_names=("confcal-index",))
+
+
+def release(
+    name: str,
+    *,
+    baseline: str | None = None,
+    new_baseline: bool = False,
+    config: str | Path = "confcal.toml",
+    out: str | Path = "reports",
+    static: bool = False,
+) -> dict[str, Any]:
+    """Report on every run in `config`, judge its checks, and rebuild the index page.
+
+    A run's baseline is by default the last earlier release in `out` in which it neither failed,
+    erred nor had partial evidence, or that was made with `new_baseline`. Returns the release's
+    record: the overall `status`, and each run's own with its checks.
+    """
+    for each, what in ((name, "the release"), (baseline or name, "--baseline")):
+        check_name(each, what)
+    if baseline == name:
+        raise InputError("a release cannot be its own baseline; name an earlier one")
+    entries = {
+        run: replace(entry, standard=entry.standard._replace(new_baseline=new_baseline))
+        for run, entry in read(Path(config)).items()
+    }
+    with kernel_pool(2 * len(entries), static=static) as kernels:
+        return release_with(kernels, Request(name, entries, Path(config), Path(out), baseline))
+
+
+def release_with(kernels: KernelPool, request: Request) -> dict[str, Any]:
+    """`release`, on a pool that is already starting up."""
+    # These need pandas, which can load while the kernels start.
+    from confcal.releases import checks, history, recording, verdicts
+
+    for run, entry in request.entries.items():
+        try:
+            checks.validate(entry.standard, entry.settings)
+        except InputError as error:
+            raise InputError(f"[runs.{run}] {error.for_commands()}", file=request.config) from None
+    out = request.out
+    with reports.locked(request.folder):
+        plans = verdicts.plan(request)
+        recording.guard(request, plans)
+        failed = kernels.run([job for plan in plans.values() for job in plan.jobs.values()])
+        runs = {run: verdicts.judged(request, run, plan, failed) for run, plan in plans.items()}
+        # Records and the index are written under one lock, so the last writer has seen them all.
+        with reports.locked(out):
+            record = recording.commit(request, plans, runs)
+            index = replace(index_job(out), held=True)
+            for problem in kernels.run([index]).values():
+                raise InputError(problem)
+            page = reports.save(index)
+    unreadable = history.history(out)["problems"].itertuples(index=False)
+    return record | {"index": str(page), "unreadable": [f"{x}: {why}" for x, why in unreadable]}

@@ -1,0 +1,36 @@
+"""Charts of a key detector's answers."""
+
+from typing import Any
+
+import pandas as pd
+
+from confcal.charts.theme import Figure, themed
+from confcal.tasks.shared.relation_chart import READING, relation_bars
+
+_LABELS = {
+    "same": "Same key",
+    "fifth_above": "A fifth above",
+    "fifth_below": "A fifth below",
+    "relative": "Relative key",
+    "parallel": "Parallel key",
+    "other": "Another key",
+    "missed": "No answer",
+}
+
+
+@themed
+def key_relations(table: pd.DataFrame) -> Any:
+    """Draw `cc.key.relations`: how the answers relate to the true keys."""
+    return relation_bars(table, _LABELS, "Share of the true keys")
+
+
+FIGURES = (
+    Figure(
+        "How do the answers relate to the true keys?",
+        "key_relations",
+        key_relations,
+        "Fifths and the relative and parallel keys are near misses. For C major, a fifth above "
+        "is G major, a fifth below is F major, the relative key is A minor and the parallel key "
+        f"is C minor. {READING}",
+    ),
+)

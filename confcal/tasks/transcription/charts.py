@@ -1,0 +1,65 @@
+"""Charts of a transcription run's errors."""
+
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts.theme import OUTCOME_COLOURS, Figure, colours, percent_axis, themed
+from confcal.tasks.shared.bar_chart import interval_bars
+
+_KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
+
+
+@themed
+def breakdown(table: pd.DataFrame) -> Any:
+    """What kinds of error make up the word error rate?"""
+    data = table[["n", "ci_low", "ci_high"]]
+    data = data.assign(label=table["error"].map(_KINDS), value=table["rate"])
+    kinds = list(_KINDS.values())
+    palette = [OUTCOME_COLOURS[outcome] for outcome in ("wrong", "missed", "spurious")]
+    x = alt.X("value:Q", title="Errors as a share of the true words", axis=percent_axis())
+    colour = colours("label", kinds, palette).legend(None)
+    return interval_bars(data, kinds, x=x, colour=colour, form=".1%", counts={"n": "Words"})
+
+
+@themed
+def substitutions(table: pd.DataFrame) -> Any:
+    """Which words are most often taken for which others?"""
+    data = table[["truth", "prediction", "n"]]
+    base = alt.Chart(data.assign(pair=data["truth"] + " → " + data["prediction"])).encode(
+        x=alt.X("n:Q", title="Times", axis=alt.Axis(format=",d", tickMinStep=1)),
+        y=alt.Y("pair:N", sort=None, title=None, axis=alt.Axis(labelLimit=160, labelOverlap=False)),
+        tooltip=[
+            alt.Tooltip("truth:N", title="True word"),
+            alt.Tooltip("prediction:N", title="Predicted as"),
+            alt.Tooltip("n:Q", title="Times", format=","),
+        ],
+    )
+    bars = base.mark_bar(size=13, cornerRadiusEnd=2, color=OUTCOME_COLOURS["wrong"], opacity=0.8)
+    figures = base.mark_text(align="left", dx=5).encode(text=alt.Text("n:Q", format=","))
+    return alt.layer(bars, figures, height=20 * max(1, len(data)))
+
+
+FIGURES = (
+    Figure(
+        "What kinds of error are made?",
+        "breakdown",
+        breakdown,
+        "The bars add up to the word error rate. Lines are 95% intervals.",
+    ),
+    Figure(
+        "Which words are confused most?",
+        "substitutions",
+        substitutions,
+        "Each row is a true word, then what was written in its place. If pairs differ only in case "
+        "or punctuation, try --ignore-case or --strip-punctuation.",
+    ),
+    Figure(
+        "Which transcripts have the most errors?",
+        "alignment",
+        None,
+        "Predicted words are lined up with the true ones, worst transcript first. A long "
+        "transcript shows only its worst stretch.",
+    ),
+)

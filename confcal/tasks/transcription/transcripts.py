@@ -1,0 +1,198 @@
+"""Read a run's transcripts and word confidences, and prepare their words for comparison."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from confcal.core import columns
+from confcal.core.arrays import Bools, Floats, Ints, starts
+from confcal.core.blanks import Missing, settled
+from confcal.core.errors import InputError
+from confcal.core.ids import Id
+from confcal.core.text import counted
+from confcal.tasks.shared import tokens as _tokens
+from confcal.tasks.shared import truths
+from confcal.tasks.shared.spelling import Spelling
+from confcal.tasks.shared.tokens import TEXT, Tokens
+from confcal.tasks.transcription import alternatives
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `transcription.score`."""
+
+    truth: str = "truth"
+    prediction: str = "prediction"
+    confidence: str | None = None
+    id: Id = None
+    count: str | None = None
+    tolerance: float = 0.0
+    ignore_case: bool = False
+    strip_punctuation: bool = False
+    graphemes: bool = False
+    ignore_spaces: bool = False
+    lower_is_surer: bool = False
+    blank_truth: str | None = None
+    missing: Missing = ()
+    na_is_label: bool = False
+
+
+class WordConfidences(NamedTuple):
+    """Every item's confidences in one array. An item that gives none is not `given`."""
+
+    column: pd.Series
+    values: Floats
+    offsets: Ints
+    given: Bools
+
+    def of(self, rows: slice, words: Ints) -> Floats:
+        """A confidence for each word of these rows, which have that many words each."""
+        offsets, given = self.offsets[rows.start : rows.stop + 1], self.given[rows]
+        if (unequal := given & (np.diff(offsets) != words)).any():
+            row = int(np.argmax(unequal))
+            raise InputError(
+                f"{counted(np.diff(offsets)[row], 'confidence')} for "
+                f"{counted(words[row], 'predicted word')}; give one for each word, or none",
+                row=self.column.index[rows][row],
+                column=self.column.name,
+            )
+        values = np.full(words.sum(), np.nan)
+        values[np.repeat(given, words)] = self.values[offsets[0] : offsets[-1]]
+        return values
+
+
+def _holds_lists(column: pd.Series) -> bool:
+    """Whether any cell is a list."""
+    kinds = set(map(type, column.to_numpy())) if column.dtype == object else set()
+    return bool(kinds & {list, tuple, np.ndarray}) or columns.holds_lists(column)
+
+
+def word_confidences(column: pd.Series | None, missing: Missing) -> WordConfidences | None:
+    """The column's lists of confidences, or None where it has one number for each item."""
+    if column is None or column.dtype.kind in "iufb":
+        return None
+    if _holds_lists(column):
+        try:
+            lists = pa.table({"lists": pa.array(column, from_pandas=True)})[0].combine_chunks()
+            cells, sizes = pc.list_flatten(lists), pc.list_value_length(lists).fill_null(0)
+        except (pa.ArrowException, TypeError):
+            problem = "must hold a list of numbers in every row, or one number in every row"
+            raise InputError(problem, column=column.name) from None
+        offsets, given = starts(sizes.to_numpy()), _tokens.mask(lists.is_valid())
+    else:
+        texts = pc.utf8_trim_whitespace(_tokens.lines(column))
+        if not pc.any(pc.match_substring_regex(texts, r"^\[|(\d|inf),?\s+[-+.\d]")).as_py():
+            return None
+        given = ~_tokens.mask(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
+        texts = pc.if_else(given, texts, _tokens.EMPTY)
+        # Without brackets or a space after it, a comma may be a decimal mark.
+        bare = pc.replace_substring(pc.ascii_trim(texts, "[]"), ",", " ")
+        texts = pc.if_else(pc.starts_with(texts, "["), bare, pc.replace_substring(texts, ", ", " "))
+        tokens = _tokens.words(_tokens.cut(texts))
+        cells, offsets = tokens.vocabulary.take(tokens.codes), tokens.offsets
+    flat = cells.to_pandas().set_axis(column.index.repeat(np.diff(offsets)))
+    flat = settled(flat.to_frame("word"), missing, na_is_label=True, others=["word"])["word"]
+    return WordConfidences(column, columns.confidences(flat.rename(column.name)), offsets, given)
+
+
+class Transcripts(NamedTuple):
+    """A run's pairs of texts, with any alternatives decided."""
+
+    # The user's table, with its missing cells blank.
+    frame: pd.DataFrame
+    truth: pa.Array
+    prediction: pa.Array
+    confidences: WordConfidences | None
+    spelling: Spelling
+    # False where an item has no reference, or one that is not known.
+    known: Bools
+    # How many optional words each item's reading leaves out.
+    forgiven: Ints
+
+    @property
+    def sizes(self) -> Ints:
+        """The bytes of text before each item."""
+        return _tokens.byte_offsets(self.truth) + _tokens.byte_offsets(self.prediction)
+
+    def texts(self, rows: slice) -> pa.Array:
+        """These rows' truths, then their predictions."""
+        return pa.concat_arrays([self.truth[rows], self.prediction[rows]])
+
+    def prepared(self, rows: slice) -> tuple[Tokens, pa.Array | None, Floats | None]:
+        """Those texts' words; the texts, if already in final form; the words' confidences."""
+        texts = self.texts(rows)
+        pieces = _tokens.cut(texts)
+        written = _tokens.words(pieces)
+        forms = self.spelling.forms(written.vocabulary)
+        tokens = written if forms.equals(written.vocabulary) else _tokens.respell(written, forms)
+        scores = None
+        if self.confidences is not None:
+            items = len(texts) // 2
+            # A word that is dropped takes its confidence with it; one that is split shares it.
+            parts = pc.count_substring(forms, " ").to_numpy() + (
+                np.diff(_tokens.byte_offsets(forms)) > 0
+            )
+            scores = self.confidences.of(rows, written.lengths[items:])
+            scores = scores.repeat(parts[written.codes[written.offsets[items] :]])
+        return tokens, texts if tokens is pieces else None, scores
+
+
+def read(table: Any, options: Options, *, confident: bool = True) -> Transcripts:
+    """The table's transcripts and, if `confident`, their words' confidences."""
+    frame, known = truths.settled_texts(
+        table,
+        [options.truth],
+        options.prediction,
+        options.confidence,
+        blank_truth=options.blank_truth,
+        missing=options.missing,
+        na_is_label=options.na_is_label,
+    )
+    spelling = Spelling(options.ignore_case, options.strip_punctuation)
+    sides = [columns.find(frame, options.truth), columns.find(frame, options.prediction)]
+    texts = spelling.undotted([_tokens.lines(side) for side in sides])
+    scores = columns.optional(frame, options.confidence, "confidence") if confident else None
+    confidences = word_confidences(scores, options.missing)
+    forgiven: Ints = np.zeros(len(frame), dtype=np.int64)
+    if (marked := truths.marked(frame, "alternatives")).any():
+        texts, confidences, forgiven = _decided(sides, texts, confidences, spelling, marked)
+    return Transcripts(frame, texts[0], texts[1], confidences, spelling, known, forgiven)
+
+
+def _decided(
+    sides: list[pd.Series],
+    texts: list[pa.Array],
+    scores: WordConfidences | None,
+    spelling: Spelling,
+    marked: Bools,
+) -> tuple[list[pa.Array], WordConfidences | None, Ints]:
+    """The texts, confidences and forgiven words once each marked row has its cheapest reading."""
+    forgiven = np.zeros(len(marked), dtype=np.int64)
+    readings: list[list[str]] = [[], []]
+    keep = np.ones(0 if scores is None else len(scores.values), dtype=bool)
+    for row in np.flatnonzero(marked).tolist():
+        parsed = []
+        for side, text in zip(sides, texts, strict=True):
+            try:
+                parsed.append(alternatives.parse(text[row].as_py()))
+            except InputError as error:
+                columns.reject(side.iloc[[row]], np.array([True]), error.problem)
+        kept = alternatives.resolve(parsed[0], parsed[1], spelling)
+        for reading, (words, _), places in zip(readings, parsed, kept, strict=True):
+            said = [words[place] for place in places if place != alternatives.FORGIVEN]
+            reading.append(" ".join(said))
+            forgiven[row] += len(places) - len(said)
+        if scores is not None and scores.given[row]:
+            every = scores.of(slice(row, row + 1), np.array([len(parsed[1][0])]))
+            own = slice(*scores.offsets[row : row + 2])
+            keep[own] = np.isin(np.arange(len(every)), kept[1])
+    if scores is not None:
+        offsets = starts(keep)[scores.offsets]
+        scores = scores._replace(values=scores.values[keep], offsets=offsets)
+    pairs = zip(texts, readings, strict=True)
+    texts = [pc.replace_with_mask(t, pa.array(marked), pa.array(r, TEXT)) for t, r in pairs]
+    return texts, scores, forgiven
