@@ -38,6 +38,8 @@ _MEMBERS = {
     "slices": "confidence.slices",
     "mistakes": "confidence.mistakes",
     "RunSettings": "analysis.settings",
+    "load": "analysis.loading",
+    "Run": "analysis.run",
     "Analysis": "analysis.result",
     "analyse": "analysis.analyse",
     "compare": "comparison.compare",

@@ -37,7 +37,7 @@ LONGEST_CELL = 160
 
 def analyse(settings: Any, **options: Any) -> Analysis:
     """Every table of a run by name, from `RunSettings`, a dict of them, or a path and keywords."""
-    return analysed(load(RunSettings.of(settings, options)))
+    return analysed(load(settings, **options))
 
 
 def analysed(run: Run) -> Analysis:
@@ -72,7 +72,7 @@ def analysed(run: Run) -> Analysis:
         "by": run.by,
         "unmatched": scored.unmatched,
         "cluster": settings.cluster or run.cluster,
-        "inputs": inputs(settings),
+        "inputs": inputs(settings, run.in_memory),
         "versions": versions(),
     }
     result = Analysis(tables, settings, about)

@@ -1,7 +1,7 @@
 """From settings to a scored run: which columns to read, from which files, for which task."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from confcal import formats
 from confcal.analysis.repeats import check_ids
-from confcal.analysis.settings import TASK_OPTIONS, RunSettings, flag
+from confcal.analysis.settings import PATHS, TASK_OPTIONS, RunSettings, flag
 from confcal.core import columns
 from confcal.core.arrays import Bools
 from confcal.core.calls import weights
@@ -24,7 +25,39 @@ from confcal.tasks.shared.truths import marked
 from confcal.tasks.task import Scored, Task
 
 log = logging.getLogger("confcal")
+# The inputs that are in memory, by the name that the settings give in place of a path.
+Tables = Mapping[str, pd.DataFrame]
 _COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth")
+
+
+def settings_and_tables(run: Any, options: Mapping[str, Any]) -> tuple[RunSettings, Tables]:
+    """A run's settings, in which a name stands for each table that was given in place of a path."""
+    if isinstance(run, RunSettings):
+        run = run.plain()
+    described = isinstance(run, Mapping) and not _is_table(run)
+    given, tables = {**(run if described else {"run": run}), **options}, {}
+
+    def named(value: Any, name: str) -> Any:
+        if not _is_table(value):
+            return value
+        tables[name] = (
+            pd.DataFrame(value) if isinstance(value, Mapping) else columns.as_frame(value)
+        )
+        return name
+
+    for role in (role for role in PATHS if role in given):
+        if isinstance(several := given[role], list | tuple):
+            given[role] = [named(x, f"{role} table {n}") for n, x in enumerate(several, 1)]
+        else:
+            given[role] = named(given[role], "run" if role == "run" else f"{role} table")
+    return RunSettings.of(given, {}), tables
+
+
+def _is_table(value: Any) -> bool:
+    """A dict of arrays is a table, and any other dict holds settings."""
+    if isinstance(value, Mapping):
+        return all(is_list_like(each) and not _is_table(each) for each in value.values())
+    return isinstance(value, pd.DataFrame) or hasattr(value, "columns")
 
 
 def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
@@ -65,7 +98,11 @@ def naming_files(settings: RunSettings) -> Iterator[None]:
 
 
 def read_frames(
-    settings: RunSettings, task: Task, options: dict[str, Any], also: Sequence[str] = ()
+    settings: RunSettings,
+    task: Task,
+    options: dict[str, Any],
+    tables: Tables,
+    also: Sequence[str] = (),
 ) -> list[pd.DataFrame]:
     """The tables that the task scores. `also` names more columns to load from Parquet."""
     wanted = [*wanted_columns(settings, task, options), *also]
@@ -85,6 +122,9 @@ def read_frames(
         }
         read = {path: formats.read_run(path, format=form, **text) for path, form in sides.items()}
         return [read[settings.reference[0]], read[settings.run]]
+    if settings.run in tables and not settings.reference:
+        _check_columns(settings, task, options, tables[settings.run])
+        return [tables[settings.run]]
     truth = (settings.truth or "truth") if "truth" in task.options else None
     own = [settings.prediction or "prediction", settings.confidence or "confidence", settings.score]
     if settings.reference and columns.folded(truth) in map(columns.folded, filter(None, own)):

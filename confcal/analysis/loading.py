@@ -1,8 +1,9 @@
 """From settings to a scored, tallied run, clustered by the grouping that it shows."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,11 @@ from confcal import formats, tasks
 from confcal.analysis import clusters, inputs, scanning
 from confcal.analysis.run import Run, check_slices, keys, labelled
 from confcal.analysis.settings import RunSettings
-from confcal.comparison import pairing
 from confcal.confidence.mistakes import mistakes
 from confcal.confidence.tally.tables import split
 from confcal.core import columns, grouping
-from confcal.core.calls import PART_OF, kept_as
-from confcal.core.errors import InputError, quoted
+from confcal.core.calls import PART_OF
+from confcal.core.errors import InputError
 from confcal.core.text import Finding
 from confcal.formats import reading
 from confcal.tasks.task import Scored, Task
@@ -33,57 +33,65 @@ SURVEYED = 1_000_000
 _NO_LABELS = (pa.types.is_floating, pa.types.is_binary, pa.types.is_large_binary)
 
 
-def load(settings: RunSettings, *, most_rows: int = MOST_ROWS) -> Run:
-    """Read, score and tally a run. A Parquet run past `most_rows` is scanned in batches."""
-    return load_together([settings], most_rows=most_rows)[0]
+def load(run: Any, **options: Any) -> Run:
+    """Read, score and tally a run: a path, a table, `RunSettings` or a dict of them.
+
+    The keywords are run settings. The result's `calls` and `tally` go into any analysis.
+
+    >>> load({"confidence": [0.9, 0.4, 0.7], "correct": [True, False, True]})
+    <Run 'run': 3 items, 3 answers with a confidence; see .calls, .tally, .settings>
+    """
+    if isinstance(run, Run):
+        if options:
+            raise InputError(f"{next(iter(options))}= goes to cc.load; this run is loaded already")
+        return run
+    return loaded(*inputs.settings_and_tables(run, options))
 
 
-def load_together(settings: Sequence[RunSettings], *, most_rows: int = MOST_ROWS) -> list[Run]:
-    """Runs to compare, oldest first. Those that name no cluster take the newest named or found."""
-    independent = any(each.independent for each in settings)
-    named = next((each.cluster for each in reversed(settings) if each.cluster), None)
-    drafts = [_Draft(each, most_rows, not (independent or named), named) for each in settings]
-    seen = [each for each in drafts if each.grouping]
-    # The newest find leads, and failing that the newest suggestion.
-    leader = max(reversed(seen), key=lambda each: bool(each.cluster), default=None)
-    note = None
-    if leader and leader.grouping:
-        note = clusters.finding(leader.grouping, leader.settings.noun or leader.scored.words.item)
-    elif named:
-        leader = next(each for each in reversed(drafts) if each.settings.cluster)
-    runs = []
-    for draft in drafts:
-        with inputs.naming_files(draft.settings):
-            run = replace(draft.finished(leader), grouping=note)
-        if draft.settings.noun:
-            words = run.scored.words._replace(item=draft.settings.noun)
-            run = replace(run, scored=replace(run.scored, words=words))
-        runs.append(run)
-    return runs
+def loaded(
+    settings: RunSettings, tables: inputs.Tables | None = None, *, most_rows: int = MOST_ROWS
+) -> Run:
+    """The run of these settings. A Parquet run past `most_rows` is scanned in batches."""
+    searching = not (settings.independent or settings.cluster)
+    draft = Draft(settings, tables or {}, most_rows, searching, None)
+    return draft.finished(draft.cluster, draft.note)
 
 
-class _Draft:
+class Draft:
     """A run scored as its settings say, which can be scored again once a grouping is found."""
 
     def __init__(
-        self, settings: RunSettings, most_rows: int, searching: bool, named: str | None
+        self,
+        settings: RunSettings,
+        tables: inputs.Tables,
+        most_rows: int,
+        searching: bool,
+        named: str | None,
     ) -> None:
-        self.settings, self.task = settings, tasks.load(settings.task)
+        self.settings, self.tables, self.task = settings, tables, tasks.load(settings.task)
         self.options = inputs.task_options(settings, self.task)
         self.frames: list[pd.DataFrame] = []
         self.scanned: Run | None = None
         self.grouping: clusters.Grouping | None = None
         with inputs.naming_files(settings):
-            self.rows = formats.parquet_rows(settings.run, settings.format) or 0
+            self.rows = (
+                0
+                if settings.run in tables
+                else formats.parquet_rows(settings.run, settings.format) or 0
+            )
             taken = inputs.wanted_columns(settings, self.task, self.options)
-            also = _parquet_candidates(settings, taken) if searching and self.task.batch else []
+            also = (
+                _parquet_candidates(settings, taken)
+                if searching and self.rows and self.task.batch
+                else []
+            )
             also += [named] if named else []
             by_class = settings.score or settings.class_scores
             if self.rows > most_rows and self.task.batch and not (settings.reference or by_class):
                 calls = self._scan(also)
             else:
                 log.info("Reading %s", settings.title)
-                self.frames = inputs.read_frames(settings, self.task, self.options, also)
+                self.frames = inputs.read_frames(settings, self.task, self.options, tables, also)
                 self.scored = inputs.score_frames(settings, self.task, self.options, self.frames)
                 calls = self.scored.calls
             if searching:
@@ -113,15 +121,28 @@ class _Draft:
         self.scored, self.frames = self.scanned.scored, [pd.concat(stretches)]
         return self.task.batch(self.frames[0], **self.options)
 
-    def finished(self, leader: "_Draft | None") -> Run:
-        """The run, clustered as the leader is unless its own settings say how."""
-        name = leader.cluster if leader else None
-        if not leader or not name or self.settings.cluster or self.settings.independent:
+    @property
+    def note(self) -> Finding | None:
+        """What to say of the grouping that this run shows."""
+        item = self.settings.noun or self.scored.words.item
+        return clusters.finding(self.grouping, item) if self.grouping else None
+
+    def has(self, name: str) -> bool:
+        """Whether the run has this column."""
+        return any(columns.places(frame, name) for frame in self.frames)
+
+    def finished(self, cluster: str | None, note: Finding | None) -> Run:
+        """The run, with this cluster unless its own settings say otherwise."""
+        with inputs.naming_files(self.settings):
+            run = replace(self._clustered(cluster), grouping=note, in_memory=tuple(self.tables))
+        words = run.scored.words._replace(item=self.settings.noun or run.scored.words.item)
+        return replace(run, scored=replace(run.scored, words=words))
+
+    def _clustered(self, name: str | None) -> Run:
+        if not name or self.settings.cluster or self.settings.independent:
             return self.scanned or _tallied(self.settings, self.task, self.scored)
         log.info("Clustering by %s", name)
         settings = replace(self.settings, cluster=name)
-        if not any(columns.folded(name) in map(columns.folded, x.columns) for x in self.frames):
-            self.frames = [self.frames[0].assign(**{name: self._borrowed(leader, name)})]
         if self.scanned:
             batches = inputs.read_batches(settings, self.task, self.options, ids=False)
             batches = (clusters.with_blanks_named(batch, name) for batch in batches)
@@ -137,19 +158,6 @@ class _Draft:
                 scored = replace(scored, calls=calls, parts=parts)
             run = _tallied(settings, self.task, scored)
         return replace(run, settings=self.settings)
-
-    def _borrowed(self, leader: "_Draft", name: str) -> pd.Categorical:
-        """The group that each item has in the other run."""
-        own, other = self.scored.calls, leader.scored.calls
-        whole = not (self.scanned or leader.scanned or self.task.takes_reference)
-        if not whole or (pairs := pairing.pair(own, other)).why_not:
-            raise InputError(
-                f"has no column {quoted(name)}, which groups the other run's items; "
-                "add it, or give --independent"
-            )
-        places = np.full(len(own), -1)
-        places[pairs.old] = pairs.new
-        return columns.labels(other[kept_as(other, name)]).take(places, allow_fill=True)
 
 
 def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:

@@ -171,13 +171,13 @@ def file_name(path: str) -> str:
     return Path(path).name or Path(path).resolve().name or "run"
 
 
-def inputs(settings: RunSettings) -> list[dict[str, Any]]:
+def inputs(settings: RunSettings, in_memory: Sequence[str] = ()) -> list[dict[str, Any]]:
     """Each input's role, file name and SHA-256; that of a folder covers its files' hashes."""
     found = []
     forms = {"run": settings.format, "reference": settings.reference_format or settings.format}
     for role, path in settings.paths():
         hashes = []
-        for file in [] if path == "-" else formats.files(path, forms.get(role)):
+        for file in [] if path in ("-", *in_memory) else formats.files(path, forms.get(role)):
             with file.open("rb") as stream:
                 hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
         if len(hashes) > 1:

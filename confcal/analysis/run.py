@@ -9,17 +9,17 @@ from confcal.analysis.settings import RunSettings
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.tables import Sliced
 from confcal.core import columns, grouping
-from confcal.core.calls import kept_as, usual_cluster
+from confcal.core.calls import kept_as, usual_cluster, weights
 from confcal.core.errors import InputError
-from confcal.core.text import Finding
+from confcal.core.text import Finding, counted
 from confcal.tasks.task import Scored, Task
 
 MOST_SLICES = 5000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Run:
-    """All that the tables are made from."""
+    """A scored run. Its `tally` knows the clusters and the direction, and suits any analysis."""
 
     settings: RunSettings
     task: Task
@@ -34,6 +34,20 @@ class Run:
     slice_outcomes: pd.DataFrame | None = None
     # What to say of a grouping that nobody named.
     grouping: Finding | None = None
+    # The names that stand in the settings for tables, and are no paths.
+    in_memory: tuple[str, ...] = ()
+
+    @property
+    def calls(self) -> pd.DataFrame:
+        """A row for each item. A run too long for memory has a `count` of like items a row."""
+        return self.scored.calls
+
+    def __repr__(self) -> str:
+        words, sizes = self.scored.words, weights(self.calls)
+        items = counted(len(self.calls) if sizes is None else int(sizes.sum()), words.item)
+        facts = [items, f"{counted(self.tally.n, words.answer)} with a confidence"]
+        facts += [f"clustered by {self.cluster!r}"] if self.cluster else []
+        return f"<Run {self.settings.title!r}: {', '.join(facts)}; see .calls, .tally, .settings>"
 
 
 def keys(settings: RunSettings, calls: pd.DataFrame) -> tuple[list[str], str | None]:

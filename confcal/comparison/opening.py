@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from confcal.analysis import result as summary
 from confcal.analysis.analyse import analysed
-from confcal.analysis.loading import load_together
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunSettings
+from confcal.comparison.together import load_together
 from confcal.core import saved_files
 from confcal.core.errors import InputError
 

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import confcal as cc
 from confcal.analysis.analyse import analysed
-from confcal.analysis.loading import load
+from confcal.analysis.loading import loaded
 from confcal.analysis.strays import stray_finding
 
 ANSWERS = {
@@ -104,7 +104,7 @@ def test_na_against_na_is_no_right_answer_in_a_file_or_a_scan(tmp_path, most_row
 
     def accuracy(**options):
         settings = cc.RunSettings(path, task="classification", **options)
-        return figure(analysed(load(settings, most_rows=most_rows)), "accuracy")
+        return figure(analysed(loaded(settings, most_rows=most_rows)), "accuracy")
 
     with pytest.raises(cc.InputError, match="row 3, column 'truth'"):
         accuracy()
@@ -315,7 +315,7 @@ def test_scores_that_are_no_probabilities_keep_every_digit(scores):
 def test_the_few_values_that_switch_calibration_off_are_named(tmp_path):
     def finding(scores):
         judged(scores, True).to_csv(tmp_path / "run.csv", index=False)
-        return stray_finding(load(cc.RunSettings(tmp_path / "run.csv")))
+        return stray_finding(loaded(cc.RunSettings(tmp_path / "run.csv")))
 
     found = finding([0.2, 1.3, 0.5, 0.7, -1, 0.9])
     assert "2 confidences" in found.headline and "-1.0, 1.3" in found.detail

@@ -6,6 +6,7 @@ import confcal as cc
 from confcal import formats
 from confcal.analysis import dependence, loading
 from confcal.analysis.analyse import analysed
+from confcal.comparison.together import load_together
 
 
 def grouped(groups=30, size=40, seed=0):
@@ -131,7 +132,7 @@ def test_parquet_finds_what_csv_does_even_with_blanks(saved, monkeypatch, most_r
     monkeypatch.setattr(formats, "batches", lambda *a, **k: batches(*a, **k, rows=500))
     run, group = grouped()
     run = run.assign(lot=pd.Series(texts(group)).mask(run.id > 1150), lists=[[1]] * len(run))
-    result = analysed(loading.load(cc.RunSettings(saved(run, "r.parquet")), most_rows=most_rows))
+    result = analysed(loading.loaded(cc.RunSettings(saved(run, "r.parquet")), most_rows=most_rows))
     named = cc.analyse(saved(run.fillna("rest")), cluster="lot")
     assert said(result) == ("lot", "found") and "blank" in result["findings"].text[0]
     pd.testing.assert_frame_equal(result["metrics"], named["metrics"])
@@ -149,9 +150,9 @@ def test_both_sides_of_a_comparison_take_the_grouping_that_either_shows(saved, o
     shows = saved(run.assign(lot=group), "a.csv")
     hides = saved(run.assign(lot=group, correct=run.id % 2 == 0), "b.csv")
     lacks = saved(run[::-1], "c.csv")
-    assert loading.load(cc.RunSettings(hides)).cluster is None
+    assert loading.loaded(cc.RunSettings(hides)).cluster is None
     for other in (hides, lacks):
-        runs = loading.load_together([cc.RunSettings(x) for x in (shows, other)[::order]])
+        runs = load_together([cc.RunSettings(x) for x in (shows, other)[::order]])
         assert [each.cluster for each in runs] == ["lot", "lot"]
         old, new = (each.scored.calls["lot"].astype(int).to_numpy() for each in runs)
         assert (old == (new[::-1] if other == lacks else new)).all()
@@ -161,7 +162,7 @@ def test_a_comparison_stops_where_one_side_cannot_be_grouped(saved):
     run, group = grouped()
     paths = saved(run.assign(id=run.id + 5000), "a.csv"), saved(run.assign(lot=group), "b.csv")
     with pytest.raises(cc.InputError, match=r"a\.csv.*no column 'lot'.*independent="):
-        loading.load_together([cc.RunSettings(x) for x in paths])
+        load_together([cc.RunSettings(x) for x in paths])
 
 
 def test_the_test_of_dependence_agrees_with_permuting_the_rows():

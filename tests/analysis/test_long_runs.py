@@ -50,7 +50,7 @@ def folder(tmp_path, monkeypatch):
 )
 def test_scanning_gives_the_tables_of_reading_whole(folder, task, digits, options):
     settings = cc.RunSettings(folder(log(5000, digits)), task=task, min_precision=0.6, **options)
-    runs = loading.load(settings, most_rows=10), loading.load(settings)
+    runs = loading.loaded(settings, most_rows=10), loading.loaded(settings)
     assert [run.scanned for run in runs] == [True, False]
     scanned, whole = (json.loads(analysed(run).to_json())["tables"] for run in runs)
     assert list(scanned) == list(whole)
@@ -66,10 +66,10 @@ def test_scanning_gives_the_tables_of_reading_whole(folder, task, digits, option
 def test_an_id_repeated_in_another_batch_is_still_an_error(folder, kind):
     frame = log(5000, 2).astype({"id": kind})
     frame.loc[[10, 4990], "id"] = None
-    assert loading.load(cc.RunSettings(folder(frame)), most_rows=10).scanned
+    assert loading.loaded(cc.RunSettings(folder(frame)), most_rows=10).scanned
     frame.loc[4999, "id"] = frame.id[3]
     with pytest.raises(cc.InputError, match=r"row 5000, column 'id': '3' is the id of"):
-        loading.load(cc.RunSettings(folder(frame)), most_rows=10)
+        loading.loaded(cc.RunSettings(folder(frame)), most_rows=10)
 
 
 def test_too_many_slices_are_refused(folder):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import confcal as cc
-from confcal.analysis.loading import load
+from confcal.analysis.loading import loaded
 from confcal.analysis.settings import RunSettings
 from confcal.formats import batches, read
 
@@ -113,6 +113,8 @@ def test_a_scan_compares_ids_as_labels(tmp_path, monkeypatch, first, second, id)
     for number, table in enumerate((first, second)):
         pd.DataFrame(table).assign(correct=True).to_parquet(tmp_path / f"{number}.parquet")
     with pytest.raises(cc.InputError, match=r"row 4.*earlier row"):
-        load(RunSettings(str(tmp_path), id=id), most_rows=1)
-    scanned = load(RunSettings(str(tmp_path), id=("file", *(id or ["id"])), by="file"), most_rows=1)
+        loaded(RunSettings(str(tmp_path), id=id), most_rows=1)
+    scanned = loaded(
+        RunSettings(str(tmp_path), id=("file", *(id or ["id"])), by="file"), most_rows=1
+    )
     assert list(scanned.sliced.labels["file"]) == ["0.parquet", "1.parquet"]

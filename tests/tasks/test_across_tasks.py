@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import confcal as cc
-from confcal.analysis.loading import load
+from confcal.analysis.loading import loaded
 from confcal.core.errors import InputError
 
 WORDS = ("one two three four five", "one two six four")
@@ -54,7 +54,7 @@ def test_clusters_widen_the_intervals_of_a_tasks_own_tables(task, column, tmp_pa
 def test_a_scanned_run_clusters_its_classes_alike(tmp_path):
     packed("classification").to_parquet(tmp_path / "run.parquet")
     settings = cc.RunSettings(tmp_path / "run.parquet", task="classification", cluster="pack")
-    whole, scanned = load(settings), load(settings, most_rows=10)
+    whole, scanned = loaded(settings), loaded(settings, most_rows=10)
     assert scanned.scanned
     pd.testing.assert_frame_equal(*(x.scored.tables["per_class"] for x in (whole, scanned)))
 
