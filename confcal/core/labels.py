@@ -36,6 +36,21 @@ SPURIOUS_RATE = Metric(
 )
 
 
+class Column(NamedTuple):
+    """How a table's column is headed and how its numbers are written. Text stays as it is."""
+
+    label: str
+    # Confidences get the digits that tell them apart, "exact" gets all, and "row" no commas.
+    unit: Literal["number", "percent", "confidence", "exact", "p", "row"] = "number"
+    # The columns that hold the ends of its 95% interval.
+    interval: tuple[str, str] | None = None
+
+
+CI = ("ci_low", "ci_high")
+COUNT, TRUTH, PREDICTION = Column("Count"), Column("Truth"), Column("Prediction")
+LIMITS = {"low": Column("From", "confidence"), "high": Column("To", "confidence")}
+
+
 class Words(NamedTuple):
     """Nouns for the report's sentences, in the singular."""
 
