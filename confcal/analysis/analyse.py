@@ -57,7 +57,7 @@ def analysed(run: Run) -> Analysis:
         "mistakes": _mistakes(run),
     }
     if not settings.mistakes:
-        tables |= {name: tables[name].head(0) for name in run.task.item_tables}
+        tables |= {x.table: tables[x.table].head(0) for x in run.task.sections if x.shows_items}
     if "alignment" in tables:
         tables["alignment"] = tables["alignment"].assign(id=short_ids(tables["alignment"]["id"]))
     if run.sliced is not None:

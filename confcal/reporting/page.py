@@ -10,7 +10,7 @@ import pandas as pd
 from IPython.display import HTML, display
 from jinja2 import Environment
 
-from confcal import charts
+from confcal import charts, tasks
 from confcal.analysis.result import Analysis
 from confcal.analysis.settings import PATHS, flag
 from confcal.charts.marks import INFINITIES
@@ -168,8 +168,9 @@ class Page:
 
     def task_figures(self) -> None:
         """The exhibits that belong to this run's task."""
-        for each in charts.figures(self.result.about["task"]):
-            self.figure(each.title, each.chart, each.table, each.reading)
+        for each in tasks.load(self.result.settings.task).sections:
+            chart = getattr(charts, each.chart) if isinstance(each.chart, str) else each.chart
+            self.figure(each.question, chart, each.table, each.caption)
         part("notes", [each for each in self.findings if each["verdict"] == "cut"])
 
     def slider(self) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from confcal.core.estimates import Estimator
 from confcal.core.labels import Metric, Words
 from confcal.core.text import Finding, counted, percent, plural, span
+from confcal.tasks.section import Section
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class Task:
     item_length: str | None = None
     # The column of error sizes, where their mean in each band of confidence is worth showing.
     error_size: str | None = None
-    # Its tables that show items' ids, texts or values, which `--mistakes 0` leaves empty.
-    item_tables: tuple[str, ...] = ()
+    # Its part of the report, a section for each of `Scored.tables`.
+    sections: tuple[Section, ...] = ()
 
     @property
     def options(self) -> list[str]:

@@ -36,6 +36,7 @@ from confcal.tasks.classification.classes import (
     unite,
 )
 from confcal.tasks.classification.report import describe, exhibits
+from confcal.tasks.classification.sections import SECTIONS
 from confcal.tasks.classification.tables import confusion, confusions, per_class
 from confcal.tasks.shared.truths import standing
 from confcal.tasks.task import Scored, Task
@@ -332,4 +333,6 @@ def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored
     return exhibits(score(frame, **options), cluster)
 
 
-TASK = Task("classification", score, examine, estimates, METRICS, describe, batch=judged)
+TASK = Task(
+    "classification", score, examine, estimates, METRICS, describe, batch=judged, sections=SECTIONS
+)

@@ -22,6 +22,7 @@ from confcal.core.text import Finding, counted, number, percent, span
 from confcal.tasks.diarization.lanes import lanes
 from confcal.tasks.diarization.layout import Run, lay_out, recording_columns
 from confcal.tasks.diarization.overlaps import Sweep, sweep
+from confcal.tasks.diarization.sections import SECTIONS
 from confcal.tasks.diarization.tables import PARTS, recording_calls, speaker_pairs, turn_calls
 from confcal.tasks.shared.shortening import shortened
 from confcal.tasks.task import Scored, Task
@@ -347,5 +348,5 @@ TASK = Task(
     takes_reference=True,
     item_figure="der",
     item_length="total",
-    item_tables=("recordings", "timeline", "mapping"),
+    sections=SECTIONS,
 )

@@ -17,6 +17,7 @@ from confcal.core.labels import SPURIOUS_RATE, Metric, Words
 from confcal.core.text import Finding, percent
 from confcal.tasks.key import modes as key_modes
 from confcal.tasks.key.names import BLANK, KEYLESS, MAJOR, MINOR, NAMES
+from confcal.tasks.key.sections import SECTIONS
 from confcal.tasks.shared.relations import relation_codes, relation_shares, shown_shares
 from confcal.tasks.shared.truths import standing
 from confcal.tasks.task import Scored, Task, share_right
@@ -193,4 +194,4 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     return share_right(metrics["accuracy"], scored.words, more)
 
 
-TASK = Task("key", score, examine, estimates, METRICS, describe)
+TASK = Task("key", score, examine, estimates, METRICS, describe, sections=SECTIONS)

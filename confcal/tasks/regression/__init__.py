@@ -27,6 +27,7 @@ from confcal.core.ids import Id, item_ids
 from confcal.core.labels import Metric
 from confcal.tasks.regression import history as _history
 from confcal.tasks.regression.report import against_truth, describe, exhibits, residuals
+from confcal.tasks.regression.sections import SECTIONS
 from confcal.tasks.shared.truths import matched
 from confcal.tasks.task import Scored, Task
 
@@ -291,5 +292,5 @@ TASK = Task(
     how_to_judge="Say how close is close enough with --tolerance.",
     item_figure="absolute_error",
     error_size="absolute_error",
-    item_tables=("predicted_against_actual",),
+    sections=SECTIONS,
 )

@@ -21,6 +21,7 @@ from confcal.tasks.shared.cloud import cloud, items
 from confcal.tasks.shared.relations import relation_codes, relation_shares, shown_shares
 from confcal.tasks.shared.truths import NONE_WORDS, standing
 from confcal.tasks.task import Scored, Task, share_right
+from confcal.tasks.tempo.sections import SECTIONS
 
 FACTORS = {"same": 1.0, "double": 2.0, "half": 1 / 2, "triple": 3.0, "third": 1 / 3}
 RELATIONS = (*FACTORS, "other", "missed")
@@ -256,5 +257,5 @@ TASK = Task(
     METRICS,
     describe,
     _rule,
-    item_tables=("tempo_against_truth",),
+    sections=SECTIONS,
 )

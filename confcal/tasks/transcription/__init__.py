@@ -26,6 +26,7 @@ from confcal.tasks.transcription import alignments, entropy, report, transcripts
 from confcal.tasks.transcription.alignments import Compared
 from confcal.tasks.transcription.edits import OPS, align, characters, distances, spelled
 from confcal.tasks.transcription.report import METRICS, describe
+from confcal.tasks.transcription.sections import SECTIONS
 from confcal.tasks.transcription.transcripts import Options, Transcripts
 
 
@@ -331,5 +332,5 @@ TASK = Task(
     _rule,
     item_figure="wer",
     item_length="truth_words",
-    item_tables=("alignment", "substitutions"),
+    sections=SECTIONS,
 )

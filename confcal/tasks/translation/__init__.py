@@ -29,6 +29,7 @@ from confcal.tasks.task import Scored, Task
 from confcal.tasks.translation import formula, ngram_counts, report
 from confcal.tasks.translation.ngram_counts import ORDERS
 from confcal.tasks.translation.report import METRICS, describe
+from confcal.tasks.translation.sections import SECTIONS
 
 # Tokens to a block: few enough that sorting their keys stays within the processor's cache.
 _BLOCK = 2**16
@@ -306,4 +307,5 @@ TASK = Task(
     how_to_judge="Say which are right with --correct or --min-bleu.",
     item_figure="bleu",
     item_length="truth_length",
+    sections=SECTIONS,
 )
