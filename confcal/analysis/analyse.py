@@ -66,6 +66,7 @@ def analysed(run: Run) -> Analysis:
         tables["error_by_band"] = _error_by_band(run, run.task.error_size)
     about = {
         "task": run.task.name,
+        **tasks.outline(settings.task),
         "words": scored.words._asdict(),
         "unit": scored.words.answer if with_spurious else scored.words.item,
         "with_spurious": with_spurious,
@@ -75,7 +76,7 @@ def analysed(run: Run) -> Analysis:
         "inputs": inputs(settings, run.in_memory),
         "versions": versions(),
     }
-    result = Analysis(tables, settings, about)
+    result = Analysis(tables, settings, about, task=run.task)
     result["findings"] = findings_table(findings(run, result), settings)
     return result
 
@@ -216,5 +217,5 @@ def shown_rows(calls: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def _mistakes(run: Run) -> pd.DataFrame:
     times = ["start", "end"] if run.task.takes_reference else []
-    answers = [] if run.task.name == "judged" else ["truth", "prediction"]
+    answers = [] if run.task.judged else ["truth", "prediction"]
     return shown_rows(run.mistakes, [*times, *answers, "confidence", "outcome", "count", *run.by])

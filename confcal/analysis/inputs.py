@@ -14,7 +14,7 @@ from pandas.api.types import is_list_like
 
 from confcal import formats
 from confcal.analysis.repeats import check_ids
-from confcal.analysis.settings import PATHS, TASK_OPTIONS, RunSettings, flag
+from confcal.analysis.settings import PATHS, RunSettings, flag
 from confcal.core import columns
 from confcal.core.arrays import Bools
 from confcal.core.calls import weights
@@ -62,14 +62,7 @@ def _is_table(value: Any) -> bool:
 
 def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:
     """The keywords for the task's `score`. An option that it does not use is an error."""
-    given = {name: value for name, value in settings.plain().items() if name in TASK_OPTIONS}
-    for name in given:
-        if name not in task.options:
-            which = f"the {task.name} task" if settings.task else "calls that are already judged"
-            remedy = "leave it out" if settings.task else "name a task with --task"
-            raise InputError(f"{flag(name)} does not apply to {which}; {remedy}")
-    if settings.lower_is_surer and "lower_is_surer" in task.options:
-        given["lower_is_surer"] = True
+    given = settings.for_task(task)
     groups = map(columns.folded, [*settings.by, settings.cluster])
     if "count" in groups and "count" in task.options:
         given.setdefault("count", "")  # The column was named, for something else.
@@ -143,7 +136,7 @@ def read_frames(
         truth_as=options.get("truth"),
         own=filter(None, own),
         verdict=None if truth else settings.correct or "correct",
-        task=settings.task,
+        task=task.annotation,
         prediction=settings.prediction,
         columns=wanted,
         only=task.batch is not None and not settings.class_scores and settings.run != "-",
@@ -190,9 +183,10 @@ def _check_columns(
     named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series")]
     for name in filter(None, [*named, *settings.id, settings.cluster, *settings.by]):
         columns.find(present, name)
-    needed = "truth" if settings.task not in (None, "judged") else "correct"
-    if getattr(settings, needed) is None and needed not in map(columns.folded, present.columns):
-        remedy = "--truth or --reference" if settings.task else "--correct, or give --task"
+    needed = "correct" if task.judged else "truth"
+    unnamed = needed in task.options and getattr(settings, needed) is None
+    if unnamed and needed not in map(columns.folded, present.columns):
+        remedy = "--correct, or give --task" if task.judged else "--truth or --reference"
         raise InputError(
             f"no column {needed!r}; name one with {remedy}. "
             f"The columns are {listed(present.columns) or 'none'}"

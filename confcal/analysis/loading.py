@@ -33,7 +33,7 @@ SURVEYED = 1_000_000
 _NO_LABELS = (pa.types.is_floating, pa.types.is_binary, pa.types.is_large_binary)
 
 
-def load(run: Any, **options: Any) -> Run:
+def load(run: Any, /, **options: Any) -> Run:
     """Read, score and tally a run: a path, a table, `RunSettings` or a dict of them.
 
     The keywords are run settings. The result's `calls` and `tally` go into any analysis.

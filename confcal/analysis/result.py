@@ -17,6 +17,7 @@ from confcal.analysis.settings import RunSettings
 from confcal.core import saved_files
 from confcal.core.labels import Metric, Words
 from confcal.core.text import Finding
+from confcal.tasks.task import Task
 
 FORMAT = 1
 # The figures about the confidence and the gate that can be compared and checked.
@@ -60,11 +61,13 @@ class Analysis(dict[str, pd.DataFrame]):
         settings: RunSettings,
         about: dict[str, Any],
         sides: Sequence["Analysis"] = (),
+        task: Task | None = None,
     ) -> None:
         super().__init__(tables)
         self.settings, self.about = settings, about
         # Of a comparison, the analyses that it compares. They are not stored with it.
         self.sides = sides
+        self.task = task or tasks.stored(settings.task, about)
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.settings.title!r}: {', '.join(self)}>"
@@ -77,7 +80,7 @@ class Analysis(dict[str, pd.DataFrame]):
     @property
     def glossary(self) -> dict[str, Metric]:
         """How to show each figure that this run can have."""
-        return glossary(self.settings.task)
+        return glossary(self.task)
 
     def table(self, name: str) -> pd.DataFrame:
         """The table of that name, or an empty one where it does not apply."""
@@ -134,7 +137,7 @@ def gate_metric(name: str) -> str:
     return f"gate_{name}"
 
 
-def glossary(task: str | None) -> dict[str, Metric]:
+def glossary(task: Task | str | None) -> dict[str, Metric]:
     """A task's metrics, headline first, then those of the confidence and the gate."""
     gate = {gate_metric(name): metric for name, metric in GATE_METRICS.items()}
     return {**tasks.load(task).metrics, **CONFIDENCE_METRICS, **gate}

@@ -3,18 +3,36 @@
 Nothing here imports pandas, so that help is instant and a kernel can start before anything else.
 """
 
+import json
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, get_args
+from types import UnionType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, get_args
 
-from confcal.core.errors import InputError, listed, quoted, suggestion
-from confcal.tasks import TASKS
+from confcal import tasks
+from confcal.core.errors import InputError, quoted, suggestion
 
+if TYPE_CHECKING:
+    from inspect import Parameter
+
+    from confcal.tasks.task import Task
+
+Names: TypeAlias = str | Sequence[str] | None
+# A path, several, or a table of any library.
+Input: TypeAlias = object
 PATHS = ("run", "reference", "uem", "history")
+# These apply to any run. Every other option applies only where the task's `score` takes it.
+_ANY_TASK = (
+    *("run", "task", "option", "by", "cluster", "independent", "lower_is_surer"),
+    *("reference", "format", "reference_format", "sheet", "encoding"),
+    *("min_precision", "threshold", "cost_bad", "cost_lost", "no_truth_share"),
+    *("name", "note", "noun", "bands", "steps", "mistakes", "seed"),
+)
 _LIMITS = {"bands": (1, 100), "steps": (1, 500), "mistakes": (0, 200), "seed": (0, 2**63)}
 
 
@@ -26,7 +44,8 @@ class RunSettings:
     """The detector's output: a file, a folder, a glob, or - for standard input."""
     _: KW_ONLY
     task: str | None = None
-    """key, tempo, classification, transcription, diarization, translation or regression."""
+    """key, tempo, classification, transcription, diarization, translation or regression; or your
+    own, as module:NAME."""
     truth: str | None = None
     """The column of true answers."""
     prediction: str | None = None
@@ -112,6 +131,8 @@ class RunSettings:
     """Regression: the column that names each series."""
     season: int | None = None
     """Regression: the lag of MASE's naive forecast (1)."""
+    option: tuple[str, ...] = ()
+    """An option of your own task, as NAME=VALUE. Repeatable."""
 
     name: str | None = None
     """The name of the report and its files; by default the run's."""
@@ -131,11 +152,6 @@ class RunSettings:
     def __post_init__(self) -> None:
         for field in fields(self):
             object.__setattr__(self, field.name, _plain(field, getattr(self, field.name)))
-        if self.task is not None and self.task not in TASKS:
-            raise InputError(
-                f"there is no task {quoted(self.task)}{suggestion(self.task, TASKS)}; "
-                f"--task takes {listed(TASKS)}"
-            )
         for name, (least, most) in _LIMITS.items():
             if not least <= getattr(self, name) <= most:
                 raise InputError(f"{flag(name)} takes a whole number from {least} to {most:,}")
@@ -147,6 +163,9 @@ class RunSettings:
             raise InputError("--cost-bad and --cost-lost go together; give both")
         if self.independent and self.cluster:
             raise InputError("--cluster and --independent contradict each other; give one")
+        for pair in self.option:
+            if "=" not in pair:
+                raise InputError(f"--option takes NAME=VALUE, not {quoted(pair)}")
         if self.name is not None:
             check_name(self.name, "--name")
 
@@ -181,27 +200,104 @@ class RunSettings:
             if value != field.default
         }
 
+    def for_task(self, task: "Task") -> dict[str, Any]:
+        """The keywords for the task's `score`. An option that it does not take is an error."""
+        taken, given = task.options, {}
+        for name, value in self.plain().items():
+            if name in taken:
+                given[name] = value
+            elif name not in _ANY_TASK:
+                which = f"the {task.name} task" if self.task else "calls that are already judged"
+                remedy = "leave it out" if self.task else "name a task with --task"
+                raise InputError(f"{flag(name)} does not apply to {which}; {remedy}")
+        for name, _, text in (pair.partition("=") for pair in self.option):
+            name = name.strip().replace("-", "_")
+            if name in _NAMES:
+                raise InputError(f"{flag(name)} is an option of confcal's own; give it as that")
+            if name not in taken:
+                hint = suggestion(name, taken)
+                raise InputError(f"the {task.name} task has no option {quoted(name)}{hint}")
+            given[name] = _own_value(taken[name], text)
+        for name, parameter in taken.items():
+            if name not in given and parameter.default is parameter.empty:
+                wanted = flag(name) if name in _NAMES else f"--option {quoted(name + '=VALUE')}"
+                raise InputError(f"the {task.name} task needs {wanted}")
+        return given
+
     def paths(self) -> list[tuple[str, str]]:
         """Each input's role and path."""
         given = {role: getattr(self, role) or () for role in PATHS}
         return [(role, x) for role, v in given.items() for x in ([v] if isinstance(v, str) else v)]
 
     def with_paths(self, change: Callable[[str], str]) -> "RunSettings":
-        """These settings with every path changed."""
+        """These settings with every path changed, that of a task's own module among them."""
         given = {name: value for name in PATHS if (value := getattr(self, name))}
         changed: dict[str, Any] = {
             name: change(value) if isinstance(value, str) else tuple(map(change, value))
             for name, value in given.items()
         }
+        module, _, variable = (self.task or "").rpartition(":")
+        if module:
+            changed["task"] = f"{change(module)}:{variable}"
         return replace(self, **changed)
 
 
+class RunOptions(TypedDict, total=False):
+    """The fields of `RunSettings` as keywords, for `**options: Unpack[RunOptions]`."""
+
+    task: "str | Task | None"
+    truth: str | None
+    prediction: str | None
+    confidence: str | None
+    correct: str | None
+    has_truth: str | None
+    id: Names
+    count: str | None
+    by: Names
+    cluster: str | None
+    independent: bool
+    lower_is_surer: bool
+    reference: Input
+    format: str | None
+    reference_format: str | None
+    sheet: str | int | None
+    encoding: str | None
+    min_precision: float | None
+    threshold: float | None
+    cost_bad: float | None
+    cost_lost: float | None
+    no_truth_share: float | None
+    blank_truth: str | None
+    missing: str | float | Sequence[str | float] | None
+    na_is_label: bool
+    tolerance: float | None
+    positive: str | int | None
+    score: str | None
+    class_scores: str | None
+    ignore_case: bool
+    strip_punctuation: bool
+    graphemes: bool
+    ignore_spaces: bool
+    collar: float | None
+    skip_overlap: bool
+    uem: Input
+    min_bleu: float | None
+    tokenize: str | None
+    smoothing: str | None
+    history: Input
+    series: str | None
+    season: int | None
+    option: Mapping[str, object] | Sequence[str]
+    name: str | None
+    note: str | None
+    noun: str | None
+    bands: int
+    steps: int
+    mistakes: int
+    seed: int
+
+
 _NAMES = [field.name for field in fields(RunSettings)]
-# What is handed to a task's `score`: the columns that it reads, and the block of task options.
-TASK_OPTIONS = (
-    *_NAMES[_NAMES.index("truth") : _NAMES.index("by")],
-    *_NAMES[_NAMES.index("blank_truth") : _NAMES.index("name")],
-)
 
 
 def flag(name: str) -> str:
@@ -220,10 +316,36 @@ def _plain(field: Any, value: Any) -> Any:
     kind, *others = get_args(field.type) or (field.type,)
     if value is None and field.default is None:
         return None
+    if field.name == "task" and hasattr(value, "score"):
+        return tasks.address(value)
+    if field.name == "option" and isinstance(value, Mapping):
+        value = [f"{name}={_as_text(each)}" for name, each in value.items()]
     if ... in others:
         values = value if isinstance(value, list | tuple) else [] if value is None else [value]
         return tuple(_one(field.name, kind, each) for each in values)
     return _one(field.name, kind, value)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    try:
+        return json.dumps(value.item() if getattr(value, "shape", None) == () else value)  # type: ignore[attr-defined]
+    except TypeError:
+        problem = f"--option takes text, numbers and lists of them, not {type(value).__name__}"
+        raise InputError(problem) from None
+
+
+def _own_value(parameter: "Parameter", text: str) -> Any:
+    """An outside task's option, in the type of its annotation or else of its default."""
+    hint = parameter.annotation
+    hints = (get_args(hint)[0] if isinstance(hint, UnionType) else hint, type(parameter.default))
+    kinds = [kind for kind in hints if kind in (str, bool, int, float)]
+    value: Any = text
+    if kinds[:1] != [str]:
+        with suppress(ValueError):
+            value = json.loads({"True": "true", "False": "false"}.get(text, text))
+    return _one(parameter.name, kinds[0], value) if kinds and value is not None else value
 
 
 def _one(name: str, kind: type, value: Any) -> Any:

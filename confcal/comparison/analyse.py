@@ -72,7 +72,8 @@ def analyse_change(
         "threshold_source": source,
         "unlike": {each.headline: share for each, share in differing},
     }
-    result = Analysis(tables, replace(results[1].settings, name=settings[1].name), about, results)
+    named = replace(results[1].settings, name=settings[1].name)
+    result = Analysis(tables, named, about, results, results[1].task)
     caveats = [*_assumptions(*results), *(each for each, _ in differing), *partial(result)]
     result["findings"] = findings_table(change_findings(result, caveats), settings[1])
     return result
@@ -139,7 +140,7 @@ def _compared(
         return {"comparison": table}
     weight = spurious_weight(new.tally, new.settings.no_truth_share)
     both = [Release(run.scored.calls, run.scored.parts) for run in (old, new)]
-    how: dict[str, Any] = {"task": new.task.name, "cluster": new.cluster}
+    how: dict[str, Any] = {"task": new.task, "cluster": new.cluster}
     how["gates"] = [
         metrics.Gate(threshold, run.tally.sign, weight)
         for threshold, run in zip(thresholds, (old, new), strict=True)
@@ -219,7 +220,7 @@ def _changed(old: Run, new: Run, pairs: pairing.Pairs) -> dict[str, pd.DataFrame
     ways = (gain > 0, gain < 0, gain == 0)
     counts = [int(each.sum() if sizes is None else sizes[each].sum()) for each in ways]
     tables = {"changes": pd.DataFrame({"change": [*names, "unchanged"], "n": counts})}
-    private = new.task.name == "judged"
+    private = new.task.judged
     shown = [name for name in shown if name in after and not (private and name == "prediction")]
     for table, where in zip(("fixed", "broken"), ways, strict=False):
         rows = np.flatnonzero(where)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from confcal import tasks
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.comparison.pairing import Pairs
@@ -47,7 +46,7 @@ def _scored(result: Analysis) -> int:
 
 
 def _unknown_length(result: Analysis) -> float:
-    return np.nan if tasks.load(result.settings.task).item_length else 0.0
+    return np.nan if result.task.item_length else 0.0
 
 
 def within(result: Analysis, metric: str) -> list[Gap]:
@@ -61,7 +60,7 @@ def within(result: Analysis, metric: str) -> list[Gap]:
     sizes = result["metrics"].set_index("metric")["n"]
     blank = int(sizes.max() - sizes[metric]) if rests_on == "values" and metric in sizes else 0
     # A forecaster that withholds its hard answers would have the smallest errors.
-    if rests_on != "truths" and tasks.load(result.settings.task).error_size:
+    if rests_on != "truths" and result.task.error_size:
         blank = int(outcomes[MISSED])
     reason = f"The run gives no value for {blank:,} of its {sizes.max():,} {items}."
     gaps.append(Gap("answers", blank, int(sizes.max()), reason))

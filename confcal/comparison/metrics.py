@@ -18,6 +18,7 @@ from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import CORRECT, PART_OF, SPURIOUS, WRONG, outcome_codes, weights
 from confcal.core.estimates import SKEWED, Estimate, ratio, share, spread
 from confcal.core.labels import Metric
+from confcal.tasks.task import Task
 
 COLUMNS = ["metric", "old", "new", "difference", "ci_low", "ci_high", "p_value", "z"]
 
@@ -56,7 +57,7 @@ class _Figure(NamedTuple):
 
 
 def _figures(
-    release: Release, task: str | None, clusters: Ints | None, gate: Gate
+    release: Release, task: Task | str | None, clusters: Ints | None, gate: Gate
 ) -> dict[str, _Figure]:
     """Each figure, with how far every item or cluster moves it."""
     (calls, parts), (threshold, sign, weight) = release, gate
@@ -162,7 +163,7 @@ def compare_releases(
     new: Release,
     pairs: pairing.Pairs,
     *,
-    task: str | None,
+    task: Task | str | None,
     cluster: str | None,
     gates: Sequence[Gate],
 ) -> pd.DataFrame:

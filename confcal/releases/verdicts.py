@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from confcal import tasks
 from confcal.analysis.result import Analysis
 from confcal.analysis.result import records as json_rows
 from confcal.core.errors import InputError, quoted
@@ -77,7 +78,8 @@ def _comparison(request: Request, run: str, baseline: str) -> Job | None:
     old, new = entry.of(baseline), entry.of(request.name)
     summary = request.out / baseline / f"{run}.json"
     try:
-        stored = summary if Analysis.load(summary).about["task"] == (new.task or "judged") else None
+        alike = Analysis.load(summary).about["task"] == tasks.load(new.task).name
+        stored = summary if alike else None
     except InputError:
         stored = None
     paths = [path for _, path in old.paths()]

@@ -10,14 +10,13 @@ import pandas as pd
 from IPython.display import HTML, display
 from jinja2 import Environment
 
-from confcal import charts, tasks
+from confcal import charts
 from confcal.analysis.result import Analysis
 from confcal.analysis.settings import PATHS, flag
 from confcal.charts.marks import INFINITIES
 from confcal.core.text import counted, exact, measured, number, percent, plural
 from confcal.reporting.export import AGGREGATED, asset
 from confcal.reporting.views import view
-from confcal.tasks import TASKS
 
 # The findings that open a report in full, and what each is about.
 LEADING = {
@@ -94,7 +93,7 @@ class Page:
     def summary(self) -> None:
         """The run's name, its findings, and the count of each outcome."""
         result, about = self.result, self.result.about
-        kind, counts = TASKS[about["task"]], result["outcomes"]
+        kind, counts = result.task.title, result["outcomes"]
         if "names" in about:
             title = " → ".join(about["names"])
             title = f"{result.settings.name}: {title}" if result.settings.name else title
@@ -168,7 +167,7 @@ class Page:
 
     def task_figures(self) -> None:
         """The exhibits that belong to this run's task."""
-        for each in tasks.load(self.result.settings.task).sections:
+        for each in self.result.task.sections:
             chart = getattr(charts, each.chart) if isinstance(each.chart, str) else each.chart
             self.figure(each.question, chart, each.table, each.caption)
         part("notes", [each for each in self.findings if each["verdict"] == "cut"])

@@ -1,16 +1,24 @@
 """What a task tells the rest of confcal about itself."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from inspect import Parameter, signature
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
-from confcal.core.estimates import Estimator
+from confcal.core import columns
+from confcal.core.calls import usual_cluster
+from confcal.core.errors import InputError, quoted
+from confcal.core.estimates import Estimate, Estimator, metrics_table
+from confcal.core.grouping import By, per_group
 from confcal.core.labels import Metric, Words
-from confcal.core.text import Finding, counted, percent, plural, span
+from confcal.core.text import Finding, counted, measured, percent, plural, span
 from confcal.tasks.section import Section
+from confcal.tasks.shared.means import column_means
+from confcal.tasks.shared.truths import matched
+
+_OUTLINED = ("name", "title", "item_figure", "item_length", "error_size")
 
 
 @dataclass(frozen=True)
@@ -28,25 +36,38 @@ class Scored:
     unmatched: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """One entry of `TASKS`."""
+    """A kind of detector: how its answers are scored, measured and reported.
+
+    `score` turns the run's table into calls, and its keywords are the options that the task takes.
+    The first of `metrics` is the headline. Without an `estimator`, a metric is the mean of the
+    calls' column of its name, or else `accuracy` or `spurious_rate`.
+    """
 
     name: str
     score: Callable[..., pd.DataFrame]
-    # Takes the arguments of `score` and the user's `cluster` column; gives all that a report needs.
-    examine: Callable[..., Scored]
-    estimates: Estimator
-    # Every metric that `estimates` can give. The first is the headline.
     metrics: Mapping[str, Metric]
-    # The finding on topic "answers", from the rows of the metrics table by name.
-    describe: Callable[[Mapping[str, Any], Scored], Finding]
+    _: KW_ONLY
+    # What a report calls the task, if not its name.
+    title: str = ""
+    words: Words = field(default=Words("item", "answer"))
+    estimator: Estimator | None = None
+    # Its part of the report, and the functions that make the sections' tables from the calls.
+    sections: Sequence[Section] = ()
+    tables: Mapping[str, Callable[[pd.DataFrame], pd.DataFrame]] = field(default_factory=dict)
+    # In place of `tables`, where calls are not enough: takes `score`'s arguments and `cluster`.
+    examiner: Callable[..., Scored] | None = None
+    # The finding on the answers, from the rows of the metrics table by name.
+    finding: Callable[[Mapping[str, Any], Scored], Finding] | None = None
     # Where right is a matter of degree, the rule that these options set: "its error is …".
     rule: Callable[[Mapping[str, Any], Scored], str | None] | None = None
     # What to tell someone whose run has no rule for which answers are right.
     how_to_judge: str = "Give the true answers."
     # `score` takes the truth as a frame of its own, before the detector's.
     takes_reference: bool = False
+    # What to read from a music annotation file that may hold both: "key" or "tempo".
+    annotation: str | None = None
     # `score` for one batch of a run too long for memory, where the task can be scanned so.
     batch: Callable[..., pd.DataFrame] | None = None
     # The column with each item's own headline figure, where that is finer than right or wrong.
@@ -55,14 +76,85 @@ class Task:
     item_length: str | None = None
     # The column of error sizes, where their mean in each band of confidence is worth showing.
     error_size: str | None = None
-    # Its part of the report, a section for each of `Scored.tables`.
-    sections: tuple[Section, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.metrics:
+            raise InputError(f"the task {quoted(self.name)} needs at least one metric")
+        for section in () if self.examiner else self.sections:
+            if section.table not in self.tables:
+                raise InputError(f"no function in tables= makes the table {quoted(section.table)}")
+        object.__setattr__(self, "title", self.title or self.name)
 
     @property
-    def options(self) -> list[str]:
-        """The run settings that this task takes: the keywords of its `score`."""
-        parameters = signature(self.score).parameters.values()
-        return [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
+    def options(self) -> dict[str, Parameter]:
+        """The options that this task takes: the parameters of `score` that follow its tables."""
+        parameters = list(signature(self.score).parameters.values())[1 + self.takes_reference :]
+        named = (Parameter.KEYWORD_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+        return {each.name: each for each in parameters if each.kind in named}
+
+    @property
+    def judged(self) -> bool:
+        """Whether the run brings its own verdicts, and no truth to compare with."""
+        return "correct" in self.options and "truth" not in self.options
+
+    def examine(self, *frames: pd.DataFrame, cluster: str | None = None, **options: Any) -> Scored:
+        """The calls, with all that a report needs of the task."""
+        if self.examiner:
+            return self.examiner(*frames, cluster=cluster, **options)
+        calls, inside = self.score(*frames, **options), matched(frames[-1])
+        if not isinstance(calls, pd.DataFrame) or not {"outcome", "confidence"} <= {*calls}:
+            raise InputError(f"the {self.name} task's score must give a table made by cc.calls")
+        if not self.takes_reference and len(calls) != len(inside):
+            raise InputError(f"the {self.name} task's score must give a call for every row")
+        if not inside.all():
+            calls = calls.assign(outcome=calls["outcome"].where(inside, "unjudged"))
+        return Scored(calls, self.words, {name: make(calls) for name, make in self.tables.items()})
+
+    def estimates(self, calls: pd.DataFrame) -> Mapping[str, Estimate]:
+        """Each metric over these calls, with how far every item moves it."""
+        return self.estimator(calls) if self.estimator else column_means(calls, self.metrics)
+
+    def measure(
+        self, calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+    ) -> pd.DataFrame:
+        """How good are the answers? `metric`, `value`, its 95% `ci_low` and `ci_high`, and `n`.
+
+        Without `cluster`, a forecast of several series is clustered by series.
+        `intervals=False` leaves out the bounds, which are most of the work on a long run.
+        """
+
+        def rows(part: pd.DataFrame) -> pd.DataFrame:
+            within = cluster or usual_cluster(part)
+            return metrics_table(part, self.estimates, cluster=within, intervals=intervals)
+
+        return per_group(columns.as_frame(calls), by, rows)
+
+    def describe(self, metrics: Mapping[str, Any], scored: Scored) -> Finding:
+        """The finding on the answers; by default the headline metric, with its interval."""
+        if self.finding:
+            return self.finding(metrics, scored)
+        name, metric = next(iter(self.metrics.items()))
+        row, item = metrics[name], scored.words.item
+        if name == "accuracy" or not row.n:
+            return share_right(row, scored.words)
+        figure = measured(row.value, row.ci_low, row.ci_high, metric.unit)
+        detail = f"{metric.meaning} It is measured on {counted(row.n, item)}."
+        return Finding("answers", "measured", f"{metric.label} is {figure}.", detail)
+
+    def outline(self) -> dict[str, Any]:
+        """What reading and checking a summary needs of the task, in JSON's types."""
+        metrics = {name: metric._asdict() for name, metric in self.metrics.items()}
+        return {**{name: getattr(self, name) for name in _OUTLINED}, "metrics": metrics}
+
+    @classmethod
+    def outlined(cls, outline: Mapping[str, Any]) -> "Task":
+        """A task that can only be read about, from its `outline`."""
+        metrics = {name: Metric(**metric) for name, metric in outline["metrics"].items()}
+        return cls(score=_absent, metrics=metrics, **{name: outline[name] for name in _OUTLINED})
+
+
+def _absent(*_: object) -> NoReturn:
+    raise InputError("a summary does not bring its task's code; name the task with --task")
 
 
 def share_right(accuracy: Any, words: Words, more: str = "") -> Finding:

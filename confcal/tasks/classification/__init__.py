@@ -334,5 +334,12 @@ def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored
 
 
 TASK = Task(
-    "classification", score, examine, estimates, METRICS, describe, batch=judged, sections=SECTIONS
+    "classification",
+    score,
+    METRICS,
+    estimator=estimates,
+    examiner=examine,
+    finding=describe,
+    batch=judged,
+    sections=SECTIONS,
 )

@@ -341,10 +341,10 @@ def _timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
 TASK = Task(
     "diarization",
     score,
-    examine,
-    estimates,
     METRICS,
-    describe,
+    estimator=estimates,
+    examiner=examine,
+    finding=describe,
     takes_reference=True,
     item_figure="der",
     item_length="total",

@@ -194,4 +194,14 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     return share_right(metrics["accuracy"], scored.words, more)
 
 
-TASK = Task("key", score, examine, estimates, METRICS, describe, sections=SECTIONS)
+TASK = Task(
+    "key",
+    score,
+    METRICS,
+    title="musical key",
+    annotation="key",
+    estimator=estimates,
+    examiner=examine,
+    finding=describe,
+    sections=SECTIONS,
+)

@@ -252,10 +252,11 @@ def _rule(options: Mapping[str, Any], scored: Scored) -> str | None:
 TASK = Task(
     "tempo",
     score,
-    examine,
-    estimates,
     METRICS,
-    describe,
-    _rule,
+    annotation="tempo",
+    estimator=estimates,
+    examiner=examine,
+    finding=describe,
+    rule=_rule,
     sections=SECTIONS,
 )
