@@ -30,7 +30,7 @@ def _decoys(rng, n):
 
 
 def _found(calls, task, names):
-    grouping = clusters.find(calls, task, names, [], None)
+    grouping = clusters.find(calls, task, clusters.candidates(calls[names], []), [], None)
     return grouping.name if grouping and grouping.found else None
 
 

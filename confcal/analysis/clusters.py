@@ -5,13 +5,15 @@ true tempo, which new data will share. So a column must look like a grouping too
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from confcal.analysis import dependence
+from confcal.analysis import dependence, lookalikes
+from confcal.analysis.lookalikes import codes_of, follows
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.calls import CORRECT, kept_as, outcome_codes
@@ -23,7 +25,8 @@ _GROUPS = re.compile(
     r"(speaker|spk|talker|patient|subject|participant|person|user|customer|client|account|author"
     r"|writer|artist|album|pack|song|track|document|doc|article|book|chapter|passage|conversation"
     r"|dialog|dialogue|thread|session|meeting|recording|video|scene|episode|slide|study|device"
-    r"|household|hospital|school|store|series|cluster|group)(id|name)?"
+    r"|household|hospital|school|store|series|cluster|group|subj|site|clinic|centre|center|case"
+    r"|[psu]id)(id|name)?"
 )
 _CATEGORIES = re.compile(
     r"lang|language|locale|country|region|genre|category|type|kind|domain|topic|condition|split"
@@ -35,13 +38,20 @@ _NO_GROUPS = re.compile(
     r"|error|errors|score|confidence|prob|probability|rank|length|len|duration|count|age|size|n"
 )
 _SUFFIXES = ("id", "ids", "idx", "index", "uuid", "name", "no", "nr", "num", "number", "code")
+_AN_ID = re.compile(r"(?:[\W_][iI]|[a-z]I)[dD]$")
+# A measurement as text: 66%, or a range such as (0.6, 0.7].
+_MEASURED = r"[-+\d.,\s]+%|[(\[][^,]*\d[^,]*,[^,]+[)\]]"
 # Groups that it takes to cluster unasked, and to suggest it: with a telling name, and without.
 TO_FIND, TO_SUGGEST = {True: 5, False: 20}, {True: 2, False: 5}
 # The chance of a false find among all the columns with a telling name, and among all the others.
 LEVEL = {True: 0.005, False: 0.004}
 # A column is first judged by this many rows, which spares most of a wide table.
 HEAD = 10_000
+# A table with more columns of scattered whole numbers than this holds features or pixels.
+MOST_NUMBERED = 10
 BLANK = "(blank)"
+# A telling name; text, ids or rows that lie together; or scattered whole numbers.
+Kind = Literal["named", "labels", "numbers"]
 
 
 class Grouping(NamedTuple):
@@ -52,6 +62,10 @@ class Grouping(NamedTuple):
     groups: int
     together: bool
     telling: bool
+    # Scattered whole numbers, which could be a measurement.
+    numbered: bool
+    # It is a `by` column, or follows from one.
+    sliced: bool
     # Whether to cluster by it, and not only suggest it.
     found: bool
 
@@ -76,55 +90,46 @@ def _together(codes: Ints) -> bool:
     return bool(repeats and np.count_nonzero(codes[1:] == codes[:-1]) >= 0.9 * repeats)
 
 
-def _codes(column: pd.Series) -> Ints:
-    """A number for each row's group. The blanks are one group, which is the cautious reading."""
-    return columns.label_codes(column)[0].astype(np.int64) + 1
-
-
-def _plausible(column: pd.Series) -> bool:
+def _kind(column: pd.Series) -> Kind | None:
+    """Why the column may be a grouping, going by its name and first rows."""
     if telling(name := str(column.name)):
-        return True
+        return "named"
     if any(map(_NO_GROUPS.fullmatch, _words(name))):
-        return False
+        return None
     # Most of a wide table is measurements, which the first few cells give away.
-    numbers = pd.to_numeric(columns.texts(column.head(100)).to_pandas(), errors="coerce")
-    if (numbers.abs() % 1 > 0).any():
-        return False
-    codes = _codes(column.head(HEAD))
+    cells = columns.texts(column.head(100)).to_pandas().dropna()
+    numbers = pd.to_numeric(cells, errors="coerce")
+    if (numbers.abs() % 1 > 0).any() or (len(cells) and cells.str.fullmatch(_MEASURED).all()):
+        return None
+    codes = codes_of(column.head(HEAD))
     groups = int(np.count_nonzero(np.bincount(codes)))
     # A rare flag also has long stretches of one value, but keeps coming back to it.
     if _together(codes) and np.count_nonzero(np.diff(codes)) < 5 * groups:
-        return True
-    return not numbers.count() and TO_SUGGEST[False] <= groups <= 0.99 * len(codes)
+        return "labels"
+    if not TO_SUGGEST[False] <= groups <= 0.99 * len(codes):
+        return None
+    return "numbers" if numbers.count() and not _AN_ID.search(name) else "labels"
 
 
-def candidates(frame: pd.DataFrame, taken: Iterable[str]) -> list[str]:
+def candidates(frame: pd.DataFrame, taken: Iterable[str]) -> dict[str, Kind]:
     """The columns that may be a grouping, going by their names and first rows."""
-    skipped, names = set(map(columns.folded, taken)), []
+    skipped, kinds = set(map(columns.folded, taken)), {}
     for name in map(str, frame.columns):
-        try:
-            if columns.folded(name) not in skipped and _plausible(columns.find(frame, name)):
-                names.append(name)
-        except InputError:
-            continue  # Lists or broken text in a column that the run does not need.
-    return names
+        # Lists or broken text do no harm in a column that the run does not need.
+        with suppress(InputError):
+            if columns.folded(name) not in skipped and (kind := _kind(columns.find(frame, name))):
+                kinds[name] = kind
+    features = list(kinds.values()).count("numbers") > MOST_NUMBERED
+    return {name: kind for name, kind in kinds.items() if kind != "numbers" or not features}
 
 
-def _follows(codes: Ints, source: Ints) -> bool:
-    """Whether the source's value all but settles the group."""
-    repeats = len(source) - np.count_nonzero(np.bincount(source))
-    usual = np.zeros(source.max() + 1, dtype=codes.dtype)
-    usual[source] = codes
-    return bool(repeats and np.count_nonzero(usual[source] != codes) <= 0.02 * repeats)
-
-
-def _shaped(calls: pd.DataFrame, name: str) -> Grouping | None:
+def _shaped(calls: pd.DataFrame, name: str, kind: Kind, by: Sequence[str]) -> Grouping | None:
     """The column as a grouping, if it has the shape of one."""
     try:
-        codes = _codes(calls[kept_as(calls, name)])
+        codes = codes_of(calls[kept_as(calls, name)])
     except InputError:
         return None
-    sizes, named = np.bincount(codes), telling(name)
+    sizes, named, together = np.bincount(codes), kind == "named", _together(codes)
     groups = int(np.count_nonzero(sizes))
     if not TO_SUGGEST[named] <= groups < len(codes):
         return None
@@ -132,42 +137,78 @@ def _shaped(calls: pd.DataFrame, name: str) -> Grouping | None:
     right = np.bincount(codes[outcome_codes(calls) == CORRECT], minlength=1)
     if not named and (sizes.max() > len(codes) / 2 or right.max() > 0.9 * max(right.sum(), 10)):
         return None
-    found = groups >= TO_FIND[named] and not _CATEGORIES.fullmatch(_words(name)[-1])
-    return Grouping(
-        name, codes, groups, _together(codes), named, found and sizes[0] < sizes.sum() / 2
-    )
+    numbered = kind == "numbers"
+    found = groups >= TO_FIND[named] and sizes[0] < sizes.sum() / 2 and not numbered
+    found = found and not _CATEGORIES.fullmatch(_words(name)[-1])
+    sliced = any(follows(codes, codes_of(calls[each])) for each in by)
+    # Slices are taken for fixed categories, unless they have every mark of a grouping.
+    if sliced and not (named or found):
+        return None
+    return Grouping(name, codes, groups, together, named, numbered, sliced, found and not sliced)
+
+
+def _restates(each: Grouping, calls: pd.DataFrame, task: Task) -> bool:
+    """Whether the column only restates the confidence, the verdict, the truth or the answer."""
+    codes, confidences = each.codes, calls["confidence"].to_numpy()
+    steps = np.diff(confidences[np.isfinite(confidences)])
+    ranked = (steps >= 0).all() or (steps <= 0).all()
+    bare = not each.telling and (ranked or not each.together)
+    if lookalikes.bands(codes, confidences, of_one_value=bare):
+        return True
+    if lookalikes.routed(codes, confidences):
+        return True
+    # A patient's true age may be theirs alone, so a telling name outweighs following the truth.
+    if each.telling:
+        return False
+    # Whole packs may be wrong, but then their rows lie together.
+    if not each.together and lookalikes.gives_verdict(codes, calls):
+        return True
+    answers = [calls[name] for name in ("truth", "prediction") if name in calls]
+    if any(lookalikes.bands(codes, x.to_numpy()) for x in answers if x.dtype == float):
+        return True
+    # Texts are no fixed classes: readings of one sentence are a grouping.
+    if task.item_figure or not answers:
+        return False
+    sources = [pd.factorize(x)[0] + 1 for x in answers]
+    sources.append(pd.factorize(sources[0] * (sources[-1].max() + 1) + sources[-1])[0])
+    # Another model's label agrees only mostly, and may spell the classes in its own way.
+    exceptions = [0.02 if each.together else 0.6] * len(answers) + [0.02]
+    if any(follows(codes, *pair) for pair in zip(sources, exceptions, strict=True)):
+        return True
+    return lookalikes.names_classes(calls[kept_as(calls, each.name)], answers)
 
 
 def find(
-    calls: pd.DataFrame, task: Task, names: Sequence[str], by: Sequence[str], usual: str | None
+    calls: pd.DataFrame, task: Task, kinds: Mapping[str, Kind], by: Sequence[str], usual: str | None
 ) -> Grouping | None:
     """The best grouping among these columns, beyond the `usual` one that the task has already."""
-    shaped = [each for name in names if (each := _shaped(calls, name))] if len(calls) else []
+    if not len(calls):
+        return None
+    shaped = [each for name in kinds if (each := _shaped(calls, name, kinds[name], by))]
     if not shaped:
         return None
     answers = dependence.of_answers(calls, task)
     sureness = dependence.of_confidence(calls)
 
     def matters(each: Grouping, units: Ints | None) -> bool:
-        if units is not None and not _follows(each.codes, units):
+        if units is not None and not follows(each.codes, units):
             return False
         # Scattered text that only follows the confidence is likely to be derived from it.
         tests = answers + sureness if each.telling or each.together else answers
+        if each.numbered:
+            # Results change smoothly with a measurement, and at random with a group's number.
+            numbers = pd.to_numeric(calls[kept_as(calls, each.name)], errors="coerce")
+            ranks = pd.factorize(numbers, sort=True, use_na_sentinel=False)[0]
+            tests = [dependence.detrended(test, ranks) for test in tests]
         tried = len(tests) * sum(other.telling == each.telling for other in shaped)
         p_values = (dependence.p_value(test, each.codes, units) for test in tests)
         return any(p * tried <= LEVEL[each.telling] for p in p_values)
 
-    def copies(each: Grouping) -> bool:
-        # A patient's true age may be theirs alone, so a telling name outweighs following the truth.
-        # And texts are no fixed classes: readings of one sentence are a grouping.
-        roles = () if each.telling or task.item_figure else ("truth", "prediction")
-        sources = (calls[name] for name in (*by, *roles) if name in calls)
-        return any(_follows(each.codes, pd.factorize(source)[0] + 1) for source in sources)
-
-    best, units = None, None if usual is None else _codes(calls[usual])
+    best, units = None, None if usual is None else codes_of(calls[usual])
     for each in sorted(shaped, key=lambda x: (x.found, x.together, x.telling, x.groups))[::-1]:
         # Past the first find, only a wider grouping counts: the speakers of some sessions.
-        if (best is None or each.found) and matters(each, units) and not copies(each):
+        wanted = best is None or each.found
+        if wanted and matters(each, units) and not _restates(each, calls, task):
             best, units = each, each.codes
     return best
 
@@ -195,8 +236,9 @@ def finding(grouping: Grouping, item: str) -> Finding:
             "from these same groups, give --independent. To use another column, give --cluster."
         )
         return Finding("cluster", "found", f"The {items} are clustered by {name}.", detail)
+    otherwise = "" if grouping.sliced else "; if these are fixed categories, slice with --by"
     detail = (
         f"{alike}, which the intervals and gates do not allow for. If new data will bring other "
-        f"groups, give --cluster {name}; if these are fixed categories, slice with --by."
+        f"groups, give --cluster {name}{otherwise}."
     )
     return Finding("cluster", "suggested", f"The {items} may be clustered by {name}.", detail)

@@ -48,6 +48,18 @@ def of_confidence(calls: pd.DataFrame) -> list[Residuals]:
     return [Residuals(share(calls, surer, rated).influence, weights(calls))]
 
 
+def detrended(residuals: Residuals, ranks: Ints) -> Residuals:
+    """What is left once a smooth curve in these ranks has explained what it can."""
+    values, sizes = residuals
+    items = np.bincount(ranks, sizes)
+    means = np.bincount(ranks, values if sizes is None else values * sizes) / np.maximum(items, 1)
+    curves = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(items)), 3)
+    weight = np.sqrt(items)
+    fit = np.linalg.lstsq(curves * weight[:, None], means * weight, rcond=None)[0]
+    # A residual of 0 marks a row that the figure does not count.
+    return Residuals(np.where(values == 0, 0.0, values - (curves @ fit)[ranks]), sizes)
+
+
 def p_value(residuals: Residuals, groups: Ints, units: Ints | None = None) -> float:
     """The chance of groups this alike, were the items (or these `units` of them) independent.
 

@@ -1,6 +1,7 @@
 """From settings to a scored, tallied run, clustered by the grouping that it shows."""
 
 import logging
+from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -79,7 +80,9 @@ class Draft:
                 if settings.run in tables
                 else formats.parquet_rows(settings.run, settings.format) or 0
             )
-            taken = inputs.wanted_columns(settings, self.task, self.options)
+            # A slice, or a part of a key of several columns, may still be a grouping.
+            bare = replace(settings, by=(), id=settings.id if len(settings.id) < 2 else ())
+            taken = inputs.wanted_columns(bare, self.task, self.options)
             also = (
                 _parquet_candidates(settings, taken)
                 if searching and self.rows and self.task.batch
@@ -95,9 +98,9 @@ class Draft:
                 self.scored = inputs.score_frames(settings, self.task, self.options, self.frames)
                 calls = self.scored.calls
             if searching:
-                names = (name for x in self.frames for name in clusters.candidates(x, taken))
+                kinds = dict(ChainMap(*(clusters.candidates(x, taken) for x in self.frames)))
                 by, usual = keys(settings, calls)
-                self.grouping = clusters.find(calls, self.task, [*dict.fromkeys(names)], by, usual)
+                self.grouping = clusters.find(calls, self.task, kinds, by, usual)
 
     @property
     def cluster(self) -> str | None:
@@ -172,7 +175,7 @@ def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
     if not names:
         return []
     head = next(reading.batches(settings.run, columns=names, rows=clusters.HEAD))
-    return clusters.candidates(head, taken)
+    return list(clusters.candidates(head, taken))
 
 
 def _tallied(settings: RunSettings, task: Task, scored: Scored) -> Run:

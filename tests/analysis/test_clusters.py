@@ -82,7 +82,11 @@ def test_recordings_are_clustered_by_what_they_share(saved):
         ("speaker", 3, {}, (None, "suggested")),
         ("language", 30, {}, (None, "suggested")),
         ("true_label", 30, {}, (None, None)),
-        ("speaker", 30, {"by": "speaker"}, (None, None)),
+        ("speaker", 30, {"by": "speaker"}, (None, "suggested")),
+        ("lot", 30, {"by": "lot"}, (None, "suggested")),
+        ("lot", 12, {"by": "lot"}, (None, None)),
+        ("language", 30, {"by": "language"}, (None, None)),
+        ("speaker", 30, {"id": ["speaker", "id"]}, ("speaker", "found")),
         ("speaker", 30, {"independent": True}, (None, None)),
         ("speaker", 30, {"cluster": "id"}, ("id", None)),
     ],
@@ -92,15 +96,73 @@ def test_what_is_found_and_what_is_only_suggested(saved, name, groups, options, 
     assert said(cc.analyse(saved(run.assign(**{name: group})), **options)) == expected
 
 
-def test_scattered_rows_need_a_telling_name_or_text(saved):
+@pytest.mark.parametrize("name", ["doc", "subj", "site", "pid", "case_id", "lot_id", "lotID", "x"])
+def test_a_grouping_of_scattered_whole_numbers_is_found_or_at_least_suggested(name):
     run, group = grouped()
-    for column, cluster in (
-        ({"x": group}, None),
-        ({"x": texts(group)}, "x"),
-        ({"doc": group}, "doc"),
+    shuffled = run.assign(**{name: group}).sample(frac=1, random_state=0)
+    assert said(cc.analyse(shuffled)) == ((None, "suggested") if name == "x" else (name, "found"))
+    assert said(cc.analyse(shuffled.assign(**{name: texts(shuffled[name])}))) == (name, "found")
+
+
+def independent(n=3000):
+    """Independent answers in 30 classes. Some classes are harder, and the confidence informs."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 30, n)
+    confidence = (rng.uniform(0.1, 0.5, 30)[truth] + rng.uniform(0, 0.5, n)).round(3)
+    prediction = np.where(rng.random(n) < confidence, truth, (truth + rng.integers(1, 3, n)) % 30)
+    run = {"truth": texts(truth), "prediction": texts(prediction), "confidence": confidence}
+    return pd.DataFrame(run), rng
+
+
+def other_model(run, rng):
+    return run.truth.where(rng.random(len(run)) < 0.75, rng.permutation(run.truth))
+
+
+LOOKALIKES = {
+    "percentage": lambda run, rng: run.confidence.map("{:.0%}".format),
+    "rounded": lambda run, rng: run.confidence.map("p={:.2f}".format),
+    "buckets": lambda run, rng: pd.cut(run.confidence, 25).astype(str),
+    "batches by rank": lambda run, rng: run.confidence.rank(method="first").astype(int) // 100,
+    "pair": lambda run, rng: run.truth + ">" + run.prediction,
+    "other model": other_model,
+    "runner-up": lambda run, rng: run.truth.where(run.truth != run.prediction, run.truth.shift()),
+}
+
+
+@pytest.mark.parametrize("order", [None, "x"])
+@pytest.mark.parametrize("kind", LOOKALIKES)
+def test_a_column_that_restates_each_item_is_no_grouping_even_if_sorted_by(kind, order):
+    run, rng = independent()
+    run = run.assign(x=LOOKALIKES[kind](run, rng))
+    run = run.sort_values([order, "confidence"]) if order else run
+    assert said(cc.analyse(run, task="classification")) == (None, None)
+
+
+def test_comments_routing_measurements_and_respelt_labels_are_no_groupings():
+    run, rng = independent()
+    right, some = run.truth == run.prediction, rng.integers(0, 14, len(run)).astype(str)
+    for column in (
+        {"comment": np.where(right, "fine ", "slip ") + some.astype(object)},
+        {"checked_by_user": np.where(run.confidence > 0.5, "auto", some)},
+        {"loudness": (40 * run.confidence + rng.normal(0, 2, len(run))).astype(int)},
+        {"x": other_model(run, rng).str.upper()},
     ):
-        shuffled = run.assign(**column).sample(frac=1, random_state=0)
-        assert cc.analyse(saved(shuffled)).about["cluster"] == cluster
+        assert said(cc.analyse(run.assign(**column), task="classification")) == (None, None)
+
+
+def test_bands_of_a_true_value_are_no_grouping():
+    rng = np.random.default_rng(0)
+    run = pd.DataFrame({"truth": rng.lognormal(5, 0.6, 3000)})
+    run["prediction"] = run.truth * rng.lognormal(0, 0.1, 3000)
+    run["band"] = texts(pd.qcut(run.truth, 25, labels=False))
+    assert said(cc.analyse(run, task="regression")) == (None, None)
+
+
+def test_a_real_grouping_may_share_one_confidence_or_one_verdict():
+    run, group = grouped()
+    alike = np.random.default_rng(1).random(30)[group]
+    for column in ({"confidence": alike}, {"correct": alike > 0.3}):
+        assert said(cc.analyse(run.assign(lot=group, **column))) == ("lot", "found")
 
 
 def test_copies_of_the_truth_the_verdict_or_a_slice_are_no_groupings(saved):
@@ -109,7 +171,10 @@ def test_copies_of_the_truth_the_verdict_or_a_slice_are_no_groupings(saved):
     assert said(cc.analyse(saved(classes), task="classification")) == (None, None)
     faults = run.assign(x=np.where(run.correct, "fine", texts(run.id % 25)))
     assert said(cc.analyse(saved(faults))) == (None, None)
-    assert said(cc.analyse(saved(run.assign(x=group, speaker=group)), by="x")) == (None, None)
+    assert said(cc.analyse(saved(run.assign(x=group, speaker=group)), by="x")) == (
+        None,
+        "suggested",
+    )
 
 
 @pytest.mark.parametrize(("rows", "cluster"), [(40, "session"), (200, "speaker")])
