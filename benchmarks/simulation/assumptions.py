@@ -15,6 +15,7 @@ from confcal.confidence import fair_sample, gate_choice
 from confcal.confidence.tally.tables import whole
 from confcal.core.calls import judge
 from confcal.core.estimates import metrics_table
+from confcal.core.memory import recall
 
 VERY_RARE = Promise(0.0, 0.01)
 
@@ -48,7 +49,7 @@ def _errors(packs, rng):
 
 def _grouped(draw, name, rng):
     calls, pack, metric, truth = draw(rng)
-    task = tasks.load(calls.attrs.get("task"))
+    task = tasks.load(recall(calls, "task"))
     calls = calls.assign(**{name: pack})
     cluster = _found(calls, task, [name])
     found = {"Found": cluster is not None}
@@ -63,7 +64,7 @@ def _grouped(draw, name, rng):
 
 def _ungrouped(draw, rng):
     calls = draw(rng)[0]
-    decoys, task = _decoys(rng, len(calls)), tasks.load(calls.attrs.get("task"))
+    decoys, task = _decoys(rng, len(calls)), tasks.load(recall(calls, "task"))
     return {"False find": _found(calls.assign(**decoys), task, list(decoys)) is not None}
 
 

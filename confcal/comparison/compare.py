@@ -12,6 +12,7 @@ from confcal.core import columns, grouping
 from confcal.core.calls import PART_OF, outcome_codes, usual_cluster
 from confcal.core.errors import InputError
 from confcal.core.grouping import By
+from confcal.core.memory import recall
 
 
 def compare(
@@ -44,11 +45,10 @@ def compare(
         return tables.get("slice_comparison", tables["comparison"])
     if options:
         raise InputError(f"{next(iter(options))}= applies to files; these calls are scored already")
-    attrs = [getattr(each, "attrs", {}) for each in (old, new)]
-    named = {task} if task else {each["task"] for each in attrs if "task" in each}
+    old, new = columns.as_frame(old), columns.as_frame(new)
+    named = {task} if task else {name for each in (old, new) if (name := recall(each, "task"))}
     if len(named) > 1:
         raise InputError(f"these calls are of different tasks ({' and '.join(sorted(named))})")
-    old, new = columns.as_frame(old), columns.as_frame(new)
     if not named and PART_OF not in new and ("truth" in new or "der" in new):
         raise InputError("these calls no longer say their task; name it, as in task='key'")
     cluster = cluster or usual_cluster(new)

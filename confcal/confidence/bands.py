@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.confidence.tally import Tally, uncertainty
-from confcal.confidence.tally.tables import analysed, whole
+from confcal.confidence.tally.tables import Calls, analysed, whole
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.calls import OUTCOMES
@@ -64,7 +64,7 @@ def band_rows(tally: Tally, lows: Floats, highs: Floats) -> dict[str, Any]:
 
 
 def bands(
-    calls: Any,
+    calls: Calls,
     *,
     groups: int = 10,
     by: By = None,
@@ -127,7 +127,7 @@ def shape(tally: Tally, groups: int) -> Shape:
 
 
 def distribution(
-    calls: Any, *, bins: int = 30, by: By = None, lower_is_surer: bool | None = None
+    calls: Calls, *, bins: int = 30, by: By = None, lower_is_surer: bool | None = None
 ) -> pd.DataFrame:
     """Where do the confidences of each outcome lie?
 

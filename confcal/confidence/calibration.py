@@ -11,7 +11,7 @@ import pandas as pd
 from confcal.confidence.bands import between
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally import uncertainty as evidence
-from confcal.confidence.tally.tables import analysed
+from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, inner
 from confcal.core.grouping import By
@@ -156,7 +156,7 @@ def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
 
 
 def calibration(
-    calls: Any,
+    calls: Calls,
     *,
     by: By = None,
     cluster: str | None = None,
@@ -183,7 +183,7 @@ def calibration(
 
 
 def reliability(
-    calls: Any,
+    calls: Calls,
     *,
     points: int = 200,
     by: By = None,

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from confcal.confidence.tally import Tally
-from confcal.confidence.tally.tables import analysed
+from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, divide, inner
 from confcal.core.grouping import By
@@ -120,7 +120,7 @@ def auroc_row(area: Auroc) -> dict[str, Any]:
 
 
 def discrimination(
-    calls: Any,
+    calls: Calls,
     *,
     by: By = None,
     cluster: str | None = None,
@@ -146,7 +146,7 @@ def discrimination(
 
 
 def roc(
-    calls: Any,
+    calls: Calls,
     *,
     by: By = None,
     include_spurious: bool = False,

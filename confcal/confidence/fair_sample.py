@@ -25,16 +25,8 @@ class Gap(NamedTuple):
 
 def _sides(tally: Tally, low: float) -> Tally:
     """A tally of two piles from `low` up: the labelled rows, and the unlabelled ones."""
-
-    def kept(pile: SortedScores) -> SortedScores:
-        start = pile.scores.searchsorted(low)
-        before = None if pile.before is None else pile.before[start:] - pile.before[start]
-        clusters = None if pile.clusters is None else pile.clusters[start:]
-        return SortedScores(pile.scores[start:], before, clusters)
-
-    unanswered, unlabelled = tally.ungated
-    labelled = merge([*map(kept, tally.by_outcome), kept(unanswered)])
-    return Tally((labelled, kept(unlabelled)), tally.aside)
+    *labelled, unlabelled = (each.starting_at(low) for each in (*tally.by_outcome, *tally.ungated))
+    return Tally((merge(labelled), unlabelled), tally.aside)
 
 
 def _quantiles(pile: SortedScores) -> Floats:
@@ -60,7 +52,7 @@ def _worth(sides: Tally, cuts: Floats, tail: float) -> Floats:
 
 def gap(tally: Tally, low: float = -np.inf, level: float = LEVEL) -> Gap | None:
     """The widest gap, among the rows that score `low` or more, that is real and that matters."""
-    if not tally.ungated or tally.ungated[1].n <= tally.ungated[1].under(low):
+    if not tally.ungated or tally.ungated[-1].n <= tally.ungated[-1].under(low):
         return None
     sides = _sides(tally, low)
     n = sides.counts[:, None]

@@ -9,7 +9,7 @@ from scipy import special
 from confcal.confidence import fair_sample
 from confcal.confidence.gate_sweep import kept_evidence, ledger, spurious_weight, weighted_precision
 from confcal.confidence.tally import Tally, uncertainty
-from confcal.confidence.tally.tables import analysed
+from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.errors import InputError
 from confcal.core.grouping import By
@@ -146,7 +146,7 @@ def _check(target: float, risk: float) -> None:
 
 
 def choose_gate(
-    calls: Any,
+    calls: Calls,
     *,
     min_precision: float,
     risk: float = 0.05,
@@ -181,7 +181,7 @@ def choose_gate(
 
 
 def gate_menu(
-    calls: Any,
+    calls: Calls,
     *,
     most: int = 4,
     by: By = None,
@@ -224,7 +224,7 @@ def gate_menu(
 
 
 def cheapest_gate(
-    calls: Any,
+    calls: Calls,
     *,
     cost_bad: float,
     cost_lost: float,

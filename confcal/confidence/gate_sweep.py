@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from confcal.confidence.tally import Tally, uncertainty
-from confcal.confidence.tally.tables import analysed
+from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG
 from confcal.core.errors import InputError
@@ -82,7 +82,7 @@ def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
 
 
 def gate_sweep(
-    calls: Any,
+    calls: Calls,
     *,
     steps: int | None = None,
     by: By = None,
@@ -117,7 +117,7 @@ def gate_sweep(
 
 
 def price_gate(
-    calls: Any,
+    calls: Calls,
     *,
     threshold: ArrayLike,
     by: By = None,

@@ -1,25 +1,23 @@
 """The errors that a gate would be the last to catch."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from confcal.core import columns, grouping
-from confcal.core.calls import SPURIOUS, WRONG, outcome_codes, weights
+from confcal.core.calls import SPURIOUS, WRONG, direction, outcome_codes, weights
 from confcal.core.grouping import By
 
 _TIE_BREAKERS = ("id", "part_of", "position", "start", "truth", "prediction", "outcome")
 
 
 def mistakes(
-    calls: Any, *, n: int = 20, by: By = None, lower_is_surer: bool | None = None
+    calls: columns.Table, *, n: int = 20, by: By = None, lower_is_surer: bool | None = None
 ) -> pd.DataFrame:
     """Which `n` wrong or spurious answers was the detector surest of? Rows of the calls table."""
 
     def surest(part: pd.DataFrame) -> pd.DataFrame:
         codes, sizes = outcome_codes(part), weights(part)
-        doubt = columns.confidences(part["confidence"]) * (1 if lower_is_surer else -1)
+        doubt = columns.confidences(part["confidence"]) * -direction(part, lower_is_surer)
         erring = ((codes == WRONG) | (codes == SPURIOUS)) & ~np.isnan(doubt)
         rows = np.flatnonzero(erring if sizes is None else erring & (sizes > 0))
         if len(rows) > n > 0:

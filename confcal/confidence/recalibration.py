@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from confcal.confidence import fair_sample
 from confcal.confidence.calibration import BIN_LOWS, are_probabilities, isotonic
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.sorted_scores import SortedScores
-from confcal.confidence.tally.tables import whole
+from confcal.confidence.tally.tables import Calls, whole
 from confcal.core import saved_files
 from confcal.core.arrays import Floats, Ints, starts
 from confcal.core.errors import InputError
+from confcal.core.text import exact, percent
 
 FORMAT = 1
 # With fewer calls than this, isotonic steps follow the noise and a smooth curve does better.
@@ -200,7 +202,7 @@ def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str
 
 
 def recalibrate(
-    calls: Any,
+    calls: Calls,
     *,
     method: Method | None = None,
     folds: int = 5,
@@ -211,7 +213,8 @@ def recalibrate(
     """What probability of being right does each confidence stand for?
 
     The fit is logistic under 1,000 calls and isotonic from there. It is judged out of fold, whole
-    clusters at a time (`folds=0` skips that), then fitted to every call.
+    clusters at a time (`folds=0` skips that), then fitted to every call. Labels that are no fair
+    sample of the run give no map.
 
     >>> outcomes = ["wrong", "wrong", "correct", "correct"]
     >>> fit = recalibrate(pd.DataFrame({"confidence": [1e6, 2e6, 3e6, 4e6], "outcome": outcomes}))
@@ -223,6 +226,13 @@ def recalibrate(
     tally = whole(calls, cluster, lower_is_surer)
     if not tally.n:
         raise InputError("no judged answer has a confidence; name its column with --confidence")
+    if gap := fair_sample.gap(tally):
+        raise InputError(
+            f"the labelled answers are no fair sample of this run: {percent(gap.labelled)} have a "
+            f"confidence {'under' if tally.sign > 0 else 'over'} "
+            f"{exact(tally.confidence(gap.score))}, against {percent(gap.unlabelled)} of the "
+            "unlabelled ones; label a random sample, and fit the map to that"
+        )
     method = method or ("logistic" if tally.n < FEWEST_FOR_ISOTONIC else "isotonic")
     knots, fitted = _fit(tally, method)
     order = slice(None, None, int(tally.sign))

@@ -7,13 +7,13 @@ import pandas as pd
 from scipy import special
 
 from confcal.confidence.tally import Tally, uncertainty
-from confcal.confidence.tally.tables import analysed
+from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Floats, Ints, divide, inner
 from confcal.core.grouping import By
 
 
 def risk_coverage(
-    calls: Any, *, by: By = None, points: int | None = None, lower_is_surer: bool | None = None
+    calls: Calls, *, by: By = None, points: int | None = None, lower_is_surer: bool | None = None
 ) -> pd.DataFrame:
     """What share of the answers does each threshold keep, and what share of those are errors?
 
@@ -64,7 +64,7 @@ def augrc_influence(tally: Tally, augrc: float, scores: Floats, right: bool) -> 
 
 
 def risk_areas(
-    calls: Any, *, by: By = None, cluster: str | None = None, lower_is_surer: bool | None = None
+    calls: Calls, *, by: By = None, cluster: str | None = None, lower_is_surer: bool | None = None
 ) -> pd.DataFrame:
     """How much risk is left, averaged over every gate? `aurc` and `augrc`; lower is better.
 

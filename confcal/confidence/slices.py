@@ -9,7 +9,7 @@ from confcal.confidence.bands import band_limits, band_rows
 from confcal.confidence.discrimination import Auroc, auroc, auroc_row
 from confcal.confidence.gate_sweep import kept_evidence, ledger
 from confcal.confidence.tally import Tally
-from confcal.confidence.tally.tables import Sliced, analysed, no_calls, sliced
+from confcal.confidence.tally.tables import Calls, Sliced, analysed, no_calls, sliced
 from confcal.core import intervals
 from confcal.core.arrays import Floats, divide
 from confcal.core.grouping import By, stack
@@ -64,7 +64,7 @@ def p_values(tallies: list[Tally], areas: list[Auroc], threshold: float | None) 
 
 
 def slices(
-    calls: Any,
+    calls: Calls,
     *,
     by: By,
     threshold: float | None = None,

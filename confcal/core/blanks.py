@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ _LONGEST_MARKER = 32
 
 
 def settled(
-    table: Any,
+    table: columns.Table,
     missing: Missing,
     na_is_label: bool,
     *,

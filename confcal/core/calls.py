@@ -1,8 +1,8 @@
 """The calls table: one row per item, each with one of six outcomes."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,19 @@ from numpy.typing import ArrayLike
 from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.blanks import Missing, has_marker, refuse_markers, settled
-from confcal.core.errors import InputError, listed
+from confcal.core.columns import Table
+from confcal.core.counted_rows import refuse_counts
+from confcal.core.errors import InputError
 from confcal.core.grouping import By, gathered, is_dask, per_group, tidy
 from confcal.core.ids import Id, item_ids
+from confcal.core.memory import is_memory, recall, remember
 
 OUTCOMES = ("correct", "wrong", "spurious", "missed", "silent", "unjudged")
 CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
-OUTCOME = pd.CategoricalDtype(OUTCOMES)
+OUTCOME = pd.CategoricalDtype(list(OUTCOMES))
 # Words and turns name their item in this column, and are clustered by it.
 PART_OF = "part_of"
 _RESERVED = ("id", "confidence", "outcome", "count", PART_OF)
-# A setting that figures depend on is kept in the name of a column. Unlike `attrs`, that
-# survives concatenation, Polars and a trip through a file.
-_SETTING = "scored_with:"
 
 
 def judge(
@@ -58,14 +58,14 @@ def assemble(
     confidence: str | None = None,
     count: str | None = None,
     read: Mapping[str, pd.Series | None] | None = None,
-    settings: Mapping[str, str | None] | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> pd.DataFrame:
     """A calls table: a task's own columns (arrays, `outcome` among them), then the user's.
 
     `id`, `confidence` and `count` name columns of `frame`, and are read here unless `own` has
     them; `read` has the columns that others of `own` came from. A user's column that shares a
-    name with ours is kept as `NAME_input`, unless ours was read from it. `setting` gives back
-    the `settings`. An empty `count` says that a column of that name holds no counts.
+    name with ours is kept as `NAME_input`, unless ours was read from it. The table remembers
+    its `task` and `settings`. An empty `count` says that a column of that name holds no counts.
     """
     ours: dict[str, Any] = {}
     sources = dict(read or {})
@@ -80,8 +80,8 @@ def assemble(
         sources["confidence"] = columns.optional(frame, confidence, "confidence")
     scores = sources["confidence"]
     if "confidence" not in own:
-        absent = scores is None
-        ours["confidence"] = np.full(len(frame), np.nan) if absent else columns.confidences(scores)
+        absent = np.full(len(frame), np.nan)
+        ours["confidence"] = absent if scores is None else columns.confidences(scores)
     for name, values in ours.items():
         # A read-only array is a view of the user's column. pandas shares a column safely only as a
         # Series; a bare view would follow their later edits, and refuse ours.
@@ -94,64 +94,38 @@ def assemble(
         sources["count"] = sizes = columns.find(frame, count)
         ours["count"] = columns.counts(sizes)
     elif count is None:
-        _refuse_counts(frame, [column.name for column in sources.values() if column is not None])
+        used = [column.name for column in sources.values() if column is not None]
+        refuse_counts(frame, used, sources.get("id"))
     spent = {name for name, column in sources.items() if column is not None and column.name == name}
-    names = frame.columns.tolist()
-    if not spent.issuperset(names):
-        for name, column in frame.items():
-            if name in spent or str(name).startswith(_SETTING):
-                continue
-            while name in ours or name in _RESERVED:
-                name = f"{name}_input"
-            ours[name] = column
-    for name, value in (settings or {}).items():
-        if value is not None:
-            ours[f"{_SETTING}{name}={value}"] = np.ones(len(frame), dtype=bool)
-    table = columns.new_frame(ours, frame.index)
-    table.attrs["task"] = task
-    return table
-
-
-def _refuse_counts(frame: pd.DataFrame, used: list[Any]) -> None:
-    """Stop at a `count` column with no role: each of its rows would be scored as one item."""
-    for place in columns.places(frame, "count"):
-        column = frame.iloc[:, place]
-        try:
-            sizes = columns.numbers(column)
-        except InputError:
-            continue
-        sizes = sizes[~np.isnan(sizes)]
-        if column.name not in used and (sizes != 1).any() and (sizes == np.abs(sizes // 1)).all():
-            raise InputError(
-                "could say how many items each row stands for; "
-                f'add --count {column.name} if so, or --count "" if not',
-                column=column.name,
-            )
-
-
-def setting(table: pd.DataFrame, name: str) -> str | None:
-    """A setting that these calls were scored with, if they have it."""
-    prefix = f"{_SETTING}{name}="
-    names = map(str, table.columns.tolist())
-    found = [each.removeprefix(prefix) for each in names if each.startswith(prefix)]
-    if len(found) > 1:
-        raise InputError(
-            f"these calls were scored with different --{name} ({listed(found)}); score them alike"
-        )
-    return found[0] if found else None
+    table: dict[Hashable, Any] = dict(ours.items())
+    for key, column in frame.items():
+        if key not in spent and not is_memory(key):
+            while key in table or key in _RESERVED:
+                key = f"{key}_input"
+            table[key] = column
+    calls = pd.DataFrame(table, index=frame.index, copy=False)
+    return remember(calls, task=task, **(settings or {}))
 
 
 def kept_as(table: pd.DataFrame, name: str) -> str:
     """What a calls table calls the user's column, which wins over ours of the same name."""
     renamed = columns.optional(table, None, f"{columns.folded(name)}_input")
-    return (columns.find(table, name) if renamed is None else renamed).name
+    return cast(str, (columns.find(table, name) if renamed is None else renamed).name)
 
 
 def usual_cluster(table: pd.DataFrame) -> str | None:
-    """The column that clusters these calls where none is named: a forecast's several series."""
-    if (name := setting(table, "cluster")) is None or name not in table:
-        return table.attrs.get("cluster")
-    return name if table[name].nunique() > 1 else None
+    """The column that clusters these calls where none is named, such as their several series."""
+    if (cluster := recall(table, "cluster")) is not None:
+        return cluster
+    series = recall(table, "series")
+    return series if series in table and table[series].nunique() > 1 else None
+
+
+def direction(table: pd.DataFrame, lower_is_surer: bool | None = None) -> float:
+    """The sign that makes more mean surer: as it is given, or else as the table remembers."""
+    if lower_is_surer is None:
+        lower_is_surer = recall(table, "lower_is_surer") == "True"
+    return -1.0 if lower_is_surer else 1.0
 
 
 def clustered(table: pd.DataFrame, cluster: str | None) -> tuple[pd.DataFrame, str | None]:
@@ -163,7 +137,7 @@ def clustered(table: pd.DataFrame, cluster: str | None) -> tuple[pd.DataFrame, s
 
 
 def calls(
-    frame: Any,
+    frame: Table,
     *,
     confidence: str | None = None,
     correct: str = "correct",
@@ -188,10 +162,13 @@ def calls(
     1         0.4    wrong
     """
     if is_dask(frame):
+        from dask.dataframe.utils import make_meta
+
         judged = partial(calls, confidence=confidence, correct=correct, has_truth=has_truth)
         judged = partial(judged, prediction=prediction, id=id, count=count)
         judged = partial(judged, missing=missing, na_is_label=na_is_label)
-        return frame.map_partitions(judged, meta=judged(frame._meta))
+        lazy: Any = frame
+        return lazy.map_partitions(judged, meta=judged(make_meta(frame)))
     # Markers are looked for below, among the distinct answers, which saves a pass over the rows.
     frame = settled(
         frame,
@@ -231,7 +208,7 @@ def calls(
 
 def _codes(column: pd.Series) -> Ints:
     dtype = column.dtype
-    if dtype is OUTCOME or (dtype == "category" and tuple(dtype.categories) == OUTCOMES):
+    if isinstance(dtype, pd.CategoricalDtype) and tuple(dtype.categories) == OUTCOMES:
         codes = column.array.codes
     else:
         words = columns.labels(column)
@@ -254,7 +231,7 @@ def weights(table: pd.DataFrame) -> Ints | None:
     return columns.counts(table["count"]) if "count" in table else None
 
 
-def outcomes(calls: Any, *, by: By = None) -> pd.DataFrame:
+def outcomes(calls: Table, *, by: By = None) -> pd.DataFrame:
     """How many items had each of the six outcomes? Columns: `outcome`, `n`."""
 
     def counted(part: pd.DataFrame) -> dict[str, Any]:

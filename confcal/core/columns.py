@@ -4,16 +4,14 @@ Errors cite a row by its index label, which the file readers set to its row in t
 """
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any, NoReturn
+from collections.abc import Mapping, Sized
+from typing import Any, NoReturn, Protocol, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.api.internals import create_dataframe_from_blocks
 from pandas.api.types import is_list_like, is_scalar
 
 from confcal.core.arrays import Bools, Floats, Ints
@@ -27,35 +25,63 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 MOST_ITEMS = 2**53
 # A few steps of a float32 near 1, which is what a sum of probabilities can be off by.
 _ROUNDING = 1e-6
+# A number as printf's %e writes it, NumPy's savetxt among others. `1e5` and `12E3` may be names.
+_PRINTED = r"^-?\d\.\d{6,}e[+-]\d\d$"
 
 
-def as_frame(table: Any) -> pd.DataFrame:
-    """A pandas, Polars or Arrow table as pandas."""
+class ArrowStream(Protocol):
+    """A Polars or Arrow table, or any other that Arrow can read."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class DaskFrame(Protocol):
+    """A Dask DataFrame."""
+
+    def to_delayed(self) -> Any: ...
+
+
+# Whatever takes a table takes any of these. The mapping is of column names to arrays or lists.
+Table: TypeAlias = pd.DataFrame | ArrowStream | DaskFrame | Mapping[str, Any]
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    """A pandas, Polars or Arrow table, or a dict of arrays, as pandas."""
     if isinstance(table, pd.DataFrame):
         return table
+    if isinstance(table, Mapping):
+        return _from_arrays(table)
     if hasattr(table, "__arrow_c_stream__"):
         return pa.table(table).to_pandas()
     raise InputError(
-        f"expected a pandas, Polars or Arrow table, not {type(table).__name__}; "
-        "cc.read opens a file"
+        "expected a pandas, Polars or Arrow table or a dict of arrays, "
+        f"not {type(table).__name__}; cc.read opens a file"
     )
 
 
-def new_frame(data: Mapping[Any, Any], index: pd.Index | None = None) -> pd.DataFrame:
-    """`pd.DataFrame(data)` with no copies, which is several times quicker for a small table."""
-    header, values = _header(tuple(data)).view(), list(data.values())
-    if index is None and all(type(x) is np.ndarray and x.dtype.kind in "fib" for x in values):
-        blocks = [(x[None], np.array([place])) for place, x in enumerate(values)]
-        return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(values[0])), header)
-    frame = pd.DataFrame(dict(enumerate(values)), index=index, copy=False)
-    frame.columns = header
-    return frame
+def _from_arrays(arrays: Mapping[str, Any]) -> pd.DataFrame:
+    indexes = [each.index for each in arrays.values() if isinstance(each, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise InputError(
+            "these Series have different indexes, so rows could pair by label or by position; "
+            "align them, or give arrays"
+        )
+    # pandas would take an Arrow array for a list of Arrow's scalars.
+    own = {
+        name: each.to_pandas().array if isinstance(each, pa.Array | pa.ChunkedArray) else each
+        for name, each in arrays.items()
+    }
+    try:
+        return pd.DataFrame(own)
+    except (ValueError, TypeError):
+        shapes = ", ".join(f"{quoted(name)} has {_extent(each)}" for name, each in own.items())
+        raise InputError(f"each column needs one value a row, but {shapes}") from None
 
 
-@lru_cache(256)
-def _header(names: tuple[Any, ...]) -> pd.Index:
-    """Building and hashing an index of text costs more than a small analysis does."""
-    return pd.Index(list(names), tupleize_cols=False)
+def _extent(values: Any) -> str:
+    if len(shape := getattr(values, "shape", ())) > 1:
+        return " × ".join(map(str, shape))
+    return f"{len(values):,}" if isinstance(values, Sized) and not is_scalar(values) else "no rows"
 
 
 def rows_of(table: pd.DataFrame) -> list[Any]:
@@ -132,7 +158,7 @@ def _elements(column: pd.Series) -> pd.Series:
 
     cells = pd.Series(map(element, column.tolist()), column.index, object, column.name)
     if (several := cells.map(is_list_like).to_numpy(dtype=bool)).any():
-        row = column.index[np.argmax(several)]
+        row = column.index[int(np.argmax(several))]
         raise InputError("holds lists; give one value a row", row=row, column=column.name)
     return cells
 
@@ -193,8 +219,8 @@ def floats(column: pd.Series) -> Floats:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind != "f":
         return _parse(column)
-    masked = {} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}
-    values = np.asarray(column.to_numpy(**masked))
+    masked = not isinstance(column.dtype, np.dtype)
+    values = column.to_numpy(na_value=np.nan) if masked else column.to_numpy()
     return values if values.dtype == np.float64 else _widen(values)
 
 
@@ -269,13 +295,20 @@ def label_codes(column: pd.Series) -> tuple[Ints, pa.Array]:
         # Names that look the same are one: macOS decomposes accents, and pasting leaves U+00A0.
         alike = [normalize("NFC", name).replace("\xa0", " ") for name in names.to_pylist()]
         names = pa.array(alike, names.type)
-    # Compiling the pattern costs more than reading a small column.
-    if pc.any(pc.match_substring(names, ".0")).as_py():
+    if may_respell(names):
+        if pc.any(printed := pc.match_substring_regex(names, _PRINTED)).as_py():
+            short = [repr(float(name) + 0) for name in names.filter(printed).to_pylist()]
+            names = pc.replace_with_mask(names, printed, pa.array(short, names.type))
         names = pc.replace_substring_regex(names, r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1")
     merged = pc.if_else(pc.binary_length(names).cast(pa.bool_()), names, pa.NA).dictionary_encode()
     if len(merged.dictionary) < len(distinct):
         codes = np.append(merged.indices.fill_null(-1), -1)[codes]
     return codes, merged.dictionary
+
+
+def may_respell(names: pa.Array) -> bool:
+    """Whether one of these texts could be a number with a shorter spelling, as `1.0` has."""
+    return bool(pc.any(pc.match_substring_regex(names, r"\.0+$|\de[+-]\d\d$")).as_py())
 
 
 def flags(column: pd.Series) -> Floats:

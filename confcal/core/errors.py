@@ -7,7 +7,10 @@ from difflib import get_close_matches
 
 # A user's value, as `quoted` writes it.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_WORDS = "none|unknown|lines|json|kaldi|trn|whisper|diarization|transcription|regression|NA"
+_WORDS = (
+    "none|unknown|lines|json|kaldi|trn|whisper|diarization|transcription|regression"
+    "|(?i:n/?a|nan|null|counts?|n|freq|frequency|size|total|weight)"
+)
 _OPTION = re.compile(
     rf"{QUOTED}|(?<![\w/-])--(?P<name>[a-z]+(?:-[a-z]+)*)(?![\w/]|\.\w)"
     rf"(?: (?P<value>{QUOTED})| (?P<word>{_WORDS})\b)?"

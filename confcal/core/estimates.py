@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from confcal.core import columns, intervals
 from confcal.core.arrays import Bools, Floats, Ints, divide, inner
 from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG, outcome_codes, weights
+from confcal.core.columns import Table
 from confcal.core.grouping import By, cluster_codes, per_group
 
 # share: a proportion of items. bounded: anything else from 0 to `top`. rate: errors per unit of
@@ -207,7 +208,7 @@ def spread_of(
 
 
 def metrics_table(
-    calls: Any,
+    calls: Table,
     estimator: Estimator,
     *,
     by: By = None,

@@ -1,13 +1,14 @@
 """One way to split a table by its `by` columns and stack what each part gives."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import Ints
+from confcal.core.columns import DaskFrame, Table
 from confcal.core.errors import InputError
 from confcal.core.text import natural
 
@@ -23,7 +24,7 @@ def names(by: By) -> list[str]:
 
 def as_table(rows: Rows) -> pd.DataFrame:
     """Rows as a DataFrame."""
-    return rows if isinstance(rows, pd.DataFrame) else columns.new_frame(rows)
+    return rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(dict(rows), copy=False)
 
 
 def groups(frame: pd.DataFrame, by: By) -> tuple[pd.DataFrame, list[Ints]]:
@@ -44,14 +45,13 @@ def groups(frame: pd.DataFrame, by: By) -> tuple[pd.DataFrame, list[Ints]]:
 def stack(labels: pd.DataFrame, parts: Sequence[Rows], empty: Callable[[], Rows]) -> pd.DataFrame:
     """The parts' rows under their groups' labels; `empty` gives the columns if there are none."""
     if not parts:
-        table = pd.DataFrame(empty()).iloc[:0]
-        sizes = []
+        table, sizes = as_table(empty()).iloc[:0], []
     elif isinstance(parts[0], pd.DataFrame):
-        table = pd.concat(parts, ignore_index=True)
+        table = pd.concat(map(as_table, parts), ignore_index=True)
         sizes = [len(part) for part in parts]
     else:
-        table = pd.DataFrame({k: np.concatenate([part[k] for part in parts]) for k in parts[0]})
-        sizes = [len(next(iter(part.values()))) for part in parts]
+        table = as_table({k: np.concatenate([part[k] for part in parts]) for k in parts[0]})
+        sizes = [len(part[table.columns[0]]) for part in parts]
     front = labels.take(np.repeat(np.arange(len(labels)), sizes)).reset_index(drop=True)
     front.columns = [f"{name}_input" if name in table else name for name in front.columns]
     return pd.concat([front, table], axis=1)
@@ -91,12 +91,12 @@ def slice_names(labels: pd.DataFrame) -> list[str]:
     return [" · ".join(x if len(x) <= 60 else x[:59] + "…" for x in row) for row in rows]
 
 
-def is_dask(table: Any) -> bool:
+def is_dask(table: object) -> TypeGuard[DaskFrame]:
     """Whether this is a Dask DataFrame, without importing Dask."""
     return hasattr(type(table), "to_delayed")
 
 
-def gathered(table: Any, reduce: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+def gathered(table: Table, reduce: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
     """The table as pandas. Dask partitions are reduced where they lie; only that comes back."""
     if not is_dask(table):
         return columns.as_frame(table)

@@ -70,9 +70,10 @@ def _plain(cells: pa.Array) -> bool:
         pc.string_is_ascii(cells),
         pc.equal(trimmed, cells),
         pc.not_equal(cells, ""),
-        pc.invert(pc.match_substring(cells, ".0")),
     )
-    return all(pc.all(each, min_count=0).as_py() for each in tests)
+    return all(pc.all(each, min_count=0).as_py() for each in tests) and not columns.may_respell(
+        cells
+    )
 
 
 def differing(left: pd.Series, right: pd.Series) -> Bools:

@@ -43,7 +43,7 @@ def test_a_marker_stops_until_it_is_settled(task, side, marker):
     run.loc[1, side] = marker
     score = getattr(cc, task).score
     for options in ({}, {"ignore_case": True}, {"missing": "other"}):
-        with pytest.raises(cc.InputError, match=f"row 1, column '{side}'.*missing=.*na_is="):
+        with pytest.raises(cc.InputError, match=f"row 1, column '{side}'.*missing=.*na_is_label="):
             score(run, **options)
     assert score(run, na_is_label=True)[side].notna().all()
     more = {"blank_truth": "unknown"} if task == "translation" else {}

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 import confcal as cc
 from confcal.confidence import tally as tally_module
 from confcal.confidence.tally import counting, sorted_scores
+from confcal.core.memory import remember
 from tests.runs import made, random_calls
 
 VECTORS = json.loads((Path(__file__).parents[1] / "vectors.json").read_text())
@@ -150,7 +151,7 @@ def test_counts_equal_repeated_rows(analysis):
 def test_tallies_of_parts_stand_in_for_the_calls(analysis, cluster):
     calls = random_calls(5, 600)
     parts = [cc.tally(part, by="genre", cluster=cluster) for part in (calls[:200], calls[200:])]
-    calls.attrs["cluster"] = cluster
+    calls = remember(calls, cluster=cluster)
     same(analysis(pd.concat(parts), by="genre"), analysis(calls, by="genre"))
 
 
@@ -159,7 +160,7 @@ def test_tallies_of_parts_stand_in_for_the_calls(analysis, cluster):
 @pytest.mark.parametrize("cluster", [None, "pack"])
 def test_empty_input_keeps_the_columns(analysis, by, cluster):
     calls = random_calls(6, 50)
-    calls.attrs["cluster"] = cluster
+    calls = remember(calls, cluster=cluster)
     assert list(analysis(calls[:0], by=by)) == list(analysis(calls, by=by))
 
 

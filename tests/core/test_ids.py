@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from confcal.core import columns
 from confcal.core.errors import InputError
-from confcal.core.ids import item_ids
+from confcal.core.ids import id_labels, item_ids
 
 
 @pytest.mark.parametrize(
@@ -34,3 +35,16 @@ def test_only_an_id_that_was_named_must_be_there():
     assert item_ids(frame, ()) is None
     with pytest.raises(InputError, match="no column 'id'"):
         item_ids(frame, "id")
+
+
+@pytest.mark.parametrize("form", ["%.18e", "%e"])
+def test_numbers_as_numpy_saves_them_are_the_same_labels_flags_and_ids(form):
+    plain = pd.Series(["0", "1", "12", "-3", "0.5"])
+    saved = pd.Series([form % float(each) for each in plain])
+    assert list(columns.labels(saved)) == id_labels(saved).to_pylist() == plain.tolist()
+    assert columns.flags(saved[:2]).tolist() == [0, 1]
+
+
+def test_names_that_only_look_like_exponents_stay_apart():
+    names = ["1e5", "100000", "12E3", "12000", "1e+05", "1.2e+04", "1.200000E+04"]
+    assert list(columns.labels(pd.Series(names))) == names

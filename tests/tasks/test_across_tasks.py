@@ -94,9 +94,9 @@ def test_metrics_survive_the_loss_of_attrs(task):
     calls = module.score(packed(task), **options.get(task, {}))
     bare = pl.from_pandas(calls)
     pd.testing.assert_frame_equal(module.metrics(bare), module.metrics(calls))
-    pd.testing.assert_frame_equal(cc.compare(bare, bare, task=task), cc.compare(calls, calls))
+    pd.testing.assert_frame_equal(cc.compare(bare, bare), cc.compare(calls, calls))
     with pytest.raises(InputError, match="task="):
-        cc.compare(bare, bare)
+        cc.compare(*[bare.drop(f"scored_with:task={task}")] * 2)
 
 
 def test_calls_with_different_positive_classes_are_not_pooled():

@@ -25,7 +25,7 @@ class Tally:
     # By outcome, the items that are in no pile: unanswered, unjudged or without a confidence.
     aside: Ints
     sign: float = 1.0
-    # Of those aside, the confidences of the missed or silent items, then of the unjudged ones.
+    # Of those aside, the confidences of the missed, the silent and the unjudged items.
     ungated: tuple[SortedScores, ...] = ()
 
     @cached_property
@@ -62,9 +62,7 @@ class Tally:
         if not self.counts[SPURIOUS]:
             return self
         right, wrong, spurious = self.by_outcome
-        none = SortedScores(
-            spurious.scores[:0], None, spurious.clusters[:0] if self.clustered else None
-        )  # type: ignore[index]
+        none = spurious.starting_at(np.inf)
         return replace(self, by_outcome=(right, self._errors if include_spurious else wrong, none))
 
     @cached_property
@@ -90,9 +88,8 @@ class Tally:
 
     @cached_property
     def _only_block(self) -> tuple[Floats, Ints]:
-        return interleave(
-            self.by_outcome, [0, 0, 0], [len(each.scores) for each in self.by_outcome]
-        )
+        ends = [len(each.scores) for each in self.by_outcome]
+        return interleave(self.by_outcome, [0] * len(ends), ends)
 
     def scan(self, work: Callable[[Floats, Ints], T]) -> list[T]:
         """`work` on the distinct scores and the calls under them, in ascending blocks.

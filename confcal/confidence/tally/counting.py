@@ -7,7 +7,7 @@ import numpy as np
 from confcal.confidence.tally import ANSWERED, Tally
 from confcal.confidence.tally.sorted_scores import PIECE, SortedScores, pile
 from confcal.core.arrays import Bools, Floats, Ints
-from confcal.core.calls import OUTCOMES, SPURIOUS, UNJUDGED
+from confcal.core.calls import MISSED, OUTCOMES, SILENT, SPURIOUS, UNJUDGED
 from confcal.core.threads import threaded
 
 SLOT_BITS = 14
@@ -30,12 +30,12 @@ def count(
         outside |= sizes == 0
     aside = np.zeros(len(OUTCOMES), dtype=np.int64)
     # With no row outside, masks of no length give empty piles at no cost.
-    ungated = [outside[:0], outside[:0]]
+    ungated = [outside[:0]] * 3
     if outside.any():
         stand_for = None if sizes is None else sizes[outside]
         aside += np.bincount(codes[outside], stand_for, len(OUTCOMES)).astype(np.int64)
         rated = (codes > SPURIOUS) & ~np.isnan(scores) & (True if sizes is None else sizes > 0)
-        ungated = [rated & (codes != UNJUDGED), rated & (codes == UNJUDGED)]
+        ungated = [rated & (codes == code) for code in (MISSED, SILENT, UNJUDGED)]
         codes = np.where(outside, np.int8(-1), codes)
 
     def one(rows: Bools) -> SortedScores:

@@ -46,6 +46,13 @@ class SortedScores:
             return np.ones(stop - start, dtype=np.int64)
         return self.before[start + 1 : stop + 1] - self.before[start:stop]
 
+    def starting_at(self, low: float) -> "SortedScores":
+        """The calls that score `low` or more."""
+        start = self.scores.searchsorted(low)
+        before = None if self.before is None else self.before[start:] - self.before[start]
+        clusters = None if self.clusters is None else self.clusters[start:]
+        return SortedScores(self.scores[start:], before, clusters)
+
     def pieces(self, step: int = 2 * PIECE) -> Iterator[tuple[Floats, Ints, Ints | None]]:
         """Scores, sizes and clusters, a stretch at a time."""
         for start in range(0, len(self.scores), step):

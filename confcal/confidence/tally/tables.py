@@ -1,20 +1,30 @@
 """Between tables and tallies: every analysis takes calls or a tally, and `by`, through here."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.tally import ANSWERED, Tally
+from confcal.confidence.tally import Tally, combine
 from confcal.confidence.tally.counting import count
 from confcal.core import columns, grouping
-from confcal.core.arrays import Floats, run_starts
-from confcal.core.calls import OUTCOME, OUTCOMES, PART_OF, outcome_codes, usual_cluster, weights
+from confcal.core.arrays import Floats, Ints, run_starts
+from confcal.core.calls import (
+    OUTCOME,
+    OUTCOMES,
+    PART_OF,
+    direction,
+    outcome_codes,
+    usual_cluster,
+    weights,
+)
+from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.grouping import By, Rows
+from confcal.core.memory import recall, remember
 
-DIRECTION = "lower_is_surer"
+_CLUSTER = "cluster number"
 
 
 class Sliced(NamedTuple):
@@ -24,25 +34,32 @@ class Sliced(NamedTuple):
     tallies: list[Tally]
 
 
+# What every confidence analysis takes: a table of calls, `tally`'s table, or a run's own tallies.
+Calls: TypeAlias = Table | Tally | Sliced
+
+
 def _as_calls(
-    data: Any, by: By, cluster: str | None, lower_is_surer: bool | None
+    data: Table, by: By, cluster: str | None, lower_is_surer: bool | None
 ) -> tuple[pd.DataFrame, str | None, float]:
     """Calls, the column that clusters them, and the sign that makes more mean surer."""
-    options: dict[str, Any] = {"by": by, "cluster": cluster, DIRECTION: lower_is_surer}
-    frame = grouping.gathered(data, lambda part: tally(part, **options))
+    frame = grouping.gathered(
+        data, lambda part: tally(part, by=by, cluster=cluster, lower_is_surer=lower_is_surer)
+    )
     if cluster is None:
-        cluster = PART_OF if PART_OF in frame else usual_cluster(frame)
-    if DIRECTION in frame and "outcome" not in frame:
-        directions = {*frame[DIRECTION].unique(), lower_is_surer} - {None}
-        if len(directions) > 1:
-            raise InputError("this tally was made with another lower_is_surer; tally it again")
-        lower_is_surer = any(directions)
-        sizes = frame[list(OUTCOMES)].to_numpy()
-        codes, rows = np.nonzero(sizes.T)
+        cluster = usual_cluster(frame) or (PART_OF if PART_OF in frame else None)
+    if "outcome" not in frame and recall(frame, "lower_is_surer") and OUTCOMES[0] in frame:
+        _check_direction(direction(frame), lower_is_surer)
+        sizes = np.array([columns.counts(columns.find(frame, name)) for name in OUTCOMES])
+        codes, rows = np.nonzero(sizes)
         outcomes = pd.Categorical.from_codes(codes, dtype=OUTCOME)
-        frame = frame.drop(columns=[*OUTCOMES, DIRECTION]).take(rows)
-        frame = frame.assign(outcome=outcomes, count=sizes[rows, codes])
-    return frame, cluster, -1.0 if lower_is_surer else 1.0
+        frame = frame.drop(columns=list(OUTCOMES)).take(rows)
+        frame = frame.assign(outcome=outcomes, count=sizes[codes, rows])
+    return frame, cluster, direction(frame, lower_is_surer)
+
+
+def _check_direction(sign: float, lower_is_surer: bool | None) -> None:
+    if lower_is_surer is not None and lower_is_surer != (sign < 0):
+        raise InputError("this tally was made with another lower_is_surer; tally it again")
 
 
 def confidences(calls: pd.DataFrame, sign: float) -> Floats:
@@ -56,51 +73,52 @@ def confidences(calls: pd.DataFrame, sign: float) -> Floats:
     return values
 
 
-def _counter(frame: pd.DataFrame, clusters: Any, sign: float) -> Callable[[Any], Tally]:
-    codes = outcome_codes(frame)
-    scores = confidences(frame, sign)
-    arrays = (scores, codes, weights(frame), clusters)
-    return lambda rows: count(*(x if x is None else x[rows] for x in arrays), sign)  # type: ignore[call-arg, arg-type]
+def split(frame: pd.DataFrame, by: By, clusters: Ints | None, sign: float) -> Sliced:
+    """A tally for each group of calls, given a cluster number for each; one group without `by`."""
+    codes, scores, sizes = outcome_codes(frame), confidences(frame, sign), weights(frame)
+    if not grouping.names(by):
+        return Sliced(pd.DataFrame(index=[0]), [count(scores, codes, sizes, clusters, sign)])
+
+    def part(rows: Ints) -> Tally:
+        own_sizes, own_clusters = (None if x is None else x[rows] for x in (sizes, clusters))
+        return count(scores[rows], codes[rows], own_sizes, own_clusters, sign)
+
+    labels, groups = grouping.groups(frame, by)
+    return Sliced(labels, [part(rows) for rows in groups])
 
 
 def sliced(
-    data: Any, by: By, cluster: str | None = None, lower_is_surer: bool | None = None
+    data: Calls, by: By, cluster: str | None = None, lower_is_surer: bool | None = None
 ) -> Sliced:
-    """A tally for each group."""
-    if isinstance(data, Sliced):
-        return data
-    frame, cluster, sign = _as_calls(data, by, cluster, lower_is_surer)
-    return split(frame, by, grouping.cluster_codes(frame, cluster), sign)
+    """A tally for each group. A run's own tallies cannot be sliced, clustered or turned anew."""
+    if not isinstance(data, Tally | Sliced):
+        frame, cluster, sign = _as_calls(data, by, cluster, lower_is_surer)
+        return split(frame, by, grouping.cluster_codes(frame, cluster), sign)
+    parts = data if isinstance(data, Sliced) else Sliced(pd.DataFrame(index=[0]), [data])
+    if cluster is not None or grouping.names(by) not in ([], parts.labels.columns.tolist()):
+        raise InputError("a run's tally has no columns for --by or --cluster; give the run's calls")
+    for each in parts.tallies:
+        _check_direction(each.sign, lower_is_surer)
+    return parts
 
 
-def split(frame: pd.DataFrame, by: By, clusters: Any, sign: float) -> Sliced:
-    """A tally for each group of calls, given a cluster number for each; one group without `by`."""
-    counter = _counter(frame, clusters, sign)
-    if not grouping.names(by):
-        return Sliced(pd.DataFrame(index=[0]), [counter(slice(None))])
-    labels, rows = grouping.groups(frame, by)
-    return Sliced(labels, [counter(part) for part in rows])
-
-
-def whole(data: Any, cluster: str | None = None, lower_is_surer: bool | None = None) -> Tally:
+def whole(data: Calls, cluster: str | None = None, lower_is_surer: bool | None = None) -> Tally:
     """One tally of all the calls."""
-    if isinstance(data, Tally):
-        return data
-    frame, cluster, sign = _as_calls(data, None, cluster, lower_is_surer)
-    return _counter(frame, grouping.cluster_codes(frame, cluster), sign)(slice(None))
+    tallies = sliced(data, None, cluster, lower_is_surer).tallies
+    return tallies[0] if len(tallies) == 1 else combine(tallies or [no_calls()])
 
 
 def analysed(
     table: Callable[[Tally], Rows],
-    data: Any,
+    data: Calls,
     by: By,
     cluster: str | None,
     lower_is_surer: bool | None,
 ) -> pd.DataFrame:
     """`table` of the whole run, or of each group with its labels in front."""
-    if not grouping.names(by) and not isinstance(data, Sliced):
-        return grouping.as_table(table(whole(data, cluster, lower_is_surer)))
     labels, tallies = sliced(data, by, cluster, lower_is_surer)
+    if labels.columns.empty:
+        return grouping.as_table(table(tallies[0]))
     return grouping.stack(labels, [table(each) for each in tallies], lambda: table(no_calls()))
 
 
@@ -110,13 +128,13 @@ def no_calls() -> Tally:
 
 
 def tally(
-    calls: Any, *, by: By = None, cluster: str | None = None, lower_is_surer: bool | None = None
+    calls: Calls, *, by: By = None, cluster: str | None = None, lower_is_surer: bool | None = None
 ) -> pd.DataFrame:
     """How many calls of each outcome are there at each distinct confidence?
 
     Every confidence analysis accepts this table in place of the calls. Tallies of parts add up:
     `tally(pd.concat([first, second]))` is the tally of both. A last row with a null confidence
-    holds the items that no gate sees, where there are any.
+    holds the items that have none, where there are any.
 
     >>> outcomes = ["correct", "correct", "wrong"]
     >>> calls = pd.DataFrame({"confidence": [0.9, 0.9, 0.4], "outcome": outcomes})
@@ -125,49 +143,43 @@ def tally(
     0         0.4        0      1
     1         0.9        2      0
     """
+    if isinstance(calls, Tally | Sliced):
+        parts = sliced(calls, by, cluster, lower_is_surer)
+        table = analysed(_rows, parts, None, None, None)
+        lower = any(each.sign < 0 for each in parts.tallies)
+        cluster = _CLUSTER if _CLUSTER in table else None
+        return remember(table, cluster=cluster, lower_is_surer=lower)
     frame, cluster, sign = _as_calls(calls, by, cluster, lower_is_surer)
     clusters = grouping.cluster_codes(frame, cluster)
-    table = analysed(_rows, split(frame, by, clusters, sign), by, None, None)
+    table = analysed(_rows, split(frame, by, clusters, sign), None, None, None)
     if cluster is not None and clusters is not None:
         column = columns.find(frame, cluster)
-        firsts = np.unique(clusters, return_index=True)[1]
-        # Items that no gate sees need no cluster, so they borrow the first.
-        names = column.array.take(firsts[np.asarray(table.get(_CLUSTER, []), dtype=int)])
-        table = table.drop(columns=_CLUSTER, errors="ignore")
-        if column.name not in table:
-            table.insert(table.columns.get_loc("confidence"), column.name, names)
-        table.attrs["cluster"] = column.name
-    table[DIRECTION] = sign < 0
-    return table
-
-
-_CLUSTER = "cluster number"
+        cluster, firsts = str(column.name), np.unique(clusters, return_index=True)[1]
+        numbers = table.pop(_CLUSTER).to_numpy() if _CLUSTER in table else firsts[:0]
+        if cluster not in table:
+            place = table.columns.tolist().index("confidence")
+            table.insert(place, cluster, column.array.take(firsts[numbers]))
+    return remember(table, cluster=cluster, lower_is_surer=sign < 0)
 
 
 def _rows(tally: Tally) -> dict[str, Any]:
-    keys: dict[str, Any] = {}
+    """Each outcome's items at each score and cluster. The unjudged show if a sample is fair."""
+    every = Tally((*tally.by_outcome, *tally.ungated), tally.aside)
+    rows: dict[str, Any] = {}
     if tally.clustered:
-        scores, clusters, sizes = (
-            np.concatenate(parts)
-            for parts in zip(
-                *((p.scores, p.clusters, p.sizes()) for p in tally.by_outcome), strict=True
-            )
-        )
-        codes = np.repeat(ANSWERED, [len(each.scores) for each in tally.by_outcome])
+        entries = ((each.scores, each.clusters, each.sizes()) for each in every.by_outcome)
+        scores, clusters, sizes = map(np.concatenate, zip(*entries, strict=True))
+        codes = np.repeat(range(len(OUTCOMES)), [len(each.scores) for each in every.by_outcome])
         order = np.lexsort((clusters, scores))
         starts = np.union1d(run_starts(scores[order]), run_starts(clusters[order]))
-        counts = [np.add.reduceat((sizes * (codes == code))[order], starts) for code in ANSWERED]
-        scores, keys[_CLUSTER] = scores[order[starts]] + 0.0, clusters[order[starts]]
+        counts = [np.add.reduceat((sizes * (codes == x))[order], starts) for x in range(6)]
+        scores, rows[_CLUSTER] = scores[order[starts]] + 0.0, clusters[order[starts]]
     else:
-        scores, under = tally.distinct()
-        counts = list(np.diff(under, append=tally.counts[:, None]))
-    counts += [np.zeros(len(scores), dtype=np.int64) for _ in OUTCOMES[len(ANSWERED) :]]
-    rows = {
-        **keys,
-        "confidence": tally.confidence(scores),
-        **dict(zip(OUTCOMES, counts, strict=True)),
-    }
-    if tally.aside.any():
-        last = {_CLUSTER: 0, "confidence": np.nan, **dict(zip(OUTCOMES, tally.aside, strict=True))}
+        scores, under = every.distinct()
+        counts = list(np.diff(under, append=every.counts[:, None]))
+    rows |= {"confidence": tally.confidence(scores), **dict(zip(OUTCOMES, counts, strict=True))}
+    if (unrated := tally.outcomes - every.counts).any():
+        # Items with no confidence need no cluster, so they borrow the first.
+        last = {_CLUSTER: 0, "confidence": np.nan, **dict(zip(OUTCOMES, unrated, strict=True))}
         rows = {name: np.append(values, last[name]) for name, values in rows.items()}
     return rows

@@ -9,12 +9,13 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.blanks import MARKERS, Missing, refuse_markers, settled
-from confcal.core.calls import assemble, judge, setting
+from confcal.core.calls import assemble, judge
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.estimates import Estimate, accuracy, metrics_table, spurious_rate
 from confcal.core.grouping import By, per_group
 from confcal.core.ids import Id, id_names
 from confcal.core.labels import SPURIOUS_RATE, Metric
+from confcal.core.memory import recall
 from confcal.tasks.classification.class_scores import (
     PREFIX,
     find,
@@ -256,7 +257,7 @@ def _check_labels(calls: pd.DataFrame) -> None:
                 f"({listed(sorted(other), 3)}) {problem}; {remedy}"
             )
     _refuse_stray_case(true, given | scored)
-    positive, seen = setting(calls, "positive"), true | given | scored
+    positive, seen = recall(calls, "positive"), true | given | scored
     if positive is None or positive in seen:
         return
     # A run of one class may simply hold no positives.
@@ -287,7 +288,7 @@ def _refuse_stray_case(true: set[str], given: set[str]) -> None:
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Accuracy and the means over classes; `positive` adds its rates, and scores `class_auroc`."""
-    return _estimates(calls, setting(calls, "positive"))
+    return _estimates(calls, recall(calls, "positive"))
 
 
 def _estimates(calls: pd.DataFrame, positive: str | None) -> dict[str, Estimate]:
@@ -320,7 +321,7 @@ def metrics(
     def rows(part: pd.DataFrame) -> pd.DataFrame:
         # Condensing pays only on a long run, and would lose the clusters and the scores.
         alike = len(part) > 5_000 and cluster is None and not scored_classes(part)
-        own = partial(_estimates, positive=setting(part, "positive"))
+        own = partial(_estimates, positive=recall(part, "positive"))
         return metrics_table(
             condense(part) if alike else part, own, cluster=cluster, intervals=intervals
         )

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from confcal.core.calls import clustered, setting
+from confcal.core.calls import clustered
 from confcal.core.errors import listed, quoted
 from confcal.core.labels import Words
+from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, plural
 from confcal.tasks.classification import class_scores
 from confcal.tasks.classification.classes import case_twins, condense
@@ -81,7 +82,7 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
             f"Class AUROC skips {counted(len(names), 'class')}.",
             f"It needs a score column, and truths in the class and outside it: {listed(names, 5)}.",
         )
-    positive = setting(calls, "positive")
+    positive = recall(calls, "positive")
     if positive is not None and len(judged) and not judged["class"].eq(positive).any():
         yield _note(
             f"The positive class {quoted(positive)} never occurs.",
@@ -106,7 +107,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
             "A coin would manage 50%. The run has scores but no answers, so it has no accuracy.",
         )
     more = []
-    if (positive := setting(scored.calls, "positive")) is not None:
+    if (positive := recall(scored.calls, "positive")) is not None:
         for name, sentence in (
             ("recall", "Of the {2} that are {0}, {1} are found."),
             ("precision", "Of those labelled {0}, {1} really are."),

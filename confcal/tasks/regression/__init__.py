@@ -167,7 +167,7 @@ def score(
         history = settled(history, missing, na_is_label, others=[truth])
         naive = _history.scales(history, truth, series, own.get("series"), int(season))
         own["naive_error"] = np.full(len(frame), naive)
-    settings = {"cluster": "series" if "series" in own else None}
+    settings = {"series": "series" if "series" in own else None}
     calls = assemble(
         frame,
         own,
