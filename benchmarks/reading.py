@@ -31,7 +31,7 @@ def _run(rows: int) -> pd.DataFrame:
 
 
 def _calls(path: Path) -> list[float]:
-    calls = cc.calls(read_run(path, only=True))
+    calls = cc.calls(read_run(path, only=True).frame)
     return [calls["confidence"].sum(), (calls["outcome"] == "correct").sum()]
 
 

@@ -20,7 +20,6 @@ from confcal.core.arrays import Bools
 from confcal.core.calls import weights
 from confcal.core.errors import InputError, in_file, listed, quoted
 from confcal.core.ids import id_names, item_ids
-from confcal.core.text import Finding
 from confcal.tasks.shared.truths import marked
 from confcal.tasks.task import Scored, Task
 
@@ -96,16 +95,18 @@ def read_frames(
     options: dict[str, Any],
     tables: Tables,
     also: Sequence[str] = (),
-) -> list[pd.DataFrame]:
+) -> list[formats.Rows]:
     """The tables that the task scores. `also` names more columns to load from Parquet."""
     wanted = [*wanted_columns(settings, task, options), *also]
     text: dict[str, Any] = {"sheet": settings.sheet, "encoding": settings.encoding}
     if settings.uem:
-        options["uem"] = formats.read_run(settings.uem, format="uem", encoding=settings.encoding)
+        options["uem"] = formats.read_run(
+            settings.uem, format="uem", encoding=settings.encoding
+        ).frame
     if settings.history:
         options["history"] = formats.read_run(
             settings.history, encoding=settings.encoding, columns=wanted
-        )
+        ).frame
     if task.takes_reference:
         if len(settings.reference) != 1:
             raise InputError(f"{task.name} needs one file of true turns; name it with --reference")
@@ -116,8 +117,8 @@ def read_frames(
         read = {path: formats.read_run(path, format=form, **text) for path, form in sides.items()}
         return [read[settings.reference[0]], read[settings.run]]
     if settings.run in tables and not settings.reference:
-        _check_columns(settings, task, options, tables[settings.run])
-        return [tables[settings.run]]
+        _check_columns(settings, task, options, list(tables[settings.run].columns))
+        return [formats.Rows(tables[settings.run])]
     truth = (settings.truth or "truth") if "truth" in task.options else None
     own = [settings.prediction or "prediction", settings.confidence or "confidence", settings.score]
     if settings.reference and columns.folded(truth) in map(columns.folded, filter(None, own)):
@@ -126,7 +127,7 @@ def read_frames(
             past = options["history"]
             with in_file("history"):
                 past[options["truth"]] = columns.find(past, str(truth))
-    frame = formats.read_run(
+    rows = formats.read_run(
         settings.run,
         reference=list(settings.reference) or None,
         format=settings.format,
@@ -142,12 +143,16 @@ def read_frames(
         only=task.batch is not None and not settings.class_scores and settings.run != "-",
         **text,
     )
-    _check_columns(settings, task, options, frame)
-    return [frame]
+    _check_columns(settings, task, options, rows.columns)
+    return [rows]
 
 
 def score_frames(
-    settings: RunSettings, task: Task, options: dict[str, Any], frames: list[pd.DataFrame]
+    settings: RunSettings,
+    task: Task,
+    options: dict[str, Any],
+    frames: list[pd.DataFrame],
+    rows: formats.Rows,
 ) -> Scored:
     """The scored run, with notes on the items that only one side has. The frames stay as is."""
     if task.takes_reference:
@@ -155,11 +160,10 @@ def score_frames(
     [frame] = frames
     log.info("Scoring %s rows", f"{len(frame):,}")
     scored = task.examine(frame, cluster=settings.cluster or None, **options)
-    gaps = frame.attrs.get("gaps", ())
-    notes = [Finding("note", "unmatched", f"{x.fate}.", "", f"See {x.examples}.") for x in gaps]
+    notes = rows.notes
     outside = marked(frame, "unmatched")
-    if gaps and "truth" not in task.options:
-        calls = _with_gaps(scored.calls, outside, frame.attrs["unanswered"])
+    if notes and "truth" not in task.options:
+        calls = _with_gaps(scored.calls, outside, rows.unanswered)
         scored = replace(scored, calls=calls)
     unmatched = outside.sum()
     if unmatched and (sizes := weights(scored.calls)) is not None:
@@ -176,10 +180,10 @@ def _with_gaps(calls: pd.DataFrame, unmatched: Bools, unanswered: int) -> pd.Dat
 
 
 def _check_columns(
-    settings: RunSettings, task: Task, options: dict[str, Any], frame: pd.DataFrame
+    settings: RunSettings, task: Task, options: dict[str, Any], names: Sequence[str]
 ) -> None:
     """Name the option to use where a needed column is missing, and list all that the file has."""
-    present = pd.DataFrame(columns=frame.attrs.get("columns", frame.columns))
+    present = pd.DataFrame(columns=pd.Index(names))
     named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series")]
     for name in filter(None, [*named, *settings.id, settings.cluster, *settings.by]):
         columns.find(present, name)
@@ -221,7 +225,7 @@ def read_batches(
         settings.run, columns=[*wanted_columns(settings, task, options), *also]
     )
     first = next(batches)
-    _check_columns(settings, task, options, first)
+    _check_columns(settings, task, options, formats.parquet_header(settings.run))
     if ids and item_ids(first.iloc[:0], settings.id) is not None:
         log.info("Checking that no id repeats")
         keys = id_names(settings.id)

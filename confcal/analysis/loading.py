@@ -20,7 +20,6 @@ from confcal.core import columns, grouping
 from confcal.core.calls import PART_OF
 from confcal.core.errors import InputError
 from confcal.core.text import Finding
-from confcal.formats import reading
 from confcal.tasks.task import Scored, Task
 
 log = logging.getLogger("confcal")
@@ -94,8 +93,11 @@ class Draft:
                 calls = self._scan(also)
             else:
                 log.info("Reading %s", settings.title)
-                self.frames = inputs.read_frames(settings, self.task, self.options, tables, also)
-                self.scored = inputs.score_frames(settings, self.task, self.options, self.frames)
+                self.read = inputs.read_frames(settings, self.task, self.options, tables, also)
+                self.frames = [each.frame for each in self.read]
+                self.scored = inputs.score_frames(
+                    settings, self.task, self.options, self.frames, self.read[-1]
+                )
                 calls = self.scored.calls
             if searching:
                 kinds = dict(ChainMap(*(clusters.candidates(x, taken) for x in self.frames)))
@@ -152,7 +154,7 @@ class Draft:
             run = scanning.scan(settings, self.task, self.options, batches, self.rows)
         else:
             frames = [clusters.with_blanks_named(frame, name) for frame in self.frames]
-            scored = inputs.score_frames(settings, self.task, self.options, frames)
+            scored = inputs.score_frames(settings, self.task, self.options, frames, self.read[-1])
             if self.task.takes_reference and scored.parts is not None:
                 # A recording has no group if the side that names the groups has no turn in it.
                 calls, parts = (
@@ -174,7 +176,7 @@ def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
     ]
     if not names:
         return []
-    head = next(reading.batches(settings.run, columns=names, rows=clusters.HEAD))
+    head = next(formats.scanning.batches(settings.run, columns=names, rows=clusters.HEAD))
     return list(clusters.candidates(head, taken))
 
 

@@ -1,4 +1,4 @@
-"""From cells to a frame: find the header, drop what is blank, and give columns their types."""
+"""From cells to a frame: find the header, and drop what is blank."""
 
 import json
 import re
@@ -15,17 +15,14 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.errors import InputError
-from confcal.formats.sources import LONGEST_CELL
 
+# An hour of speech is about 60,000 bytes.
+LONGEST_CELL = 10_000_000
 # The header is looked for in this many rows.
 TOP_ROWS = 100
 # What pandas calls an index that has no name.
 UNNAMED_INDEX = "__index_level_0__"
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
-_TEXT = pd.api.types.pandas_dtype("str")
-_CONFIDENCE = (
-    r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"
-)
 NUMERIC = r"[-+.,\d\s%]+"
 # The line under a Markdown table's header.
 _RULE = r" *:?---+:? *"
@@ -79,14 +76,13 @@ def series_of(cells: Cells) -> Any:
     """A pandas array that loses nothing: integers with gaps would otherwise become floats."""
     kind = cells.type
     if is_text(kind) or pa.types.is_null(kind):
-        return pd.arrays.ArrowStringArray(cells.cast(pa.large_string()), dtype=_TEXT)
+        return pd.array(cells.cast(pa.large_string()), dtype="str")
     if pa.types.is_nested(kind) or pa.types.is_decimal(kind):
         return pd.arrays.ArrowExtensionArray(cells)
-    if cells.null_count and pa.types.is_integer(kind):
-        name = str(kind).replace("uint", "UInt").replace("int", "Int")
-        return pd.api.types.pandas_dtype(name).__from_arrow__(cells)
-    if cells.null_count and pa.types.is_boolean(kind):
-        return pd.BooleanDtype().__from_arrow__(cells)
+    if cells.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        filled = pd.array(np.array(cells.fill_null(pa.scalar(0).cast(kind))))
+        filled[np.asarray(cells.is_null())] = pd.NA
+        return filled
     # A view of Arrow's memory would be read-only.
     return cells.to_pandas().array.copy()
 
@@ -154,51 +150,3 @@ def _holds(column: Cells, name: str) -> Any:
 def _blank(column: Cells) -> Any:
     blank = pc.utf8_is_space(column).fill_null(True) if is_text(column.type) else column.is_null()
     return np.asarray(blank)
-
-
-def typed(column: pd.Series) -> Any:
-    """A text column as numbers or booleans where no score or label can change, else None.
-
-    That holds where every cell is spelled as Python would print its value, and in a column
-    named as a confidence, where `0.90` is only ever a number.
-    """
-    cells = pa.array(column.array)
-    if cells.null_count == len(cells):
-        return None
-    first = cells[0].as_py() or cells.drop_null()[0].as_py()
-    name = columns.folded(column.name)
-    with suppress(pa.ArrowInvalid, InputError):
-        spelled = pa.array(["True", "False", None])
-        if name in ("correct", "has_truth") or (
-            first in ("True", "False") and _every(pc.is_in(cells, spelled))
-        ):
-            flags = columns.flags(column)
-            gaps = np.isnan(flags)
-            return pd.arrays.BooleanArray(flags == 1, gaps) if gaps.any() else flags == 1
-        with suppress(pa.ArrowInvalid):
-            whole = cells.cast(pa.int64()) if re.fullmatch(r"-?\d+", first) else None
-            if whole is not None and _every(pc.equal(whole.cast(cells.type), cells)):
-                return series_of(whole)
-        if named := re.search(_CONFIDENCE, name):
-            values = columns.floats(column)
-            # A "score" beyond 1 may be a label, or text that was read off a scoreboard.
-            if not named["weak"] or not (np.abs(values) > 1).any():
-                return values.copy()
-        if re.fullmatch(r"-?\d[\d.e+-]*", first) and _prints_the_same(cells):
-            return columns.numbers(column).copy()
-    return None
-
-
-def _every(flags: Cells) -> bool:
-    return bool(pc.all(flags, min_count=0).as_py())
-
-
-def _prints_the_same(cells: Cells) -> bool:
-    values = cells.cast(pa.float64())
-    # Arrow and Python print the same digits, but differ on whole numbers and on exponents.
-    plain = pc.and_(pc.match_substring(cells, "."), pc.greater_equal(pc.abs(values), 1e-4))
-    plain = pc.and_(plain, pc.less(pc.abs(values), 1e9))
-    doubtful = cells.filter(pc.invert(pc.and_(plain, pc.equal(values.cast(cells.type), cells))))
-    return all(
-        text != "nan" and repr(float(text)) == text for text in doubtful.unique().to_pylist()
-    )

@@ -16,8 +16,10 @@ from pyarrow import csv
 
 from confcal.core.columns import folded, reject
 from confcal.core.errors import InputError
-from confcal.formats.cells import TOP_ROWS, Cells, find_header, grid_frame, matches
-from confcal.formats.sources import LONGEST_CELL
+from confcal.formats.cells import LONGEST_CELL, TOP_ROWS, Cells, find_header, grid_frame, matches
+from confcal.formats.conversion import with_types
+from confcal.formats.folders import each_file, stacked
+from confcal.formats.source import Request, Source, Table
 
 MOST_COLUMNS = 100_000
 _BLOCK = 1 << 20
@@ -28,6 +30,20 @@ _ESCAPED = r'"(?:[^"\\]|\\.)*"'
 _SPACED = re.compile(rb'(#( [^\s,;|]+){2,}|"[^"\n]*"( "[^"\n]*")+)\n')
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
+
+
+def read_csv(source: Source, request: Request, usual: str = ",") -> Table:
+    parts = each_file(source, request, lambda data: _frame(data, request.wanted, usual))
+    return with_types(stacked(source, request, parts), request)
+
+
+def read_tsv(source: Source, request: Request) -> Table:
+    return read_csv(source, request, "\t")
+
+
+def has_header(data: bytes, wanted: Collection[str]) -> bool:
+    _, top, place = _layout(data, wanted, "\t")
+    return matches(top[place][0], wanted) > 1
 
 
 def _top(data: bytes, mark: str) -> Top:
@@ -51,7 +67,7 @@ def _top(data: bytes, mark: str) -> Top:
     return rows
 
 
-def layout(data: bytes, wanted: Collection[str], usual: str) -> tuple[str, Top, int]:
+def _layout(data: bytes, wanted: Collection[str], usual: str) -> tuple[str, Top, int]:
     """The separator, the first rows and the header's place among them."""
     stated = re.match(rb'"?sep=([^"\n\x80-\xff])"?[,;\t]*\n', data, re.IGNORECASE)
     marks = [each for each in _MARKS if each == usual or each.encode() in data[:100_000]]
@@ -81,12 +97,12 @@ def _uncommented(row: list[str], mark: str, wanted: Collection[str]) -> list[str
     return [row[0][2:], *row[1:]] if commented else row
 
 
-def read_delimited(data: bytes, wanted: Collection[str], usual: str) -> pd.DataFrame:
+def _frame(data: bytes, wanted: Collection[str], usual: str) -> pd.DataFrame:
     """The table in a text whose separator is probably `usual`."""
     if re.match(rb'(\[\s*)?\{\s*"', data):
         raise InputError("looks like JSON; give --format json")
     data = data.replace(b"\r", b"\n") if b"\r" in data else data
-    mark, top, place = layout(data, wanted, usual)
+    mark, top, place = _layout(data, wanted, usual)
     start = top[place][1]
     escaped = b'\\"' in data and _is_escaped(pa.py_buffer(data)[start:], mark)
     if escaped:

@@ -1,107 +1,105 @@
-"""The tables of a folder or pattern as one run, and the files that cannot be one."""
+"""From a reader of one file to the table of a whole folder, a pattern or that file alone."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from confcal.core import columns
-from confcal.core.arrays import Ints, run_starts
-from confcal.core.errors import InputError, listed, quoted
-from confcal.core.ids import item_ids, repeated
-from confcal.formats.sources import Source, is_part
+from confcal.core.errors import InputError, listed
+from confcal.formats.cells import NUMERIC, matches, series_of, text_frame
+from confcal.formats.decoding import utf8_of
+from confcal.formats.source import Kind, Request, Source, Table, file_id, naming
 
-# Files without ids are the same items where their truths would seldom agree so by chance.
-_CHANCE = 0.1
+T = TypeVar("T")
+# A text, and a confidence for each of its words, for the whole of it, or for neither.
+Item = tuple[str, list[float | None] | float | None]
 
 
-def stacked(parts: dict[Path, pd.DataFrame]) -> pd.DataFrame:
+def each_file(source: Source, request: Request, parse: Callable[[bytes], T]) -> dict[Path, T]:
+    """What `parse` makes of each file's text, which it gets in UTF-8."""
+    parts = {}
+    for file in source.files:
+        with naming(file):
+            data = utf8_of(file, request.encoding)
+            # Spark leaves an empty part where a worker had no rows.
+            empty = source.format.kind is Kind.TABLE and (not data or data.isspace())
+            if source.single or not empty:
+                parts[file] = parse(data)
+    if not parts:
+        raise InputError("holds only empty files; check the path")
+    return parts
+
+
+def line_items(source: Source, request: Request, parse: Callable[[str], pd.DataFrame]) -> Table:
+    """The table of a format that has an item to a line, which `parse` gives as `id` and `value`."""
+    parts = each_file(source, request, lambda data: named(parse(data.decode()), request))
+    return stacked(source, request, parts)
+
+
+def file_items(source: Source, request: Request, parse: Callable[[str], Item]) -> Table:
+    """A row for each file, named by its path in the folder without its extension."""
+    items = each_file(source, request, lambda data: parse(data.decode()))
+    names = [source.inside(file) for file in items]
+    texts, scores = zip(*items.values(), strict=True)
+    frame = text_frame(names, id=list(map(file_id, names)), value=texts)
+    if any(isinstance(score, list) for score in scores):
+        for file, (text, score) in items.items():
+            if text and not isinstance(score, list):
+                problem = "has no word probabilities but other files do; transcribe it"
+                raise InputError(f"{problem} with --word_timestamps True", file=file)
+        lists = [score or [] for score in scores]
+        frame["confidence"] = series_of(pa.array(lists, pa.list_(pa.float64())))
+    elif any(score is not None for score in scores):
+        frame["confidence"] = series_of(pa.array(scores, pa.float64()))
+    return Table(source, named(frame, request))
+
+
+def named(frame: pd.DataFrame, request: Request) -> pd.DataFrame:
+    """The columns `id` and `value` under the names that were asked for."""
+    return frame.rename(columns={"id": request.id[0], "value": request.value})
+
+
+def stacked(source: Source, request: Request, parts: dict[Path, pd.DataFrame]) -> Table:
     """The files' tables as one, each row labelled with its file."""
     first = next(iter(parts))
+    if source.single:
+        return Table(source, parts[first])
     names = list(parts[first].columns)
     for file, part in parts.items():
         if odd := set(names) ^ set(part.columns) or set(part.columns[part.columns.duplicated()]):
+            _refuse_headless(first, names, request.wanted)
+            _refuse_headless(file, list(part.columns), request.wanted)
             problem = f"has columns that repeat or differ from {first.name}'s"
             raise InputError(f"{problem} ({listed(sorted(odd))}); make them the same", file=file)
-        part.index = part.index.astype("str") + f" of {file.name}"
+        part.index = pd.Index(row_labels(part.index, f" of {file.name}"))
     filled = [part for part in parts.values() if len(part)] or [parts[first]]
     # Stacking integers on floats would round long ids.
     mixed = {name: "str" for name in names if len({part[name].dtype for part in filled}) > 1}
-    return pd.concat([part.astype(mixed) for part in filled])
+    frame = pd.concat([part.astype(mixed) for part in filled])
+    return Table(source, frame, file_column(source, parts))
 
 
-def file_column(source: Source, sizes: dict[Path, int]) -> pd.Series:
-    """The file of each row, from how many rows each has."""
-    codes = np.repeat(np.arange(len(sizes)), list(sizes.values()))
-    return pd.Series(pd.Categorical.from_codes(codes, [source.inside(file) for file in sizes]))
+def _refuse_headless(file: Path, names: Sequence[str], wanted: Collection[str]) -> None:
+    if not matches(names, wanted) and any(re.fullmatch(NUMERIC, name) for name in names):
+        remedy = "give every file one, as Spark does with header=True"
+        raise InputError(f"seems to have no header row; {remedy}", file=file)
 
 
-def refuse_systems(
-    frame: pd.DataFrame, files: pd.Series, id: Sequence[str], truth: str, own: Collection[str]
-) -> None:
-    """Stop where two files hold the same items: pooled, they would describe neither system."""
-    places = files.array.codes
-    if "file" in map(columns.folded, id) or len(run_starts(places)) < 2:
-        return
-    remedy = "score each by itself, or set two side by side with confcal compare"
-    if all(columns.places(frame, name) for name in id):
-        ids = item_ids(frame, id, distinct=False)
-        assert ids is not None
-        if not (repeats := repeated(ids)).any():
-            return
-        codes = columns.label_codes(ids)[0]
-        # An id that repeats inside a file, as a forecast's series does, is the task's to judge.
-        if not pd.DataFrame({"id": codes, "file": places})[codes >= 0].duplicated().any():
-            again = int(np.argmax(repeats))
-            both = files.iloc[[int(np.argmax(codes == codes[again])), again]]
-            key = " ".join(f"--id {name}" for name in ("file", *id))
-            raise InputError(
-                f"{listed(both)} both have the id {quoted(ids.iloc[again])}, as two systems "
-                f"would; {remedy}. If each file numbers its own items, give {key}"
-            )
-    paths = [Path(name) for name in files.array.categories]
-    if all(is_part(path) and path.parent == paths[0].parent for path in paths):
-        return
-    if twins := _twins(frame, places, truth, own):
-        raise InputError(
-            f"{listed(files.iloc[twins])} seem to hold the same items, as two systems would; "
-            f"{remedy}. If the items differ, name the columns that tell them apart with --id"
-        )
+def row_labels(rows: pd.Index, suffix: str = "") -> pd.Series:
+    """An index as text. Arrow spells a million numbers a tenth of a second sooner than pandas."""
+    if rows.dtype.kind == "i":
+        return pd.Series(series_of(pa.array(rows.to_numpy()).cast(pa.large_string()))) + suffix
+    return pd.Series(rows.astype("str")) + suffix
 
 
-def _twins(frame: pd.DataFrame, places: Ints, truth: str, own: Collection[str]) -> list[int]:
-    """The first rows of two files that have the same truths, by line or by some name."""
-    firsts = run_starts(places)
-    sizes = np.diff(firsts, append=len(places))
-    truths, chance = np.zeros(len(frame), dtype=np.int64), np.ones(len(firsts))
-    if columns.places(frame, truth) and not columns.holds_lists(
-        cells := columns.find(frame, truth)
-    ):
-        truths = columns.label_codes(cells)[0].astype(np.int64) + 1
-        chance = np.multiply.reduceat(np.bincount(truths)[truths] / len(truths), firsts)
-    telling = chance * len(firsts) * (len(firsts) - 1) / 2 < _CHANCE
-
-    def alike(key: Ints | int, among: np.ndarray) -> list[int]:
-        # A sum of hashes does not depend on the order of the rows.
-        sums = np.add.reduceat(pd.util.hash_array(key * (len(frame) + 1) + truths + 1), firsts)
-        seen = pd.Series(sums, index=firsts)[among]
-        again = seen[seen.duplicated()]
-        return seen.index[seen == again.iloc[0]][:2].tolist() if len(again) else []
-
-    if not alike(0, sizes > 1):
-        return []
-    if found := alike(np.arange(len(frame)) - np.repeat(firsts, sizes), telling):
-        return found
-    names = _names(frame, slice(sizes[0]), {*own, columns.folded(truth)})
-    return next(filter(None, (alike(key, sizes > 2) for key in names)), [])
-
-
-def _names(frame: pd.DataFrame, first: slice, spent: Collection[str]) -> Iterator[Ints]:
-    """The columns that give each row of the first file a name. Files may share dates or numbers."""
-    for name, column in frame.items():
-        cells = column.iloc[first]
-        if columns.folded(name) in spent or cells.dtype != "str" or not cells.is_unique:
-            continue
-        if cells.str.contains(r"^[^\d+-]|[A-Za-z]{2}").all():
-            yield columns.label_codes(column)[0].astype(np.int64)
+def file_column(source: Source, parts: Mapping[Path, Sized]) -> pd.Series | None:
+    """The file of each row, from the rows of each file."""
+    if source.single:
+        return None
+    codes = np.repeat(np.arange(len(parts)), [len(rows) for rows in parts.values()])
+    names = pd.Index([source.inside(file) for file in parts])
+    return pd.Series(pd.Categorical.from_codes(codes, names))

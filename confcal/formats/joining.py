@@ -1,16 +1,17 @@
 """Put each prediction beside its references."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Ints
 from confcal.core.ids import differing
+from confcal.core.text import Finding
 from confcal.formats import matching
-from confcal.formats.readers import TRANSCRIPTS, Side, reading
+from confcal.formats.folders import row_labels
+from confcal.formats.source import Table, naming
 
 
 @dataclass(frozen=True)
@@ -25,21 +26,40 @@ class Roles:
     own: frozenset[str]
 
 
-def join(run: Side, references: Sequence[Side], roles: Roles) -> pd.DataFrame:
-    """The run's rows in order, then the items that only the first reference has.
+@dataclass(frozen=True)
+class Rows:
+    """A run beside its references. The frame's index is each row's place in its file."""
 
-    `attrs` has the `gaps` between the sides, and how many of the last rows are `unanswered`.
-    """
+    frame: pd.DataFrame
+    # The columns that were left on disk.
+    unread: Sequence[str] = ()
+    remarks: Sequence[matching.Note] = ()
+    # How many of the last rows only the reference has.
+    unanswered: int = 0
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.frame.columns, *self.unread]
+
+    @property
+    def notes(self) -> list[Finding]:
+        return [remark.finding() for remark in self.remarks]
+
+
+def join(run: Table, references: Sequence[Table], roles: Roles) -> Rows:
+    """The run's rows in order, then the items that only the first reference has."""
     sides = [run, *references]
     keyed = [side.has(roles.id) for side in sides]
     if all(keyed):
-        places, gaps = matching.by_id(sides, roles.id)
+        places, notes = matching.by_id(sides, roles.id)
     else:
         # Under one name, the two sides' answers are still different things.
         apart = {columns.folded(roles.truth)} if roles.truth != roles.truth_as else set()
-        places, gaps = matching.by_line(sides, roles.id, roles.own | apart), []
+        places, notes = matching.by_line(sides, roles.id, roles.own | apart), []
     own, theirs = places[:2]
-    table = {} if any(keyed) else {"id": pd.Series(np.arange(1, len(own) + 1)).astype("str")}
+    table: dict[Hashable, pd.Series] = {}
+    if not any(keyed):
+        table["id"] = row_labels(pd.RangeIndex(1, len(own) + 1))
     ours = {"unmatched", columns.folded(roles.truth_as) if roles.truth else "unmatched"}
     for name in run.frame.columns:
         taken = columns.folded(name) in ours
@@ -52,25 +72,24 @@ def join(run: Side, references: Sequence[Side], roles: Roles) -> pd.DataFrame:
     spent = {"alternatives", *map(columns.folded, roles.id if keyed[1] else ())}
     for number, (side, at) in enumerate(zip(references, places[1:], strict=True), 1):
         if roles.truth:
-            with reading(side.source.path):
+            with naming(side.source.path):
                 answers = _take(columns.find(side.frame, roles.truth), at)
             table[roles.truth_as + (f"_{number}" if number > 1 else "")] = answers
             spent.add(columns.folded(roles.truth))
-        if side.source.format in TRANSCRIPTS:
+        if side.source.format.nist:
             marked = _take(side.frame["alternatives"].astype(bool), at).fillna(False)
             earlier = table.get("alternatives", marked).isin([True])
             table["alternatives"] = marked | earlier
-        for name, column in side.frame.items() if number == 1 or not roles.truth else ():
-            if columns.folded(name) not in spent:
-                _carry(table, name, _take(column, at), (own >= 0) & (at >= 0), roles)
+        for header, column in side.frame.items() if number == 1 or not roles.truth else ():
+            if columns.folded(header) not in spent:
+                _carry(table, header, _take(column, at), (own >= 0) & (at >= 0), roles)
     if (theirs < 0).any():
-        table["unmatched"] = theirs < 0
+        table["unmatched"] = pd.Series(theirs < 0)
     if run.files is not None and "file" not in map(columns.folded, table):
         table["file"] = _take(run.files, own)
     frame = pd.DataFrame(table, copy=False)
     frame.index = _row_labels(run, references[0], own, theirs)
-    frame.attrs |= {"gaps": gaps, "unanswered": int((own < 0).sum())}
-    return frame
+    return Rows(frame, remarks=notes, unanswered=int((own < 0).sum()))
 
 
 def _either(first: pd.Series, second: pd.Series | None = None) -> pd.Series:
@@ -90,7 +109,7 @@ def _take(column: pd.Series, places: Ints) -> pd.Series:
 
 
 def _carry(
-    table: dict[str, pd.Series], name: str, cells: pd.Series, both: Bools, roles: Roles
+    table: dict[Hashable, pd.Series], name: Hashable, cells: pd.Series, both: Bools, roles: Roles
 ) -> None:
     """Add a column of the reference. It must never be taken for the detector's."""
     twin = next((each for each in table if columns.folded(each) == columns.folded(name)), None)
@@ -105,11 +124,10 @@ def _carry(
     table[f"{name}_reference"] = cells
 
 
-def _row_labels(run: Side, reference: Side, own: Ints, theirs: Ints) -> pd.Index:
+def _row_labels(run: Table, reference: Table, own: Ints, theirs: Ints) -> pd.Index:
     """Such as "5 (row 9 of truth.csv)": a bad cell may have come from either file."""
     here, there = (
-        _take(side.frame.index.to_series().astype("str"), at)
-        for side, at in ((run, own), (reference, theirs))
+        _take(row_labels(side.frame.index), at) for side, at in ((run, own), (reference, theirs))
     )
     there = there + f" of {reference.source.name}"
     return pd.Index((here + " (row " + there + ")").fillna(here).fillna(there))

@@ -12,21 +12,31 @@ from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, listed, quoted
 from confcal.core.ids import REPEATED_ID, differing, id_labels, item_ids
-from confcal.formats.readers import ITEMS, TABLES, TRANSCRIPTS, Side, reading
+from confcal.core.text import Finding
+from confcal.formats.source import Kind, Table, naming
 
 
-class Gap(NamedTuple):
-    """What became of the ids that one side lacks, with no full stop, and some of those ids."""
+class Note(NamedTuple):
+    """What the user should know of a join, with no full stop, and some of the ids it concerns."""
 
-    fate: str
-    examples: str
+    topic: str
+    text: str
+    examples: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}: {self.examples}." if self.examples else f"{self.text}."
+
+    def finding(self) -> Finding:
+        return Finding(
+            "note", self.topic, f"{self.text}.", "", self.examples and f"See {self.examples}."
+        )
 
 
-def by_id(sides: list[Side], id: Sequence[str]) -> tuple[list[Ints], list[Gap]]:
+def by_id(sides: list[Table], id: Sequence[str]) -> tuple[list[Ints], list[Note]]:
     """Each item's place in each side (-1 where it is absent), and notes on the absences."""
     if all(map(_one_item, sides)):
         return [np.zeros(1, dtype=np.int64) for _ in sides], []
-    caseless = any(side.source.format in TRANSCRIPTS for side in sides)
+    caseless = any(side.source.format.nist for side in sides)
     ids, keys = zip(*(_keys(side, id, caseless) for side in sides), strict=True)
     found = _places(keys[0], keys[1])
     unanswered = np.flatnonzero(~np.isin(np.arange(len(keys[1])), found, kind="table"))
@@ -55,14 +65,14 @@ def by_id(sides: list[Side], id: Sequence[str]) -> tuple[list[Ints], list[Gap]]:
     return places, [_gap(*gap) for gap in gaps if len(gap[0])]
 
 
-def _one_item(side: Side) -> bool:
+def _one_item(side: Table) -> bool:
     """A file that is one item needs no name in common with another such."""
-    return side.source.single and side.source.format in (*ITEMS, "ctm") and len(side.frame) == 1
+    return side.source.single and side.kind is Kind.FILES and len(side.frame) == 1
 
 
-def _keys(side: Side, id: Sequence[str], caseless: bool) -> tuple[pd.Series, pa.Array]:
+def _keys(side: Table, id: Sequence[str], caseless: bool) -> tuple[pd.Series, pa.Array]:
     """A side's ids as written, and as they are compared."""
-    with reading(side.source.path):
+    with naming(side.source.path):
         ids = item_ids(side.frame, id, distinct=False)
         assert ids is not None
         keys = id_labels(ids.astype("str").str.lower() if caseless else ids)
@@ -78,24 +88,24 @@ def _places(keys: pa.Array, among: pa.Array) -> Ints:
     return pc.index_in(keys, among).fill_null(-1).to_numpy()
 
 
-def _gap(ids: pd.Series, here: str, there: str, fate: str) -> Gap:
+def _gap(ids: pd.Series, here: str, there: str, fate: str) -> Note:
     count, verb = ("1 id", "is") if len(ids) == 1 else (f"{len(ids):,} ids", "are")
     # Ids are often paths, and a report holds no directories.
     shown = ids.astype("str").str.replace(r"^(/|~|[A-Za-z]:[/\\])(.*[/\\])?", "", regex=True)
     said = f"{count} in {here} {verb} not in {there} and {verb} {fate}"
-    return Gap(said, listed(sorted(shown), 3))
+    return Note("unmatched", said, listed(sorted(shown), 3))
 
 
-def by_line(sides: list[Side], id: Sequence[str], apart: Collection[str]) -> list[Ints]:
+def by_line(sides: list[Table], id: Sequence[str], apart: Collection[str]) -> list[Ints]:
     """Each item's line, where the sides agree on every column that they share but `apart`."""
     run = sides[0]
     shortest = min(len(side.frame) for side in sides)
-    keyed = [side for side in sides if side.has(id) and not side.indexed]
+    keyed = [side for side in sides if side.has(id) and not side.ids_from_index]
     for side in sides:
         # Only a table or Kaldi file beside plain lines has an order that can be trusted.
         if keyed and not side.has(id):
-            ordered = all(other.source.format not in (*ITEMS, "ctm") for other in keyed)
-            if side.source.format in TABLES or not ordered:
+            ordered = all(other.kind is not Kind.FILES for other in keyed)
+            if side.kind is Kind.TABLE or not ordered:
                 problem = f"has no ids but {keyed[0].source.name} does"
                 remedy = "give both an id column of the same name, and name it with --id"
                 raise InputError(f"{problem}; {remedy}", file=side.source.path)
@@ -106,20 +116,20 @@ def by_line(sides: list[Side], id: Sequence[str], apart: Collection[str]) -> lis
                 "so make them equal or name the columns that identify items with --id",
                 file=side.source.path,
             )
-        if side.indexed:
+        if side.ids_from_index:
             _refuse_shuffled(side, columns.find(side.frame, id[0]))
         if side is not run and len(side.frame) == len(run.frame):
             _refuse_disagreement(run, side, apart)
     return [np.arange(shortest) for _ in sides]
 
 
-def _length(side: Side, shortest: int) -> int:
+def _length(side: Table, shortest: int) -> int:
     """Blank lines after the last item of the other files are no items."""
-    surplus = side.frame.iloc[shortest:, 0] if side.source.format == "lines" else None
+    surplus = side.frame.iloc[shortest:, 0] if side.kind is Kind.LINES else None
     return shortest if surplus is not None and not "".join(surplus).strip() else len(side.frame)
 
 
-def _refuse_shuffled(side: Side, index: pd.Series) -> None:
+def _refuse_shuffled(side: Table, index: pd.Series) -> None:
     """An index that is the row numbers in another order may stand for the other file's lines."""
     numbers = pd.to_numeric(index, errors="coerce").to_numpy(dtype=float)
     if np.array_equal(np.sort(numbers), np.arange(len(index))):
@@ -130,7 +140,7 @@ def _refuse_shuffled(side: Side, index: pd.Series) -> None:
         )
 
 
-def _refuse_disagreement(run: Side, side: Side, apart: Collection[str]) -> None:
+def _refuse_disagreement(run: Table, side: Table, apart: Collection[str]) -> None:
     theirs = {columns.folded(name): column for name, column in side.frame.items()}
     for name, column in run.frame.items():
         other = None if columns.folded(name) in apart else theirs.get(columns.folded(name))
@@ -140,5 +150,5 @@ def _refuse_disagreement(run: Side, side: Side, apart: Collection[str]) -> None:
                 "that identify items with --id (repeat it for several), or rename this one "
                 "if it means something else in each file",
                 file=side.source.path,
-                row=other.index[np.argmax(odd)],
+                row=other.index[int(np.argmax(odd))],
             )

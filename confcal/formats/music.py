@@ -4,7 +4,9 @@ import re
 from typing import Any
 
 from confcal.core.errors import InputError, listed, quoted
-from confcal.formats.recognisers import Item
+from confcal.formats.folders import Item, file_items
+from confcal.formats.records import parse
+from confcal.formats.source import Request, Source, Table
 
 NAMESPACES = {"key": "key_mode", "tempo": "tempo"}
 _NUMBER = r"(\d+\.?\d*(?:[eE][+-]?\d+)?|\.\d+)"
@@ -13,12 +15,19 @@ _TWO_TEMPI = re.compile(r"\s+".join([_NUMBER] * 3))
 
 def tempo_item(text: str) -> Item:
     """The stronger of MIREX's two tempi, which come with the first's share of the strength."""
+    text = text.strip()
     if not (found := _TWO_TEMPI.fullmatch(text)) or (share := float(found[3])) > 1:
         return text, None
     return (found[1], share) if share >= 0.5 else (found[2], round(1 - share, 12))
 
 
-def jams_item(documents: list[Any], kinds: list[str]) -> Item:
+def read_jams(source: Source, request: Request) -> Table:
+    named = request.wanted if request.task is None else [request.task]
+    kinds = [kind for kind in NAMESPACES if kind in named]
+    return file_items(source, request, lambda text: _jams_item(parse(text)[0], kinds))
+
+
+def _jams_item(documents: list[Any], kinds: list[str]) -> Item:
     """A file's key or tempo. `kinds` says which, where it may hold both."""
     match documents:
         case [{"annotations": list(annotations)}] if all(type(x) is dict for x in annotations):

@@ -1,8 +1,9 @@
 """Parquet files, folders and patterns, whole or in batches."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,7 +14,9 @@ import pyarrow.parquet as pq
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed
 from confcal.formats.cells import UNNAMED_INDEX, frame_of, is_text
-from confcal.formats.sources import STDIN, Source, contents
+from confcal.formats.decoding import contents
+from confcal.formats.folders import file_column
+from confcal.formats.source import STDIN, Request, Source, Table
 
 
 @contextmanager
@@ -27,12 +30,41 @@ def _opened(file: Path) -> Iterator[pa.NativeFile]:
         raise InputError(problem, file=file) from None
 
 
-def count_rows(source: Source) -> int:
-    total = 0
+class Layout(NamedTuple):
+    """The columns of one file: those it stores, and those that stand for something else."""
+
+    rows: int
+    fields: list[pa.Field]
+    # The values of its folders and, in a scan, its own name.
+    constants: dict[str, str | None]
+    # The columns that were pandas' index, and those of them that it saved only as a range.
+    index_names: list[str]
+    ranges: dict[str, range]
+
+    @property
+    def names(self) -> list[str]:
+        return [*(field.name for field in self.fields), *self.ranges, *self.constants]
+
+
+def _layout(part: pq.ParquetFile, file: Path, source: Source, scanning: bool) -> Layout:
+    fields = list(_leaves(part.schema_arrow))
+    own = [field.name for field in fields]
+    constants = {k: v for k, v in _partitions(file, source).items() if k not in own}
+    if scanning and not source.single and "file" not in map(folded, [*own, *constants]):
+        constants["file"] = source.inside(file)
+    index, ranges = _index(part)
+    if scanning or not source.single:
+        # The parts of one table number their rows as they please.
+        index = []
+        ranges.pop(UNNAMED_INDEX, None)
+    return Layout(part.metadata.num_rows, fields, constants, index, ranges)
+
+
+def layouts(source: Source) -> Iterator[Layout]:
+    """Each file's columns as a scan would give them, from its metadata alone."""
     for file in source.files:
         with _opened(file) as handle:
-            total += pq.read_metadata(handle).num_rows
-    return total
+            yield _layout(pq.ParquetFile(handle), file, source, scanning=True)
 
 
 def _partitions(file: Path, source: Source) -> dict[str, str | None]:
@@ -43,7 +75,6 @@ def _partitions(file: Path, source: Source) -> dict[str, str | None]:
 
 
 def _index(part: pq.ParquetFile) -> tuple[list[str], dict[str, range]]:
-    """The columns that were pandas' index, and those of them that it saved only as a range."""
     names, ranges = [], {}
     # Other programs keep this metadata as they cut or rebuild the table.
     with suppress(KeyError, TypeError, ValueError):
@@ -73,13 +104,10 @@ def _kind(kind: pa.DataType) -> str:
 
 def common_columns(source: Source) -> dict[str, pa.DataType]:
     """The columns that every part holds, in types that can be stacked."""
-    parts = []
-    for file in source.files:
-        with _opened(file) as handle:
-            fields = _leaves(pq.ParquetFile(handle).schema_arrow)
-        keys = dict.fromkeys(_partitions(file, source), pa.string())
-        keys |= {} if source.single else {"file": pa.string()}
-        parts.append(keys | {field.name: field.type for field in fields})
+    parts = [
+        dict.fromkeys(each.constants, pa.string()) | {x.name: x.type for x in each.fields}
+        for each in layouts(source)
+    ]
     return {
         name: kind
         for name, kind in parts[0].items()
@@ -88,30 +116,19 @@ def common_columns(source: Source) -> dict[str, pa.DataType]:
 
 
 def _pieces(
-    source: Source, wanted: Collection[str] | None, rows: int | None, about: dict[str, list[str]]
-) -> Iterator[pa.Table]:
-    """Each part's rows, `rows` at a time, once its columns agree with the earlier parts'.
-
-    `about` is filled with all the `columns` of the first part, and those of its `index`.
-    """
+    source: Source, wanted: Collection[str] | None, rows: int | None
+) -> Iterator[tuple[Layout, pa.Table]]:
+    """Each part's rows, `rows` at a time, once its columns agree with the earlier parts'."""
     kinds: dict[str, str] = {}
     expected = None
     for file in source.files:
         with _opened(file) as handle:
             part = pq.ParquetFile(handle)
-            fields = list(_leaves(part.schema_arrow))
-            own = [field.name for field in fields]
-            keys = {k: v for k, v in _partitions(file, source).items() if k not in own}
-            if rows and not source.single and "file" not in map(folded, [*own, *keys]):
-                keys["file"] = source.inside(file)
-            index, ranges = _index(part)
-            if not source.single or rows:
-                # The parts of one table number their rows as they please.
-                index = []
-                ranges.pop(UNNAMED_INDEX, None)
-            present = [*own, *ranges, *keys]
-            about |= {"columns": present, "index": index} | about
-            chosen = [x for x in present if wanted is None or folded(x) in wanted or x in index]
+            layout = _layout(part, file, source, scanning=rows is not None)
+            _, fields, constants, index, ranges = layout
+            chosen = [
+                x for x in layout.names if wanted is None or folded(x) in wanted or x in index
+            ]
             expected = chosen if expected is None else expected
             if odd := set(chosen) ^ set(expected):
                 problem = f"differs from {source.files[0].name} in having or lacking"
@@ -129,12 +146,12 @@ def _pieces(
                     span = ranges[name][done : done + len(table)]
                     table = table.append_column(name, [np.arange(span.start, span.stop, span.step)])
                 done += len(table)
-                for name in (name for name in keys if name in chosen):
-                    value = pa.array([keys[name] or ""], pa.string())
+                for name in (name for name in constants if name in chosen):
+                    value = pa.array([constants[name] or ""], pa.string())
                     codes = np.zeros(len(table), dtype=np.int32)
-                    codes = pa.array(codes, mask=None if keys[name] else codes == 0)
+                    codes = pa.array(codes, mask=None if constants[name] else codes == 0)
                     table = table.append_column(name, pa.DictionaryArray.from_arrays(codes, value))
-                yield table
+                yield layout, table
 
 
 def _varied(metadata: pq.FileMetaData) -> set[str]:
@@ -169,9 +186,7 @@ def _scan(
         yield table
 
 
-def _frame(
-    tables: list[pa.Table], first_row: int, about: dict[str, list[str]], coded: bool
-) -> pd.DataFrame:
+def _frame(tables: Sequence[pa.Table], first_row: int, coded: bool) -> pd.DataFrame:
     rows = range(first_row, first_row + sum(map(len, tables)))
     first = tables[0].column_names
     cells = []
@@ -184,9 +199,7 @@ def _frame(
             cells.append(pa.concat_tables(parts, promote_options="permissive")[0])
         except pa.ArrowException as error:
             raise InputError(f"cannot be read ({error}); use one type", column=name) from None
-    frame = frame_of(first, cells, rows)
-    frame.attrs |= about
-    return frame
+    return frame_of(first, cells, rows)
 
 
 def _normal(cells: pa.ChunkedArray, coded: bool, mixed: bool) -> pa.ChunkedArray:
@@ -204,22 +217,23 @@ def _normal(cells: pa.ChunkedArray, coded: bool, mixed: bool) -> pa.ChunkedArray
     return cells
 
 
-def read_parquet(source: Source, wanted: Collection[str] | None) -> tuple[pd.DataFrame, list[int]]:
-    """Every row, with the wanted columns (None for all), and how many each file has."""
-    about: dict[str, list[str]] = {}
-    tables = list(_pieces(source, wanted, None, about))
-    return _frame(tables, 1, about, coded=False), list(map(len, tables))
+def read(source: Source, request: Request) -> Table:
+    pieces = _pieces(source, request.wanted if request.only else None, None)
+    (first, *_), tables = zip(*pieces, strict=True)
+    frame = _frame(tables, 1, coded=False)
+    files = file_column(source, dict(zip(source.files, tables, strict=True)))
+    unread = [name for name in first.names if name not in frame]
+    return Table(source, frame, files, unread, first.index_names)
 
 
-def scan_parquet(source: Source, wanted: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
+def scan(source: Source, wanted: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
     """At most `rows` rows at a time. Small parts are gathered, and no rows give one empty frame."""
-    about: dict[str, list[str]] = {}
     held: list[pa.Table] = []
     first_row, size = 1, 0
-    for table in _pieces(source, wanted, rows, about):
+    for _, table in _pieces(source, wanted, rows):
         if size + len(table) > rows:
-            yield _frame(held, first_row, about, coded=True)
+            yield _frame(held, first_row, coded=True)
             held, first_row, size = [], first_row + size, 0
         held.append(table)
         size += len(table)
-    yield _frame(held, first_row, about, coded=True)
+    yield _frame(held, first_row, coded=True)

@@ -1,41 +1,32 @@
 """Read a run from its files."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from confcal.core.blanks import MARKERS
-from confcal.core.columns import folded, places
+from confcal.core.columns import as_frame, folded, places
 from confcal.core.errors import InputError
 from confcal.core.ids import Id, id_names, item_ids, repeated
-from confcal.formats import cells, folders, nist, totals
-from confcal.formats.joining import Roles, join
-from confcal.formats.readers import (
-    ITEMS,
-    TABLES,
-    TRANSCRIPTS,
-    Request,
-    Side,
-    read_side,
-    reading,
-    recognise,
-)
-from confcal.formats.sources import EXTENSIONS, STDIN, Location, Source, extension, locate
+from confcal.formats.cells import UNNAMED_INDEX
+from confcal.formats.joining import Roles, Rows, join
+from confcal.formats.overlaps import refuse_systems
+from confcal.formats.paths import locate
+from confcal.formats.registry import UNKNOWN, recognise
+from confcal.formats.source import STDIN, Kind, Location, Request, Source, Table, extension, naming
+from confcal.formats.totals import refuse_totals
 
-References = Location | Sequence[Location] | None
-_RECOGNISERS = ("whisper", "tesseract", "ctm", "jams")
 _USUAL = ("id", "truth", "prediction", "confidence", "correct")
 
 
 def read(
     path: Location,
     *,
-    reference: References = None,
+    reference: Location | Sequence[Location] | None = None,
     format: str | None = None,
     reference_format: str | None = None,
     sheet: str | None = None,
@@ -49,7 +40,7 @@ def read(
     Text becomes numbers or booleans only where no score or label can change, so `007` and `NA`
     stay as they are. `columns` names columns to look for, to find a header under a title.
     `truth` names the reference's column of true answers, which arrives as `truth`.
-    `frame.attrs["notes"]` counts the ids that only one side has.
+    `frame.attrs["notes"]` counts the ids that only one side has, and tells of a join by line.
 
     >>> run = getfixture("tmp_path") / "run.csv"
     >>> _ = run.write_text("Monday's run\\nid;truth;confidence\\n007;NA;0,90\\n008;EU;0,25\\n")
@@ -58,7 +49,7 @@ def read(
     0  007    NA        0.90
     1  008    EU        0.25
     """
-    frame = read_run(
+    rows = read_run(
         path,
         reference=reference,
         format=format,
@@ -68,18 +59,18 @@ def read(
         id=id,
         columns=columns,
         truth=truth,
-        truth_as="truth" if reference else None,
+        truth_as=None if reference is None else "truth",
         typed=True,
     )
-    frame.attrs = {"notes": [f"{x.fate}: {x.examples}." for x in frame.attrs.get("gaps", ())]}
-    frame.index = pd.RangeIndex(len(frame))
+    frame = rows.frame.reset_index(drop=True)
+    frame.attrs = {"notes": list(map(str, rows.remarks))}
     return frame
 
 
 def read_run(
-    path: Location,
+    path: object,
     *,
-    reference: References = None,
+    reference: object = None,
     format: str | None = None,
     reference_format: str | None = None,
     sheet: str | None = None,
@@ -94,51 +85,45 @@ def read_run(
     task: str | None = None,
     only: bool = False,
     typed: bool = False,
-) -> pd.DataFrame:
-    """As `read`, but the index is each row's place in its file, and text stays text unless `typed`.
+) -> Rows:
+    """As `read`, but text stays text unless `typed`, and a table in memory serves as a path does.
 
     A reference must have the column that `truth` names, if any. It arrives as `truth_as` (or under
     its own name), and further ones with `_2`, `_3` and so on. Without a truth, a reference with
     one value an item gives the `verdict`. The columns in `own` come from the run alone. With
-    `only`, Parquet loads just the columns looked for, and `frame.attrs["columns"]` names all.
+    `only`, Parquet loads just the columns looked for.
     """
     keys, prediction, answer = id_names(id), prediction or "prediction", truth or verdict or "truth"
     wanted = _wanted(columns) | _wanted([*_USUAL, *keys, answer, prediction])
-    paths = [reference] if isinstance(reference, str | os.PathLike) else list(reference or ())
+    given = [] if reference is None else [reference]
+    given = list(reference) if isinstance(reference, list | tuple) else given
     # A join by line checks every shared column.
-    request = Request(wanted, keys[0], prediction, sheet, encoding, only and not paths, task)
-    source = locate(path, format)
-    if not format:
-        words = len(paths) == 1 and extension(Path(paths[0])) == ".ctm"
-        source = recognise(source, request, one_item=words)
-    sources = [_locate_reference(each, source, format, reference_format, request) for each in paths]
-    if sources and {"rttm", "uem"} & {each.format for each in (source, *sources)}:
+    ours = Request(wanted, keys, prediction, sheet, encoding, task, only and not given, typed)
+    theirs = replace(ours, value=answer)
+    source = _locate_run(path, format, ours, given)
+    sources = [_locate_reference(each, source, format, reference_format, ours) for each in given]
+    if sources and any(each.format.kind is Kind.TURNS for each in (source, *sources)):
         problem = "holds turns, which are not joined by id; read each file by itself"
         raise InputError(f"{problem}, or give --task diarization", file=source.path)
-    theirs = replace(request, value=answer)
-    references = [read_side(each, theirs) for each in sources]
-    timed = references and references[0].source.format == "stm"
-    run = read_side(source, request, references[0].frame if timed else None)
-    sides = [
-        _named(run, request, keys, typed),
-        *(_named(x, theirs, keys, typed) for x in references),
-    ]
-    run, *references = sides = _same_ids(sides, keys)
+    references = [_table(*each, theirs) for each in zip(given, sources, strict=True)]
+    segments = references[0].segments if references else None
+    run = _table(path, source, replace(ours, segments=segments))
+    run, *references = tables = _same_ids([run, *references], keys)
+
     if not truth and references and places(references[0].frame, "truth") and not verdict:
         truth = "truth"
     detectors = _wanted([*own, prediction, "prediction", "confidence"])
     roles = Roles(keys, truth, truth_as or answer, detectors)
-    for side in sides:
-        with reading(side.source.path):
-            _check(side, roles, wanted, named=bool(id) and len(sides) > 1)
-    frame = run.frame
-    if references:
-        with reading(source.path):
-            frame = join(run, references, roles)
-    elif run.files is not None and "file" not in map(folded, frame.attrs.get("columns", frame)):
+    for table in tables:
+        with naming(table.source.path):
+            _check(table, roles, wanted, named=bool(id) and len(tables) > 1)
+    with naming(source.path):
+        rows = join(run, references, roles) if references else Rows(run.frame, run.unread)
+
+    frame = rows.frame
+    if run.files is not None and "file" not in map(folded, rows.columns):
         frame["file"] = run.files.array
-        frame.attrs.get("columns", []).append("file")
-    if set(TRANSCRIPTS) & {each.format for each in (source, *sources)}:
+    if any(table.source.format.nist for table in tables):
         marked = frame.pop("alternatives").to_numpy(dtype=bool, na_value=False)
         if marked.any():
             frame["alternatives"] = marked
@@ -146,12 +131,12 @@ def read_run(
         frame["verbatim_truth"] = True
     if _verbatim([run], prediction, MARKERS):
         frame["verbatim_prediction"] = True
-    return frame
+    return rows
 
 
-def _verbatim(sides: Sequence[Side], name: str, doubtful: Collection[str]) -> bool:
+def _verbatim(tables: Sequence[Table], name: str, doubtful: Collection[str]) -> bool:
     """Whether text that is no table holds what a table's cell would leave in doubt."""
-    texts = (x.frame[name] for x in sides if x.source.format not in TABLES and name in x.frame)
+    texts = (x.frame[name] for x in tables if x.kind is not Kind.TABLE and name in x.frame)
     return any(each.str.strip().fillna("").isin(doubtful).any() for each in texts)
 
 
@@ -160,56 +145,66 @@ def _wanted(columns: Iterable[str]) -> frozenset[str]:
     return frozenset(folded(name) for name in names if name)
 
 
-def _locate_reference(
-    path: Location, run: Source, format: str | None, named: str | None, request: Request
+def _locate_run(
+    path: object, format: str | None, request: Request, references: list[object]
 ) -> Source:
-    if named is None and format is not None:
-        # What a recogniser writes is seldom the reference, and a pipe's format is its own.
-        shared = run.format not in _RECOGNISERS and run.path != STDIN
-        own = locate(path, format if shared else None)
-        if own.format is None or extension(own.files[0]) in EXTENSIONS[str(run.format)]:
-            named = format
-        elif shared:
-            return own
-    if named is not None:
-        return locate(path, named)
-    return recognise(locate(path), request, one_item=run.single and run.format in (*ITEMS, "ctm"))
+    if not isinstance(path, str | os.PathLike):
+        return Source(Path("the table"), [], UNKNOWN)
+    paths = [Path(each) for each in references if isinstance(each, str | os.PathLike)]
+    timed_words = list(map(extension, paths)) == [".ctm"]
+    source = locate(path, format)
+    return source if format else recognise(source, request, one_item=timed_words)
 
 
-def _named(side: Side, request: Request, id: Sequence[str], typed: bool) -> Side:
-    """Give a one-value format's columns the names of their side, and a text table its types."""
-    frame, format = side.frame, side.source.format
-    if format == "stm":
-        scored = nist.scored(frame)
-        files = None if side.files is None else side.files[np.asarray(scored)]
-        side, frame = replace(side, files=files), frame[scored]
-    if format not in TABLES:
-        frame = frame.rename(columns={"id": request.id, "value": request.value})
-    elif typed and format in ("csv", "tsv", "excel"):
-        for place, (name, column) in enumerate(list(frame.items())):
-            text = column.dtype == "str" and folded(name) not in map(folded, id)
-            if text and (values := cells.typed(column)) is not None:
-                frame.isetitem(place, values)
-    return _with_index(replace(side, frame=frame), id)
+def _locate_reference(
+    path: object, run: Source, format: str | None, named: str | None, request: Request
+) -> Source:
+    if not isinstance(path, str | os.PathLike):
+        return Source(Path("the reference"), [], UNKNOWN)
+    # A pipe's format is its own.
+    if named or (format and not run.format.output and run.path != STDIN):
+        return locate(path, named or format)
+    source = locate(path)
+    if format and (source.format is UNKNOWN or extension(source.files[0]) in run.format.extensions):
+        return locate(path, format)
+    return recognise(source, request, one_item=run.single and run.format.kind is Kind.FILES)
 
 
-def _with_index(side: Side, id: Sequence[str]) -> Side:
+def _table(given: object, source: Source, request: Request) -> Table:
+    with naming(source.path):
+        table = source.format.read(source, request) if source.files else _in_memory(given, source)
+        return _with_index(table, request.id)
+
+
+def _in_memory(given: object, source: Source) -> Table:
+    """A copy of the user's table, with its index among the columns as Parquet would save it."""
+    frame = as_frame(given).copy(deep=False)
+    rows = frame.index
+    index = [UNNAMED_INDEX if name is None else str(name) for name in rows.names]
+    if len(set(index)) < len(index) or set(index) & set(frame.columns):
+        index = []
+    for level, name in enumerate(index):
+        frame[name] = rows.get_level_values(level)
+    frame.index = (
+        pd.RangeIndex(len(frame)) if rows.nlevels > 1 or not rows.is_unique else rows.rename(None)
+    )
+    return Table(source, frame, index=index)
+
+
+def _with_index(table: Table, id: Sequence[str]) -> Table:
     """An index that pandas saved gives the ids where no column does, unless it only counts rows."""
-    frame = side.frame
-    if not (index := frame.attrs.pop("index", None)):
-        return side
-    ids = item_ids(frame, index, distinct=False)
+    if not table.index:
+        return table
+    ids = item_ids(table.frame, table.index, distinct=False)
     assert ids is not None
     # Dates stay even where they are no ids, since they put a history in order.
-    unnamed = [x for x in index if x == cells.UNNAMED_INDEX and frame[x].dtype.kind != "M"]
-    frame = frame.drop(columns=unnamed)
-    names = [name for name in frame.attrs.get("columns", frame) if name not in unnamed]
-    usable = len(id) == 1 and not {"id", folded(id[0])} & set(map(folded, names))
+    unnamed = [x for x in table.index if x == UNNAMED_INDEX and table.frame[x].dtype.kind != "M"]
+    frame = table.frame.drop(columns=unnamed)
+    usable = len(id) == 1 and not {"id", folded(id[0])} & set(map(folded, frame.columns))
     usable = usable and not (_counts_rows(ids) or ids.hasnans or repeated(ids).any())
     if usable:
         frame.insert(0, id[0], ids)
-    frame.attrs["columns"] = [*id, *names] if usable else names
-    return replace(side, frame=frame, indexed=usable)
+    return replace(table, frame=frame, ids_from_index=usable)
 
 
 def _counts_rows(ids: pd.Series) -> bool:
@@ -217,65 +212,19 @@ def _counts_rows(ids: pd.Series) -> bool:
     return bool((ids == (numbers if ids.dtype.kind in "iuf" else numbers.astype("str"))).all())
 
 
-def _same_ids(sides: list[Side], id: Sequence[str]) -> list[Side]:
+def _same_ids(tables: list[Table], id: Sequence[str]) -> list[Table]:
     """The files may call their ids differently, as long as one says plain "id"."""
-    if len(id) > 1 or not any(side.has(id) for side in sides):
-        return sides
-    plain = {name: id[0] for side in sides for name in side.frame if folded(name) == "id"}
-    return [x if x.has(id) else replace(x, frame=x.frame.rename(columns=plain)) for x in sides]
+    if len(id) > 1 or not any(table.has(id) for table in tables):
+        return tables
+    plain = {name: id[0] for table in tables for name in table.frame if folded(name) == "id"}
+    return [x if x.has(id) else replace(x, frame=x.frame.rename(columns=plain)) for x in tables]
 
 
-def _check(side: Side, roles: Roles, wanted: Collection[str], named: bool) -> None:
+def _check(table: Table, roles: Roles, wanted: Collection[str], named: bool) -> None:
     """Stop at rows that are no items of this run. Ids that were `named` must be there."""
-    if named and side.source.format != "lines":
-        item_ids(side.frame, roles.id, distinct=False)
-    if side.source.format in TABLES:
-        totals.refuse_totals(side.frame, wanted, roles.id)
-    if side.files is not None:
-        folders.refuse_systems(side.frame, side.files, roles.id, roles.truth or "truth", roles.own)
-
-
-def files(path: Location, format: str | None = None) -> list[Path]:
-    """The files that a path stands for, sorted; none for standard input."""
-    try:
-        source = locate(path, format)
-    except InputError:
-        if format not in _RECOGNISERS:
-            raise
-        source = locate(path)  # A recogniser's format does not extend to its references.
-    return [file for file in source.files if file != STDIN]
-
-
-def parquet_rows(path: Location, format: str | None = None) -> int | None:
-    """How many rows a Parquet run has, from its metadata. None if it cannot be scanned."""
-    source = locate(path, format)
-    if source.format != "parquet" or source.path == STDIN:
-        return None
-    from confcal.formats.parquet import count_rows
-
-    return count_rows(source)
-
-
-def parquet_columns(path: Location, format: str | None = None) -> dict[str, pa.DataType]:
-    """The columns that all parts of a Parquet run hold alike; none if it cannot be scanned."""
-    source = locate(path, format)
-    if source.format != "parquet" or source.path == STDIN:
-        return {}
-    from confcal.formats.parquet import common_columns
-
-    return common_columns(source)
-
-
-def batches(
-    path: Location, *, columns: Iterable[str], rows: int = 500_000
-) -> Iterator[pd.DataFrame]:
-    """A Parquet run of any length, at most `rows` rows at a time, indexed from 1.
-
-    Only those of `columns` that exist are read, repeated text as categories.
-    `attrs["columns"]` names all.
-    """
-    from confcal.formats.parquet import scan_parquet
-
-    source = locate(path, "parquet")
-    with reading(source.path):
-        yield from scan_parquet(source, _wanted(columns), rows)
+    if named and table.kind is not Kind.LINES:
+        item_ids(table.frame, roles.id, distinct=False)
+    if table.kind is Kind.TABLE:
+        refuse_totals(table.frame, wanted, roles.id)
+    if table.files is not None:
+        refuse_systems(table.frame, table.files, roles.id, roles.truth or "truth", roles.own)

@@ -14,8 +14,8 @@ import pandas as pd
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import UNNAMED_INDEX, column_of, frame_of, matches
-from confcal.formats.plain import file_id
-from confcal.formats.sources import Source, is_part
+from confcal.formats.folders import each_file, file_column
+from confcal.formats.source import Request, Source, Table, file_id, is_part
 
 DEEPEST = 50
 # Python writes a missing label as NaN, which must not become the class "nan".
@@ -66,15 +66,25 @@ class Records(NamedTuple):
     whole: bool = False
 
 
-def records_in(text: str, wanted: Collection[str], id: str, value: str, by_line: bool) -> Records:
-    """The records of a file. `id` and `value` name the two sides of a plain mapping."""
+def read(source: Source, request: Request) -> Table:
+    by_line = source.format.name == "jsonl" or any(map(is_part, source.files))
+    parts = each_file(source, request, lambda data: _records_in(data.decode(), request, by_line))
+    records = parts[source.path] if source.single else _gathered(source, parts, request.id[0])
+    frame = _frame(records, request.wanted)
+    index = [name for name in (*records.index_keys, UNNAMED_INDEX) if name in frame]
+    files = file_column(source, {file: part.items for file, part in parts.items()})
+    return Table(source, frame, files, index=index)
+
+
+def _records_in(text: str, request: Request, by_line: bool) -> Records:
+    wanted = request.wanted
     values, lines = parse(text)
     if not values:
         raise InputError("is empty; it needs a record for each item")
     found = Records(values, lines)
     if len(values) == 1 and not (by_line and isinstance(values[0], dict)):
         [document] = values
-        items = _records(document, wanted, id, value)
+        items = _records(document, wanted, request.id[0], request.value)
         whole = len(items) == 1 and items[0] is document
         found = Records(items, range(1, len(items) + 1), whole=whole)
         match document:
@@ -91,7 +101,7 @@ def records_in(text: str, wanted: Collection[str], id: str, value: str, by_line:
     return found
 
 
-def gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
+def _gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
     """The records of a folder. Where each file is one record, its name is the id."""
     items = [record for part in parts.values() for record in part.items]
     rows = [f"{row} of {file.name}" for file, part in parts.items() for row in part.rows]
@@ -110,8 +120,7 @@ def gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
     return Records(items, rows)
 
 
-def records_frame(records: Records, wanted: Collection[str]) -> pd.DataFrame:
-    """A row for each record. `attrs["index"]` names the columns that were pandas' index."""
+def _frame(records: Records, wanted: Collection[str]) -> pd.DataFrame:
     values = records.items
     named = _columns(values, "", 0)
     for role in sorted(wanted):
@@ -119,9 +128,7 @@ def records_frame(records: Records, wanted: Collection[str]) -> pd.DataFrame:
         if len(spellings) > 1 and not any(record.keys() >= set(spellings) for record in values):
             raise InputError(f"spells one key in several ways ({listed(spellings)}); choose one")
     names = [name for name, _ in named]
-    frame = frame_of(names, [column_of(cells) for _, cells in named], records.rows)
-    frame.attrs["index"] = [name for name in (*records.index_keys, UNNAMED_INDEX) if name in names]
-    return frame
+    return frame_of(names, [column_of(cells) for _, cells in named], records.rows)
 
 
 def _records(whole: Any, wanted: Collection[str], id: str, value: str) -> list[Any]:

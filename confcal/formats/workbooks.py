@@ -10,11 +10,23 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import TOP_ROWS, column_of, find_header, grid_frame, matches
+from confcal.formats.conversion import with_types
+from confcal.formats.decoding import contents
+from confcal.formats.folders import stacked
+from confcal.formats.source import Request, Source, Table, naming
 
 Sheet = list[list[Any]]
 
 
-def read_workbook(data: bytes, wanted: Collection[str], sheet: str | None) -> pd.DataFrame:
+def read(source: Source, request: Request) -> Table:
+    parts = {}
+    for file in source.files:
+        with naming(file):
+            parts[file] = _frame(contents(file), request.wanted, request.sheet)
+    return with_types(stacked(source, request, parts), request)
+
+
+def _frame(data: bytes, wanted: Collection[str], sheet: str | None) -> pd.DataFrame:
     """The named sheet, or else the only one that could hold the run."""
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from confcal.core import columns
 from confcal.core.errors import InputError
 from confcal.formats import read, read_run
-from confcal.formats.sources import LONGEST_CELL
+from confcal.formats.cells import LONGEST_CELL
 
 quick = settings(
     derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -53,7 +53,7 @@ ORDINARY = {
 }
 
 
-@pytest.mark.parametrize("reader", [read, read_run])
+@pytest.mark.parametrize("reader", [read, lambda *a, **k: read_run(*a, **k).frame])
 @pytest.mark.parametrize("form", ORDINARY)
 def test_an_ordinary_file_gives_the_clean_result(write, reader, form):
     run = reader(write("run.csv", ORDINARY[form]))
@@ -75,7 +75,7 @@ def test_an_ordinary_file_gives_the_clean_result(write, reader, form):
         ("id,truth,prediction\na,5,4\nb,3,2\nMean,4,3\n", "row 4: looks like a summary"),
         ("truth;prediction\n980;7\n1.234;8\n", "row 3, column 'truth'.*could mark thousands"),
         ("truth;confidence\n1.234;0,5\n", "row 2, column 'truth'.*could mark thousands"),
-        ('{"truth": "a", "prediction": "b"}\n', "--format json"),
+        ('{"truth": "a", "prediction": "b"}\n', "format='json'"),
         ("id,truth\na,x\0\n", "line 2: holds a NUL"),
         ("", "is empty"),
         ("a," * 100_001, "limit of 100,000 columns"),
@@ -89,19 +89,19 @@ def test_a_doubtful_file_is_refused_with_its_cause(write, text, message):
 
 @pytest.mark.parametrize("cells", [("1.234", "98.500"), ("1.234", "98.5", "7"), ("0.125", "1")])
 def test_points_beside_semicolons_are_decimals_where_nothing_suggests_thousands(write, cells):
-    run = read_run(write("run.csv", "id;truth\n" + "".join(f"a;{each}\n" for each in cells)))
+    run = read_run(write("run.csv", "id;truth\n" + "".join(f"a;{each}\n" for each in cells))).frame
     assert list(columns.numbers(run["truth"])) == list(map(float, cells))
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
     path = write("run.csv", 'Title\n\nfile,p\na,1\n\n"b\nb",2\nc,3\n')
-    assert list(read_run(path, columns=["p"]).index) == [4, 6, 7]
+    assert list(read_run(path, columns=["p"]).frame.index) == [4, 6, 7]
     assert read(path).index.equals(pd.RangeIndex(3))
 
 
 def test_blank_rows_of_any_width_and_padded_quotes_shift_no_row(write):
     path = write("run.csv", 'id,truth\n \na, "x\n \ny" \n,,,\n\n \nb,5"\n ')
-    assert read_run(path)["truth"].to_dict() == {3: "x\n \ny", 7: '5"'}
+    assert read_run(path).frame["truth"].to_dict() == {3: "x\n \ny", 7: '5"'}
     with pytest.raises(InputError, match="row 3: has a quote"):
         read_run(write("run.csv", 'id,truth\na, "x\ny"\nb, "z\n'))
 
@@ -140,7 +140,7 @@ def test_what_python_writes_is_read_back(write, cells, rows, mark, quoting):
     writer = csv.writer(out := io.StringIO(), delimiter=mark, quoting=quoting)
     writer.writerows([["id", "truth", "prediction"], *rows])
     expected = [[cell or None for cell in row] for row in rows]
-    assert cells(read_run(write("run.csv", out.getvalue()))) == expected
+    assert cells(read_run(write("run.csv", out.getvalue())).frame) == expected
 
 
 @quick
@@ -226,7 +226,10 @@ def test_gzip_standard_input_and_a_table_saved_as_txt_read_the_same(write, monke
 def test_a_folder_of_parts_is_one_table(write):
     write("runs [old]/b.csv", "truth,id\ny,2\n")
     folder = write("runs [old]/a.csv", "id,truth\n1,x\n").parent
-    assert read_run(folder / "*.csv")["truth"].to_dict() == {"2 of a.csv": "x", "2 of b.csv": "y"}
+    assert read_run(folder / "*.csv").frame["truth"].to_dict() == {
+        "2 of a.csv": "x",
+        "2 of b.csv": "y",
+    }
     write("runs [old]/c.csv", "id,label\n3,z\n")
     with pytest.raises(InputError, match=r"c\.csv.*'label', 'truth'"):
         read(folder)

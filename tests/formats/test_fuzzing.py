@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from confcal.core.errors import InputError
 from confcal.formats import read
-from confcal.formats.recognisers import TESSERACT
+from confcal.formats.tesseract import HEADER as TESSERACT
 
 fuzzing = settings(
     derandomize=True,

@@ -13,7 +13,7 @@ from confcal.formats import read, read_run
 def test_a_join_by_id_keeps_the_rows_of_both_sides(write, cells):
     run = write("a/run.csv", "id,prediction,genre\nb,B,pop\nx,X,ska\na,A,rock\n")
     reference = write("a/ref.csv", "ID,Key,genre,bpm\na,1,rock,90\nb,2,pop,91\nc,3,dub,92\n")
-    joined = read_run(run, reference=reference, truth="key")
+    joined = read_run(run, reference=reference, truth="key").frame
     assert list(joined) == ["id", "prediction", "genre", "key", "bpm", "unmatched"]
     assert cells(joined) == [
         ["b", "B", "pop", "2", "91", False],
@@ -71,7 +71,7 @@ def test_a_bare_kaldi_id_is_an_empty_transcript(write, cells):
 
 @pytest.mark.parametrize(("text", "format"), [("u1 a\nu2 b\n", "kaldi"), ("a (x)\nb (y)", "trn")])
 def test_ids_in_a_txt_are_not_scored_as_words(write, text, format):
-    with pytest.raises(InputError, match=f"format= {format}"):
+    with pytest.raises(InputError, match=f"format='{format}'"):
         read(write("run.txt", text))
     assert len(read(write("run.txt", text), format="lines")) == 2
 
@@ -105,7 +105,7 @@ def test_folders_join_by_file_name(write, cells):
         ("id,p\n3,1\n3.0,2\n", "id,truth\n3,1\n", r"run\.csv, row 3.*earlier row"),
         ("id,p\na,1\n", "file,truth\na,1\n", r"ref\.csv: has no ids but run\.csv does"),
         ("p\n1\n2\n", "truth\n1\n", r"ref\.csv: has a length of 1 but run\.csv has 2"),
-        ("file,p\na,1\nb,2\n", "file,truth\nb,1\na,2\n", r"ref\.csv, row 2: does not.*--id"),
+        ("file,p\na,1\nb,2\n", "file,truth\nb,1\na,2\n", r"ref\.csv, row 2: does not.*id="),
     ],
 )
 def test_a_join_that_could_misalign_is_refused(write, run, reference, message):

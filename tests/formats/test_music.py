@@ -32,7 +32,7 @@ def test_jams_gives_the_longest_key_and_the_surest_tempo(write, cells):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (jams(KEY, TEMPO), "both a key and a tempo.*--task"),
+        (jams(KEY, TEMPO), "both a key and a tempo.*task="),
         (jams(KEY, ("key_mode", [(30, "D", 1)])), "disagree.*'A:minor', 'D'"),
         (jams(("beat", [])), "no annotation in the namespace"),
         (jams(("tempo", [(30, 60, "high")])), "'high' as a duration or confidence"),

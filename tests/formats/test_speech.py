@@ -36,7 +36,7 @@ other A 0 1 stray 0.7
 
 
 def test_rttm_gives_speaker_turns_by_line(write, cells):
-    turns = read_run(write("a.rttm", RTTM))
+    turns = read_run(write("a.rttm", RTTM)).frame
     assert list(turns.index) == [3, 5]
     assert cells(turns) == [
         ["m.1", "ann", 0.1, 0.3, 0.9, "1", "SPEAKER"],
@@ -123,7 +123,7 @@ def test_a_malformed_line_is_named(write, name, line, cause):
 
 
 def test_turns_are_not_joined(write):
-    with pytest.raises(InputError, match="task= diarization"):
+    with pytest.raises(InputError, match="task='diarization'"):
         read(write("a.rttm", RTTM), reference=write("b.rttm", RTTM))
 
 
@@ -272,7 +272,7 @@ def test_a_numbered_name_with_a_space_is_not_taken_for_a_confidence(write, speak
 def test_word_and_item_confidences_are_not_mixed(samples, write):
     write("out/a.json", (samples / "whisper_words" / "kettle.json").read_bytes())
     folder = write("out/b.json", (samples / "whisper_plain" / "kettle.json").read_bytes()).parent
-    with pytest.raises(InputError, match=r"b\.json.*word=_timestamps"):
+    with pytest.raises(InputError, match=r"b\.json.*word_timestamps"):
         read(folder)
 
 

@@ -11,7 +11,7 @@ import pytest
 import confcal as cc
 from confcal.core import columns
 from confcal.core.errors import InputError
-from confcal.formats import batches, files, parquet_rows, read, read_run
+from confcal.formats import batches, files, parquet_header, parquet_rows, read, read_run
 
 RUN = pd.DataFrame({"id": ["007", "b"], "truth": ["2020-01-01", None], "confidence": [0.5, 1.0]})
 
@@ -34,7 +34,7 @@ def test_json_keyed_by_id_gives_ids(write, cells):
 
 def test_json_loses_no_digit_and_no_mixed_value(write):
     text = '{"a": 9007199254740993, "b": 9007199254740993, "c": 1}\n\n{"b": 0.5, "c": "01"}\n'
-    run = read_run(write("run.jsonl", text))
+    run = read_run(write("run.jsonl", text)).frame
     assert list(run.index) == [1, 3]
     assert [columns.texts(run[name]).to_pylist() for name in "abc"] == [
         ["9007199254740993", None],
@@ -89,7 +89,7 @@ def workbook(tmp_path):
 def test_a_sheet_keeps_its_numbers_dates_and_row_numbers(workbook, cells):
     rows = [[], ["Title"], [None, "id", "truth", "confidence", "correct"]]
     rows += [[None, 7, datetime.date(2020, 1, 2), 0.85, True], [], [None, "007", 3, "#N/A", False]]
-    run = read_run(workbook(notes=[["Read me"]], run=rows))
+    run = read_run(workbook(notes=[["Read me"]], run=rows)).frame
     assert list(run.index) == [4, 6]
     assert cells(run) == [["7", "2020-01-02", "0.85", True], ["007", "3", "#N/A", False]]
 
@@ -135,9 +135,10 @@ def test_parquet_keeps_its_types_and_a_named_index(tmp_path, cells):
     frame = RUN.assign(n=pd.array([2**60 + 1, None]), s=[{"p": 0.5}, {"p": 1.0}]).set_index("id")
     frame.to_parquet(path := tmp_path / "ผล*[1].parquet")
     assert cells(read(path)[["id", "n", "s.p"]]) == [["007", 2**60 + 1, 0.5], ["b", None, 1.0]]
-    narrow = read_run(path, columns=["S.P", "absent"], only=True)
+    rows = read_run(path, columns=["S.P", "absent"], only=True)
+    narrow = rows.frame
     assert list(narrow) == ["truth", "confidence", "s.p", "id"]
-    assert narrow.attrs["columns"] == ["truth", "confidence", "n", "s.p", "id"]
+    assert set(rows.columns) == {"truth", "confidence", "n", "s.p", "id"}
 
 
 def test_parts_may_differ_in_order_and_width(parts, cells):
@@ -167,7 +168,7 @@ def test_batches_add_up_to_the_whole_of_a_partitioned_folder(tmp_path):
     table = {"p": rng.random(500), "truth": rng.choice(["a", "b"], 500), "other": np.ones(500)}
     table["site"] = rng.choice(np.array(["007", "a/b", None]), 500)
     pq.write_to_dataset(pa.table(table), tmp_path, ["site"], row_group_size=70)
-    whole = read_run(tmp_path).drop(columns=["other", "file"])
+    whole = read_run(tmp_path).frame.drop(columns=["other", "file"])
     pieces = list(batches(tmp_path, columns=["P", "truth", "site", "absent"], rows=100))
     assert max(map(len, pieces)) <= 100
     assert all(piece[name].dtype == "category" for piece in pieces for name in ("truth", "site"))
@@ -181,7 +182,8 @@ def test_batches_add_up_to_the_whole_of_a_partitioned_folder(tmp_path):
 def test_a_scan_with_no_rows_or_no_wanted_column_still_names_the_columns(parts):
     (empty,) = batches(parts({"n": pa.array([], pa.int8())}), columns=["n"])
     (bare,) = batches(parts({"n": [1, 2]}), columns=["absent"])
-    assert (empty.shape, bare.shape, bare.attrs["columns"]) == ((0, 1), (2, 0), ["n", "file"])
+    assert (empty.shape, bare.shape) == ((0, 1), (2, 0))
+    assert parquet_header(parts({"n": [1]})) == ["n", "file"]
 
 
 def test_files_lists_the_data_and_only_parquet_has_a_row_count(parts, write):

@@ -1,18 +1,16 @@
-"""Whisper's JSON and Tesseract's TSV: a file is one item, with a confidence for each word."""
+"""Whisper's JSON: a file is one item, with a confidence for each word."""
 
 import math
 import re
 import unicodedata
 from difflib import SequenceMatcher
-from itertools import groupby
 from typing import Any
 
 from confcal.core.errors import InputError, quoted
-from confcal.formats.sources import lines_of
+from confcal.formats.folders import Item, file_items
+from confcal.formats.records import parse
+from confcal.formats.source import Request, Source, Table
 
-# A text, and a confidence for each of its words, for the whole of it, or for neither.
-Item = tuple[str, list[float | None] | float | None]
-TESSERACT = "level page_num block_num par_num line_num word_num left top width height conf text"
 # What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
 # each thing. A piece is a word or a token.
 _FIELDS = {
@@ -23,22 +21,24 @@ _FIELDS = {
 }
 # With no list of segments to go by, a record is Whisper's only if it has no field of the user's.
 _RESPONSE = {"text", "task", "language", "duration", "segments", "words", "logprobs", "usage"}
+_RESPONSE |= {"chunks"}  # Hugging Face's, which hold no confidence.
 _SEGMENT = {"id", "seek", "start", "end", "text", "tokens", "words", "temperature"}
 _SEGMENT |= {"avg_logprob", "compression_ratio", "no_speech_prob"}
 # How Unicode's names begin in the scripts that put no spaces between words.
 _UNSPACED = re.compile("CJK|IDEOGRAPHIC|FULLWIDTH|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR|TIBETAN")
 
 
-def may_be_whisper(data: bytes) -> bool:
-    """A quick test that spares a large table from being parsed twice."""
-    if re.match(rb'\s*\{\s*"text"\s*:', data) and data.count(b'"text"') == 1:
-        return True
-    signs = (b'"segments"', b'"systeminfo"', b'"no_speech_prob"', b'"task"', b'"usage"')
-    return any(sign in data for sign in signs)
+def read(source: Source, request: Request) -> Table:
+    return file_items(source, request, _item)
 
 
-def is_whisper(documents: list[Any]) -> bool:
-    whole = _whole(documents)
+def recognises(data: bytes) -> bool:
+    # A look at the bytes spares a large table from being parsed twice, which takes seconds.
+    bare = re.match(rb'\s*\{\s*"text"\s*:', data) and data.count(b'"text"') == 1
+    signs = ("segments", "chunks", "systeminfo", "no_speech_prob", "task", "usage")
+    if not bare and not any(f'"{sign}"'.encode() in data for sign in signs):
+        return False
+    whole = _whole(data.decode())
     segments = _field(whole, "segments")
     if not isinstance(segments, list):
         return isinstance(whole.get("text"), str) and whole.keys() <= _RESPONSE
@@ -50,13 +50,9 @@ def is_whisper(documents: list[Any]) -> bool:
     )
 
 
-def is_tesseract(text: str) -> bool:
-    return text[:200].partition("\n")[0].split() == TESSERACT.split()
-
-
-def whisper_item(documents: list[Any]) -> Item:
+def _item(contents: str) -> Item:
     """The text with its word probabilities or, without those, its mean log-probability."""
-    whole = _whole(documents)
+    whole = _whole(contents)
     segments = _field(whole, "segments")
     segments = [whole] if segments is None else segments
     if not isinstance(segments, list) or not all(
@@ -75,8 +71,9 @@ def whisper_item(documents: list[Any]) -> Item:
     return text, _mean_logprob(spoken)
 
 
-def _whole(documents: list[Any]) -> dict[str, Any]:
+def _whole(contents: str) -> dict[str, Any]:
     """faster-whisper gives bare segments, which people save as a list or one to a line."""
+    documents = parse(contents)[0]
     whole = documents[0] if len(documents) == 1 else documents
     if isinstance(whole, dict):
         return {"segments": [whole]} if "no_speech_prob" in whole else whole
@@ -110,7 +107,7 @@ def _letter_scores(segment: dict[str, Any]) -> list[float | None]:
         if isinstance(piece, dict):
             own = "".join(str(_field(piece, "piece") or "").split())
             spelled += own
-            scores += [_score(_field(piece, "confidence"))] * len(own)
+            scores += [checked_score(_field(piece, "confidence"))] * len(own)
     letters = "".join(segment["text"].split())
     if letters == spelled:
         return scores
@@ -136,7 +133,7 @@ def _word_scores(text: str, by_letter: list[float | None]) -> list[float | None]
 
 
 def _mean_logprob(segments: list[dict[str, Any]]) -> float | None:
-    scores = [_score(segment.get("avg_logprob")) for segment in segments]
+    scores = [checked_score(segment.get("avg_logprob")) for segment in segments]
     if not scores or None in scores:
         return None
     if len(set(scores)) == 1:
@@ -150,32 +147,9 @@ def _size(segment: dict[str, Any]) -> int:
     return len(tokens if isinstance(tokens, list) and tokens else segment["text"].split())
 
 
-def _score(value: Any) -> float | None:
+def checked_score(value: Any) -> float | None:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if type(value) not in (int, float) or (abs(value) > 1e300 and value != -math.inf):
         raise InputError(f"has {quoted(value)} as a probability; give a finite number")
     return float(value)
-
-
-def tesseract_item(text: str) -> Item:
-    """The words of every page, a line of text to a line, with their confidences from 0 to 100."""
-    if not is_tesseract(text):
-        problem = "lacks Tesseract's header; make it with: tesseract IMAGE NAME tsv"
-        raise InputError(problem, line=1)
-    words = []
-    for number, line in enumerate(lines_of(text)[1:], 2):
-        if not line.strip():
-            continue
-        fields = line.split("\t", 11)
-        try:
-            level, confidence = int(fields[0]), _score(float(fields[10]))
-        except (ValueError, IndexError):
-            problem = "is not a row of Tesseract's 12 tab-separated fields; make the file again"
-            raise InputError(problem, line=number) from None
-        if level == 5:
-            known = None if confidence == -1 else confidence
-            words += [(fields[1:5], word, known) for word in "".join(fields[11:]).split()]
-    lines = groupby(words, key=lambda word: word[0])
-    said = "\n".join(" ".join(word for _, word, _ in line) for _, line in lines)
-    return said, [confidence for _, _, confidence in words]

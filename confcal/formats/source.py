@@ -1,0 +1,138 @@
+"""What every reader is given, a `Source` and a `Request`, and the `Table` that it returns."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.errors import InputError, in_file
+
+Location = str | os.PathLike[str]
+STDIN = Path("-")
+
+
+class Kind(Enum):
+    """What an item is in a format, which decides how it can be joined."""
+
+    TABLE = "a row, under named columns"
+    LINES = "a line, with no id"
+    UTTERANCES = "a line that holds its id"
+    FILES = "a whole file or recording; they come in no order"
+    TURNS = "a stretch of time, which has no counterpart to be joined to"
+
+
+@dataclass(frozen=True)
+class Format:
+    """A row of the table of formats."""
+
+    name: str
+    extensions: tuple[str, ...]
+    read: "Reader"
+    kind: Kind
+    # Only detectors write it, so `--format` does not extend to the references.
+    output: bool = False
+    # NIST's transcripts match ids in any case, and mark the rows that hold alternatives.
+    nist: bool = False
+    # The formats that its extension suggests, and the test that tells it from those.
+    mistaken_for: tuple[str, ...] = ()
+    recognises: Callable[[bytes], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A path, the files that it stands for, their format, and the folder they were sought in."""
+
+    path: Path
+    files: list[Path]
+    format: Format
+    root: Path = Path()
+
+    @property
+    def name(self) -> str:
+        """What to call it in a report, which holds no directories."""
+        return "standard input" if self.path == STDIN else self.path.absolute().name
+
+    @property
+    def single(self) -> bool:
+        return self.files == [self.path]
+
+    def inside(self, file: Path) -> str:
+        """A file's path from the root."""
+        return file.name if self.single else file.relative_to(self.root).as_posix()
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of a reader."""
+
+    # The folded names of the columns that may be used.
+    wanted: frozenset[str]
+    id: Sequence[str]
+    # The column for the answer, in a format that has one an item.
+    value: str
+    sheet: str | None = None
+    encoding: str | None = None
+    task: str | None = None
+    # Whether other columns may be left unread, and whether text should become numbers.
+    only: bool = False
+    typed: bool = False
+    # Those of a timed reference, to place words in.
+    segments: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A run or a reference as it was read. The frame's index is each row's place in its file."""
+
+    source: Source
+    frame: pd.DataFrame
+    # Each row's file, where a folder's files hold several rows.
+    files: pd.Series | None = None
+    unread: Sequence[str] = ()
+    # The columns that were pandas' index, and whether the ids are only those.
+    index: Sequence[str] = ()
+    ids_from_index: bool = False
+    # A timed reference's segments, with those that are to be ignored.
+    segments: pd.DataFrame | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return self.source.format.kind
+
+    def has(self, id: Sequence[str]) -> bool:
+        """Whether it has every column of a key."""
+        return all(columns.places(self.frame, name) for name in id)
+
+
+Reader = Callable[[Source, Request], Table]
+
+
+@contextmanager
+def naming(file: Path) -> Iterator[None]:
+    """Name the file in errors."""
+    with in_file("standard input" if file == STDIN else file):
+        try:
+            yield
+        except UnicodeError:
+            raise InputError("holds a broken Unicode character; save it as UTF-8") from None
+
+
+def is_part(file: Path) -> bool:
+    """Whether it is named as Spark, Dask and Arrow name the pieces of one table."""
+    return bool(re.match(r"part[-.]\d", file.name))
+
+
+def extension(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz")).suffix
+
+
+def file_id(name: str) -> str:
+    """An item's id, from the path of its file."""
+    # Tesseract's training data names its references page.gt.txt.
+    return re.sub(r"(?i)(\.gt)?\.[^./]+(\.gz)?$", "", name)
