@@ -39,16 +39,11 @@ def limits_of(calls: pd.DataFrame, sign: float, groups: int) -> tuple[Floats, Fl
     return band_limits(whole(calls.assign(outcome="correct"), None, sign < 0), groups)
 
 
-def between(tally: Tally, lows: Floats) -> Ints:
-    """Each pile's calls from one low up to the next."""
-    return np.diff(tally.under(np.append(lows, np.inf)))
-
-
 def band_rows(tally: Tally, lows: Floats, highs: Floats) -> dict[str, Any]:
     """The bands table of a two-sided tally, for bands with these limits."""
-    correct, n = uncertainty.precision(between(tally, lows))
-    [moments] = uncertainty.moments(tally, lows, [uncertainty.precision], cumulative=False)
-    ci_low, ci_high = uncertainty.bounds(correct, n, moments)
+    accuracy = uncertainty.in_bands(tally, lows)
+    correct, n = accuracy.hits, accuracy.n
+    ci_low, ci_high = accuracy.bounds()
     low, high = (lows, highs) if tally.sign > 0 else (0.0 - highs, 0.0 - lows)
     return {
         "band": np.arange(1, len(n) + 1),
@@ -56,7 +51,7 @@ def band_rows(tally: Tally, lows: Floats, highs: Floats) -> dict[str, Any]:
         "high": high,
         "n": n,
         "correct": correct,
-        "accuracy": divide(correct, n),
+        "accuracy": accuracy.value,
         "ci_low": ci_low,
         "ci_high": ci_high,
         "overall": np.full(len(n), divide(correct.sum(), n.sum())),
@@ -105,21 +100,20 @@ def shape(tally: Tally, groups: int) -> Shape:
     if len(lows) < 2:
         return Shape("inconclusive")
     level = intervals.ALPHA / (len(lows) * (len(lows) - 1))
-    correct, n = uncertainty.precision(between(tally, lows))
-    [moments] = uncertainty.moments(tally, lows, [uncertainty.precision], cumulative=False)
-    hits, size = uncertainty.effective(correct, n, moments, level)
+    found = uncertainty.in_bands(tally, lows)
+    accuracy, (hits, size) = found.value, found.effective(level)
     first, second = np.triu_indices(len(lows), 1)
 
     def clearest(lower: Ints, higher: Ints) -> tuple[int, int] | None:
         p = intervals.p_lower(hits[lower], size[lower], hits[higher], size[higher])
-        gaps = np.where(p <= level, (correct / n)[higher] - (correct / n)[lower], 0.0)
+        gaps = np.where(p <= level, accuracy[higher] - accuracy[lower], 0.0)
         best = int(np.argmax(gaps))
         return (int(first[best]), int(second[best])) if gaps[best] > 0 else None
 
     rise, fall = clearest(first, second), clearest(second, first)
     if rise or fall:
         return Shape("non-monotone" if rise and fall else "rises" if rise else "falls", rise, fall)
-    accuracy, (low, high) = correct / n, uncertainty.bounds(correct, n, moments)
+    low, high = found.bounds()
     reach = np.hypot((high - accuracy)[:, None], accuracy - low)
     widest = accuracy[:, None] - accuracy + reach
     np.fill_diagonal(widest, 0.0)
@@ -145,7 +139,7 @@ def distribution(
         apart = [-np.inf] if tally.infinite else []
         lows, highs = np.append(apart, edges[:-1]), np.append(apart, edges[1:])
         present = np.flatnonzero(tally.counts)
-        n = between(tally, lows)[present]
+        n = tally.between(lows)[present]
         low, high = np.sort([tally.confidence(lows), tally.confidence(highs)], axis=0)
         return {
             "outcome": np.repeat(np.array(OUTCOMES)[present], len(low)),

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.bands import between
-from confcal.confidence.tally import Tally
-from confcal.confidence.tally import uncertainty as evidence
+from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, inner
@@ -46,7 +44,7 @@ def isotonic(tally: Tally) -> Steps:
     """The rising step function nearest to the outcomes of a tally that has calls."""
 
     def block(scores: Floats, under: Ints) -> Steps:
-        right, n = (np.diff(each).astype(float) for each in evidence.precision(under))
+        right, n = (np.diff(each).astype(float) for each in uncertainty.precision(under))
         return _pooled(Steps(scores, scores, right, n))
 
     # Violators may be pooled in any order, so pooling each block first changes nothing.
@@ -67,17 +65,18 @@ def _binned(tally: Tally, lows: Floats) -> tuple[Ints, Ints, Floats]:
             places = scores.searchsorted(np.append(lows, np.inf))
             filled = places[1:] > places[:-1]
             promised[filled] += np.add.reduceat(scores * sizes, places[:-1][filled])
-    return *evidence.precision(between(tally, lows)), promised
+    return *uncertainty.precision(tally.between(lows)), promised
 
 
 def _cluster_noise(tally: Tally, lows: Floats, gaps: Floats, rng: np.random.Generator) -> Floats:
     """Draws of what clusters add to each bin's right calls, beyond independent chance."""
     from scipy.sparse import csr_array
 
-    members = next(tally.by_cluster(lows[:1])).sum(axis=0)
+    members = tally.cluster_counts().sum(axis=0)
     if np.count_nonzero(members) < 2:
         return np.full((DRAWS, len(lows)), np.nan)
-    width = 1 + max(int(np.max(each.clusters, initial=0)) for each in tally.by_outcome)  # type: ignore[arg-type]
+    codes = [each.clusters for each in tally.by_outcome if each.clusters is not None]
+    width = 1 + max(int(each.max(initial=0)) for each in codes)
     sums, alone = csr_array((len(lows), width)), np.zeros(len(lows))
     for row, each in enumerate(tally.by_outcome):
         for scores, sizes, clusters in each.pieces():
@@ -87,7 +86,7 @@ def _cluster_noise(tally: Tally, lows: Floats, gaps: Floats, rng: np.random.Gene
             alone += np.bincount(bins, residuals**2 * sizes, len(lows))
     degrees = max(1.0, intervals.effective_clusters(members) - 1)
     # A cluster moves many bins at once, so one design effect for all would overstate each.
-    excess = (sums @ sums.T).toarray() * (1 + 1 / degrees) - np.diag(alone)
+    excess = intervals.cluster_variance((sums @ sums.T).toarray(), degrees + 1) - np.diag(alone)
     variances, axes = np.linalg.eigh(excess)
     root = (axes * np.sqrt(np.where(variances > 1e-9, variances, 0.0))) @ axes.T
     normal = rng.standard_normal((DRAWS, len(lows))) @ root
@@ -123,7 +122,7 @@ def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
         sizes = np.diff(scores.searchsorted(np.append(BIN_LOWS, np.inf)))
         return (np.repeat(leans, sizes) * (is_right - scores) - ece) / total
 
-    ece_spread = evidence.mean_spread(tally, ece, ece_influence, "real")
+    ece_spread = uncertainty.mean_spread(tally, ece, ece_influence, "real")
     low, high = ece_spread.bounds()
     if ece_spread.units > 1:
         # Errors too rare to be in the run could move the gap either way.
@@ -134,13 +133,12 @@ def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
         for row, each in enumerate(tally.by_outcome)
         for scores, sizes, _ in each.pieces()
     )
-    brier_spread = evidence.mean_spread(
+    brier_spread = uncertainty.mean_spread(
         tally, brier, lambda scores, y: ((y - scores) ** 2 - brier) / total, "bounded"
     )
     steps, accuracy = isotonic(tally), tally.counts[0] / total
     fitted = inner(steps.right, 1 - steps.right / steps.n) / total
-    uncertainty = accuracy * (1 - accuracy)
-    [moments] = evidence.moments(tally, BIN_LOWS[:1], [evidence.precision], cumulative=True)
+    unavoidable = accuracy * (1 - accuracy)
     none = (np.nan, np.nan)
     return {
         # Noise only ever adds to ECE, so the lower bound gives the floor back.
@@ -148,10 +146,10 @@ def _scores(tally: Tally, seed: int) -> dict[str, tuple[float, float, float]]:
         "ece_noise_floor": (noise.mean(), *np.quantile(noise, [0.025, 0.975])),
         "brier": (brier, *brier_spread.bounds()),
         "miscalibration": (max(0.0, brier - fitted), *none),
-        "discrimination": (max(0.0, uncertainty - fitted), *none),
-        "uncertainty": (uncertainty, *none),
+        "discrimination": (max(0.0, unavoidable - fitted), *none),
+        "uncertainty": (unavoidable, *none),
         "mean_confidence": (promised.sum() / total, *none),
-        "accuracy": (accuracy, *np.ravel(evidence.bounds(tally.counts[0], total, moments))),
+        "accuracy": (accuracy, *np.ravel(uncertainty.in_bands(tally, BIN_LOWS[:1]).bounds())),
     }
 
 
@@ -177,7 +175,7 @@ def calibration(
     def rows(tally: Tally) -> dict[str, Any]:
         undefined = dict.fromkeys(_METRICS, (np.nan, np.nan, np.nan))
         named = _scores(tally, seed) if are_probabilities(tally) else undefined
-        return evidence.metric_rows(named, tally.n)
+        return uncertainty.metric_rows(named, tally.n)
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
 

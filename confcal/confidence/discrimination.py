@@ -1,13 +1,14 @@
 """Does a right answer outscore a wrong one? AUROC, its interval and the ROC curve."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from confcal.confidence.tally import Tally
+from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core import intervals
 from confcal.core.arrays import Floats, Ints, divide, inner
@@ -96,18 +97,10 @@ def influence(tally: Tally, area: float, scores: Floats, right: bool) -> Floats:
 
 
 def _clustered(tally: Tally, plain: Auroc) -> Auroc:
-    size = 1 + max(int(np.max(each.clusters)) for each in tally.by_outcome[:2])  # type: ignore[arg-type]
-    moves, members = np.zeros(size), np.zeros((2, size))
-    for row, each in enumerate(tally.by_outcome[:2]):
-        clusters: Any
-        for scores, sizes, clusters in each.pieces():
-            own = influence(tally, plain.value, scores, row == 0)
-            moves += np.bincount(clusters, own * sizes, size)
-            members[row] += np.bincount(clusters, sizes, size)
-    present = np.count_nonzero(members.sum(axis=0))
-    variance = inner(moves, moves) * divide(present, present - 1)
-    degrees = min(map(intervals.effective_clusters, members)) - 1
-    inflation = np.nan if present < 2 else np.fmax(1.0, divide(variance, plain.se**2))
+    moves = partial(influence, tally, plain.value)
+    variance = uncertainty.mean_spread(tally, plain.value, moves, "real").variance
+    degrees = min(map(intervals.effective_clusters, tally.cluster_counts()[:2])) - 1
+    inflation = np.nan if np.isnan(variance) else np.fmax(1.0, divide(variance, plain.se**2))
     return Auroc(plain.value, plain.right, plain.wrong, np.sqrt(variance), degrees, inflation)
 
 

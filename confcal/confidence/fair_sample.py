@@ -24,21 +24,21 @@ class Gap(NamedTuple):
 
 
 def _sides(tally: Tally, low: float) -> Tally:
-    """A tally of two piles from `low` up: the labelled rows, and the unlabelled ones."""
+    """A tally of two parts from `low` up: the labelled rows, and the unlabelled ones."""
     *labelled, unlabelled = (each.starting_at(low) for each in (*tally.by_outcome, *tally.ungated))
     return Tally((merge(labelled), unlabelled), tally.aside)
 
 
-def _quantiles(pile: SortedScores) -> Floats:
-    ranks = np.linspace(0, pile.n - 1, CUTS).astype(np.int64)
-    return pile.scores[
-        ranks if pile.before is None else pile.before.searchsorted(ranks, "right") - 1
+def _quantiles(side: SortedScores) -> Floats:
+    ranks = np.linspace(0, side.n - 1, CUTS).astype(np.int64)
+    return side.scores[
+        ranks if side.before is None else side.before.searchsorted(ranks, "right") - 1
     ]
 
 
 def _worth(sides: Tally, cuts: Floats, tail: float) -> Floats:
     """What one row counts for at each cut, given that clusters may be labelled whole."""
-    totals = next(sides.by_cluster(np.array([-np.inf])))
+    totals = sides.cluster_counts()
     n, kept, variances = sides.counts[:, None], np.zeros_like(totals), []
     for stretch in sides.by_cluster(cuts):
         kept += stretch

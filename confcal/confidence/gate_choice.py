@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import special
 
 from confcal.confidence import fair_sample
-from confcal.confidence.gate_sweep import kept_evidence, ledger, spurious_weight, weighted_precision
-from confcal.confidence.tally import Tally, uncertainty
+from confcal.confidence.gate_sweep import gate_precision, ledger, spurious_weight
+from confcal.confidence.tally import Tally
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.errors import InputError
@@ -44,7 +44,7 @@ def _passing(tally: Tally, target: float, risk: float, weight: float) -> Floats:
     # Clustered p-values are approximate, so they do without the extra power.
     scores = funded if tally.clustered else np.unique(grid)
     share = risk / len(funded)
-    p = _p_values(target, *kept_evidence(tally, scores, weight, share))
+    p = _p_values(target, *gate_precision(tally, scores, weight).effective(share))
     level, passed = 0.0, []
     for score, own, value in zip(scores[::-1], np.isin(scores, funded)[::-1], p[::-1], strict=True):
         level += share * own
@@ -63,13 +63,11 @@ def _cluster_growth(
     A share 1 − target/p of wholly wrong clusters would pull a precision of p down to the target,
     and G clusters would all have missed those with chance (target/p)^G.
     """
-    rate = weighted_precision(weight)
-    [moments] = uncertainty.moments(tally, scores, [rate], cumulative=True)
-    if moments is None:
+    precision = gate_precision(tally, scores, weight)
+    if precision.moments is None:
         return np.zeros(len(scores))
-    precision = divide(*rate(tally.counts[:, None] - tally.under(scores)))
-    lead = np.log(np.maximum(precision / target, 1.0))
-    return divide(-np.log(UNSEEN * risk), lead * moments[2])
+    lead = np.log(np.maximum(precision.value / target, 1.0))
+    return divide(-np.log(UNSEEN * risk), lead * precision.moments[2])
 
 
 class Choice(NamedTuple):
@@ -95,7 +93,7 @@ def _choice(tally: Tally, target: float, risk: float, weight: float) -> Choice |
         return UNFAIR
     if growth[at] <= 1:
         return Choice(float(scores[at]), "chosen")
-    clusters = np.count_nonzero(next(tally.by_cluster(np.array([-np.inf]))).any(axis=0))
+    clusters = np.count_nonzero(tally.cluster_counts().any(axis=0))
     return Choice(float(scores[at]), "likely", np.ceil(growth[at] * clusters))
 
 
@@ -111,7 +109,7 @@ def _shortfall(tally: Tally, target: float, risk: float, weight: float) -> dict[
         return {"status": "no_calls"}
     scores = np.unique(_candidates(tally, min(1 + tally.n // 5, FEWEST_TO_EXTRAPOLATE), CANDIDATES))
     level = risk / CANDIDATES
-    hits, n = kept_evidence(tally, scores, weight, level)
+    hits, n = gate_precision(tally, scores, weight).effective(level)
     if tally.clustered and np.isnan(n).all():
         return {"status": "one_cluster"}
     seen = np.nan_to_num(divide(hits, n))
@@ -196,7 +194,7 @@ def gate_menu(
 
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
-        ungated = divide(tally.counts[0], tally.counts @ [1, 1, weight])
+        ungated = gate_precision(tally, np.array([-np.inf]), weight).value[0]
         if _unfair(tally):
             why = {"status": UNFAIR.status, "clusters_needed": np.nan}
             return {"target": np.array([np.nan]), **_gate_row(tally, None, weight, **why)}

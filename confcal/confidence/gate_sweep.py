@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from confcal.confidence.tally import Tally, uncertainty
-from confcal.confidence.tally.tables import Calls, analysed
+from confcal.confidence.tally.tables import Calls, analysed, confidences
 from confcal.core.arrays import Floats, Ints, divide
-from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG
+from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG, outcome_codes
 from confcal.core.errors import InputError
+from confcal.core.estimates import Estimate, ratio, share
 from confcal.core.grouping import By
 
 
@@ -26,58 +27,78 @@ def spurious_weight(tally: Tally, no_truth_share: float | None) -> float:
     return divide(odds * with_truth, without) if no_truth_share else 0.0
 
 
-def weighted_precision(weight: float) -> uncertainty.Rate:
-    """Precision with the spurious calls reweighted.
-
-    No call counts for more than one, so reweighting never adds evidence.
-    """
-    if weight == 1:
-        return uncertainty.precision
+def gate_rates(weight: float = 1.0) -> dict[str, uncertainty.Rate]:
+    """A gate's rates, from the correct, wrong and spurious calls kept, then those in all."""
+    # No call counts for more than one, so reweighting never narrows an interval.
     most = max(1.0, weight)
-    return lambda kept: (kept[0] / most, (kept[0] + kept[1] + weight * kept[2]) / most)
+
+    def reweighted(kept: Any) -> tuple[Any, Any]:
+        return kept[0] / most, (kept[0] + kept[1] + weight * kept[2]) / most
+
+    return {
+        "precision": uncertainty.precision if weight == 1 else reweighted,
+        "retention": lambda x: (x[0] + x[1], x[3] + x[4]),
+        "correct_kept": lambda x: (x[0], x[3]),
+        "suppression": lambda x: (x[5] - x[2], x[5]),
+    }
 
 
-def _rates(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str, Any]:
-    correct, wrong, spurious = tally.counts
+def gate_precision(tally: Tally, scores: Floats, weight: float = 1.0) -> uncertainty.Proportion:
+    """The precision of a gate at each of these ascending scores."""
+    return uncertainty.at_gates(tally, scores, [gate_rates(weight)["precision"]])[0]
+
+
+def gate_estimates(
+    calls: pd.DataFrame, threshold: float, sign: float, weight: float = 1.0
+) -> dict[str, Estimate]:
+    """A gate's rates with each row's influence on them, which a paired comparison needs."""
+    codes, scores = outcome_codes(calls), sign * confidences(calls, sign)
+    every = [(codes == code) & ~np.isnan(scores) for code in (CORRECT, WRONG, SPURIOUS)]
+    kept = [rows & (scores >= sign * threshold) for rows in every]
+    counts = np.array([*kept, *every], dtype=np.int8)
+    sides = {name: rate(counts) for name, rate in gate_rates().items()}
+    found = {name: share(calls, hits > 0, n > 0) for name, (hits, n) in sides.items()}
+    if weight != 1:
+        hits, n = gate_rates(weight)["precision"](counts)
+        shown = found["precision"].counted
+        found["precision"] = ratio(calls, hits, n, scale="bounded", counted=shown)
+    return found
+
+
+def _sweep(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str, Any]:
     kept = tally.counts[:, None] - under
-    kept_true = kept[0] + kept[1]
-    shown = kept_true + weight * kept[2] if spurious else kept_true
+    rates = {name: rate([*kept, *tally.counts]) for name, rate in gate_rates(weight).items()}
+    ungated = gate_rates(weight)["precision"](tally.counts)
     return {
         "threshold": tally.confidence(scores),
-        "kept_true": kept_true,
-        "kept_exact": kept[0],
-        "kept_spurious": kept[2],
-        "retention": divide(kept_true, correct + wrong),
-        "suppression": 1 - divide(kept[2], spurious),
-        "precision": divide(kept[0], shown),
-        "coverage": divide(shown, correct + wrong + weight * spurious),
-        "correct_kept": divide(kept[0], correct),
-        "wrong_removed": divide(under[1], wrong),
+        "kept_true": rates["retention"][0],
+        "kept_exact": kept[CORRECT],
+        "kept_spurious": kept[SPURIOUS],
+        "retention": divide(*rates["retention"]),
+        "suppression": divide(*rates["suppression"]),
+        "precision": divide(*rates["precision"]),
+        "coverage": divide(rates["precision"][1], ungated[1]),
+        "correct_kept": divide(*rates["correct_kept"]),
+        "wrong_removed": divide(under[WRONG], tally.counts[WRONG]),
     }
 
 
 def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
     """The sweep at these ascending scores, with the counts lost and removed, and intervals."""
     under = tally.under(scores)
-    rows = _rates(tally, scores, under, weight)
+    rows = _sweep(tally, scores, under, weight)
     rows |= {
-        "correct_lost": divide(under[0], tally.counts[0]),
-        "lost_correct": under[0],
-        "removed_wrong": under[1],
-        "removed_spurious": under[2],
-        "errors_removed": divide(under[1] + under[2], tally.counts[1:].sum()),
+        "correct_lost": divide(under[CORRECT], tally.counts[CORRECT]),
+        "lost_correct": under[CORRECT],
+        "removed_wrong": under[WRONG],
+        "removed_spurious": under[SPURIOUS],
+        "errors_removed": divide(under[WRONG] + under[SPURIOUS], tally.counts[WRONG:].sum()),
         "recall": divide(rows["kept_exact"], tally.outcomes[[CORRECT, WRONG, MISSED]].sum()),
     }
-    rates: dict[str, uncertainty.Rate] = {
-        "precision": weighted_precision(weight),
-        "retention": lambda x: (x[0] + x[1], x[3] + x[4]),
-        "correct_kept": lambda x: (x[0], x[3]),
-        "suppression": lambda x: (x[5] - x[2], x[5]),
-    }
-    moments = uncertainty.moments(tally, scores, list(rates.values()), cumulative=True)
-    kept = [*(tally.counts[:, None] - under), *tally.counts]
-    for (name, rate), own in zip(rates.items(), moments, strict=True):
-        rows[f"{name}_ci_low"], rows[f"{name}_ci_high"] = uncertainty.bounds(*rate(kept), own)
+    rates = gate_rates(weight)
+    found = uncertainty.at_gates(tally, scores, list(rates.values()))
+    for name, rate in zip(rates, found, strict=True):
+        rows[f"{name}_ci_low"], rows[f"{name}_ci_high"] = rate.bounds()
     return rows
 
 
@@ -110,7 +131,7 @@ def gate_sweep(
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
         if steps is None:
-            return tally.tabulate(lambda scores, under: _rates(tally, scores, under, weight))
+            return tally.tabulate(lambda scores, under: _sweep(tally, scores, under, weight))
         return ledger(tally, tally.quantiles(min(steps, tally.n)), weight)
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
@@ -140,10 +161,3 @@ def price_gate(
         return ledger(tally, scores, spurious_weight(tally, no_truth_share))
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
-
-
-def kept_evidence(tally: Tally, scores: Floats, weight: float, tail: float) -> tuple[Any, Any]:
-    """The effective right and kept calls at each of these ascending scores."""
-    rate = weighted_precision(weight)
-    [moments] = uncertainty.moments(tally, scores, [rate], cumulative=True)
-    return uncertainty.effective(*rate(tally.counts[:, None] - tally.under(scores)), moments, tail)

@@ -85,7 +85,7 @@ def _is_map(confidence: Any, probability: Any) -> bool:
 
 
 def _counts(tally: Tally) -> tuple[Floats, Ints]:
-    """Every distinct score, and each pile's calls at it."""
+    """Every distinct score, and each outcome's calls at it."""
     scores, under = tally.distinct()
     return scores, np.diff(under, append=tally.counts[:, None])
 
@@ -117,8 +117,8 @@ def _finite(tally: Tally) -> Tally:
     """Scores of −∞ moved to just under the rest, since a map is level beyond its ends."""
     least = tally.at([tally.infinite])[0] if tally.infinite < tally.n else 0.0
     floor = np.nextafter(least, np.finfo(float).min)
-    piles = (replace(each, scores=np.maximum(each.scores, floor)) for each in tally.by_outcome)
-    return replace(tally, by_outcome=tuple(piles))
+    raised = (replace(each, scores=np.maximum(each.scores, floor)) for each in tally.by_outcome)
+    return replace(tally, by_outcome=tuple(raised))
 
 
 def _fit(tally: Tally, method: Method) -> tuple[Floats, Floats]:
@@ -131,7 +131,7 @@ def _fit(tally: Tally, method: Method) -> tuple[Floats, Floats]:
 
 
 def _held_out(tally: Tally, folds: int, seed: int) -> list[list[Ints]]:
-    """For each pile and fold, how many of each entry's calls the fold holds out."""
+    """For each outcome and fold, how many of each entry's calls the fold holds out."""
     rng = np.random.default_rng(seed)
     if tally.clustered:
         codes: list[Any] = [each.clusters for each in tally.by_outcome]

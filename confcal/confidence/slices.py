@@ -7,7 +7,7 @@ import pandas as pd
 
 from confcal.confidence.bands import band_limits, band_rows
 from confcal.confidence.discrimination import Auroc, auroc, auroc_row
-from confcal.confidence.gate_sweep import kept_evidence, ledger
+from confcal.confidence.gate_sweep import gate_precision, ledger
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.tables import Calls, Sliced, analysed, no_calls, sliced
 from confcal.core import intervals
@@ -58,7 +58,8 @@ def p_values(tallies: list[Tally], areas: list[Auroc], threshold: float | None) 
     p = np.full((2, len(tallies)), np.nan)
     p[0] = _against_the_rest(np.array([area.value for area in areas]), _worth(areas, tail))
     if threshold is not None and tallies:
-        hits, n = np.hstack([kept_evidence(x, _gate(x, threshold), 1.0, tail) for x in tallies])
+        gates = [gate_precision(each, _gate(each, threshold)) for each in tallies]
+        hits, n = np.hstack([each.effective(tail) for each in gates])
         p[1] = _against_the_rest(divide(hits, n), n)
     return intervals.holm(p.ravel()).reshape(p.shape)
 

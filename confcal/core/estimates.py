@@ -1,4 +1,4 @@
-"""A metric with its evidence: a value, and how far each item moves it.
+"""A metric's value, and how far each item moves it.
 
 A task states each metric once, as an `Estimate`. Intervals, clusters and paired comparisons all
 follow from the per-row influences by the delta method, in time linear in the rows.
@@ -203,7 +203,7 @@ def spread_of(
         # Satterthwaite: a variance that rests on a few large errors has few degrees of freedom.
         unevenness = fourth / second / second - 1 / units
         degrees = min(degrees, 2 / unevenness) if unevenness > 0 else degrees
-    variance = second * divide(units, units - 1)
+    variance = intervals.cluster_variance(second, units)
     return Spread(value, scale, top, n, clustered, units, variance, degrees, largest)
 
 

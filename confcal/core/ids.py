@@ -71,9 +71,7 @@ def _plain(cells: pa.Array) -> bool:
         pc.equal(trimmed, cells),
         pc.not_equal(cells, ""),
     )
-    return all(pc.all(each, min_count=0).as_py() for each in tests) and not columns.may_respell(
-        cells
-    )
+    return not columns.may_respell(cells) and all(pc.all(x, min_count=0).as_py() for x in tests)
 
 
 def differing(left: pd.Series, right: pd.Series) -> Bools:

@@ -34,6 +34,14 @@ def effective_clusters(sizes: ArrayLike) -> float:
     return divide(float(np.sum(sizes)) ** 2, inner(sizes, sizes))
 
 
+def cluster_variance(squares: Any, clusters: Any) -> Any:
+    """A figure's variance, from the summed squares of how far each cluster moves it.
+
+    Independent items are clusters of one. A single cluster gives null.
+    """
+    return squares * divide(clusters, clusters - 1)
+
+
 def cluster_sums(hits: Any, sizes: Any) -> Any:
     """What `cluster_moments` needs of per-cluster counts. Sums of other clusters add to these."""
     columns = np.array([hits, sizes, sizes > 0], dtype=float)
@@ -47,14 +55,14 @@ def cluster_moments(sums: Any) -> Any:
     residuals = squares - 2 * share * products + share**2 * sizes
     # Clusters that agree exactly leave mere rounding error.
     residuals = np.where(residuals > 1e-12 * squares, residuals, 0.0)
-    variance = divide(residuals * present, n**2 * (present - 1))
+    variance = cluster_variance(divide(residuals, n**2), present)
     return np.array([variance, present, divide(n**2, sizes)])
 
 
 def effective_size(
     share: Any, n: Any, variance: Any, clusters: Any, worth: Any, tail: float = ALPHA / 2
 ) -> Any:
-    """How many independent items would give this much evidence; null for a single cluster."""
+    """How many independent items would be as informative; null for a single cluster."""
     size = np.where(variance > 0, divide(share * (1 - share), variance), clusters)
     shrink = (special.ndtri(tail) / t_quantile(np.subtract(worth, 1), tail)) ** 2
     return np.where(np.greater(clusters, 1), np.minimum(n, size) * shrink, np.nan)[()]

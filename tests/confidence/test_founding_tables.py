@@ -7,8 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import confcal as cc
-from confcal.confidence import tally as tally_module
-from confcal.confidence.tally import counting, sorted_scores
+from confcal.confidence.tally import counting, model, sorted_scores
 from confcal.core.memory import remember
 from tests.runs import made, random_calls
 
@@ -118,7 +117,7 @@ def test_block_size_changes_nothing(analysis, digits, monkeypatch):
     expected = analysis(calls)
     monkeypatch.setattr(counting, "PIECE", 8)
     monkeypatch.setattr(sorted_scores, "PIECE", 8)
-    monkeypatch.setattr(tally_module, "PIECE", 8)
+    monkeypatch.setattr(model, "PIECE", 8)
     same(analysis(calls), expected)
 
 

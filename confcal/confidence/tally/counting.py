@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from confcal.confidence.tally import ANSWERED, Tally
-from confcal.confidence.tally.sorted_scores import PIECE, SortedScores, pile
+from confcal.confidence.tally.model import ANSWERED, Tally
+from confcal.confidence.tally.sorted_scores import PIECE, SortedScores, sort_scores
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import MISSED, OUTCOMES, SILENT, SPURIOUS, UNJUDGED
 from confcal.core.threads import threaded
@@ -29,7 +29,7 @@ def count(
     if sizes is not None:
         outside |= sizes == 0
     aside = np.zeros(len(OUTCOMES), dtype=np.int64)
-    # With no row outside, masks of no length give empty piles at no cost.
+    # With no row outside, masks of no length give empty scores at no cost.
     ungated = [outside[:0]] * 3
     if outside.any():
         stand_for = None if sizes is None else sizes[outside]
@@ -40,14 +40,14 @@ def count(
 
     def one(rows: Bools) -> SortedScores:
         own = _chosen(scores, rows)
-        return pile(
+        return sort_scores(
             own if sign > 0 else np.negative(own, out=own),
             None if sizes is None else _chosen(sizes, rows),
             None if clusters is None else _chosen(clusters, rows).astype(np.int32),
         )
 
-    piles = threaded(lambda code: one(codes == code), ANSWERED, long and len(scores) > PIECE)
-    return Tally(tuple(piles), aside, sign, tuple(map(one, ungated)))
+    by_outcome = threaded(lambda code: one(codes == code), ANSWERED, long and len(scores) > PIECE)
+    return Tally(tuple(by_outcome), aside, sign, tuple(map(one, ungated)))
 
 
 def _chosen(values: Any, rows: Bools) -> Any:

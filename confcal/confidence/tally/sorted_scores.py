@@ -61,7 +61,9 @@ class SortedScores:
             yield self.scores[part], self.sizes(start, start + step), clusters
 
 
-def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None) -> SortedScores:
+def sort_scores(
+    scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None
+) -> SortedScores:
     """Sort the scores, which must be a copy that may be overwritten."""
     if not len(scores):
         return SortedScores(scores, None, clusters)
@@ -89,11 +91,11 @@ def pile(scores: Floats, sizes: Ints | None = None, clusters: Ints | None = None
     return SortedScores(scores[starts], folded, None if clusters is None else clusters[starts])
 
 
-def merge(piles: Sequence[SortedScores]) -> SortedScores:
-    """One pile of all these calls."""
-    full = [each for each in piles if len(each.scores)]
+def merge(outcomes: Sequence[SortedScores]) -> SortedScores:
+    """All these calls, sorted together."""
+    full = [each for each in outcomes if len(each.scores)]
     if len(full) < 2:
-        return (full or piles)[0]
+        return (full or outcomes)[0]
     entries, calls = sum(len(each.scores) for each in full), sum(each.n for each in full)
     # Spelling out a few repeats is cheaper than carrying a count for every entry.
     spell = calls < 2 * entries
@@ -108,15 +110,17 @@ def merge(piles: Sequence[SortedScores]) -> SortedScores:
         )
 
     sizes = None if spell else np.concatenate([each.sizes() for each in full])
-    return pile(joined("scores"), sizes, None if full[0].clusters is None else joined("clusters"))
+    return sort_scores(
+        joined("scores"), sizes, None if full[0].clusters is None else joined("clusters")
+    )
 
 
-def interleave(piles: Sequence[SortedScores], starts: Any, stops: Any) -> tuple[Floats, Ints]:
-    """The distinct scores in a stretch of each pile, and each pile's calls under each of them.
+def interleave(outcomes: Sequence[SortedScores], starts: Any, stops: Any) -> tuple[Floats, Ints]:
+    """The distinct scores in a stretch of each outcome, and its calls under each.
 
-    The counts have a row per pile and one more column than there are scores, for the end.
+    The counts have a row an outcome and one more column than there are scores, for the end.
     """
-    parts = [each.scores[a:b] for each, a, b in zip(piles, starts, stops, strict=True)]
+    parts = [each.scores[a:b] for each, a, b in zip(outcomes, starts, stops, strict=True)]
     scores = np.concatenate(parts)
     # The stable sort finds the sorted runs and merges them in linear time. Positive floats
     # order as their bits do, which compare faster.
@@ -126,13 +130,13 @@ def interleave(piles: Sequence[SortedScores], starts: Any, stops: Any) -> tuple[
     firsts = run_starts(scores)
     tied = len(firsts) < len(scores)
     ends = np.append(firsts, len(scores))
-    under = np.empty((len(piles), len(ends)), dtype=np.int64)
+    under = np.empty((len(outcomes), len(ends)), dtype=np.int64)
     reach = 0
     earlier: Any = 0
     for row, part in enumerate(parts):
         reach += len(part)
         if not len(part):
-            under[row] = piles[row].rank(starts[row])
+            under[row] = outcomes[row].rank(starts[row])
             continue
         seen = ends
         if reach < len(scores):
@@ -143,8 +147,8 @@ def interleave(piles: Sequence[SortedScores], starts: Any, stops: Any) -> tuple[
             seen = seen[ends] if tied else seen
         np.subtract(seen, earlier, out=under[row])
         under[row] += starts[row]
-        if piles[row].before is not None:
-            under[row] = piles[row].rank(under[row])
+        if outcomes[row].before is not None:
+            under[row] = outcomes[row].rank(under[row])
         earlier = seen
     # Adding zero turns −0.0 into 0.0, whichever of the tied pair came first.
     return (scores[firsts] if tied else scores) + 0.0, under

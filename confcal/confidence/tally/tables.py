@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.tally import Tally, combine
 from confcal.confidence.tally.counting import count
+from confcal.confidence.tally.model import Tally, combine
 from confcal.core import columns, grouping
 from confcal.core.arrays import Floats, Ints, run_starts
 from confcal.core.calls import (

@@ -1,17 +1,17 @@
-"""How much evidence stands behind a rate or a mean that is read from a tally."""
+"""Rates and means that are read from a tally, and how sure they are."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from confcal.confidence.tally import Tally
+from confcal.confidence.tally.model import Tally
 from confcal.core import intervals
 from confcal.core.arrays import Floats, divide
 from confcal.core.estimates import Scale, Spread, spread_of
 
-# A rate's hits and the calls they are out of, from counts with a row per pile. Three more rows
-# hold each pile's calls at any score, for the rates that are out of those.
+# A rate's hits and the calls they are out of, from counts with a row an outcome. Three more rows
+# hold each outcome's calls at any score, for the rates that are out of those.
 Rate = Callable[[Any], tuple[Any, Any]]
 
 
@@ -20,20 +20,55 @@ def precision(counts: Any) -> tuple[Any, Any]:
     return counts[0], counts[0] + counts[1] + counts[2]
 
 
-def moments(
+class Proportion(NamedTuple):
+    """A rate at each of some thresholds or bands."""
+
+    hits: Any
+    n: Any
+    # `intervals.cluster_moments`, where there are clusters.
+    moments: Floats | None
+
+    @property
+    def value(self) -> Any:
+        """The hits as a share."""
+        return divide(self.hits, self.n)
+
+    def effective(self, tail: float) -> tuple[Any, Any]:
+        """The hits and calls, were they independent, that would be as informative."""
+        if self.moments is None:
+            return self.hits, self.n
+        variance, clusters, worth = self.moments
+        size = intervals.effective_size(self.value, self.n, variance, clusters, worth, tail)
+        return self.value * size, size
+
+    def bounds(self) -> tuple[Any, Any]:
+        """The 95% interval."""
+        return intervals.clopper_pearson(*self.effective(intervals.ALPHA / 2))
+
+
+def at_gates(tally: Tally, scores: Floats, rates: Sequence[Rate]) -> list[Proportion]:
+    """Each rate, among the calls that a gate at each of these ascending scores keeps."""
+    counts = [*tally.kept(scores), *tally.counts]
+    moments = _moments(tally, scores, rates, cumulative=True)
+    return [Proportion(*rate(counts), own) for rate, own in zip(rates, moments, strict=True)]
+
+
+def in_bands(tally: Tally, lows: Floats) -> Proportion:
+    """The correct calls, out of those from each of the ascending `lows` up to the next."""
+    [moments] = _moments(tally, lows, [precision], cumulative=False)
+    return Proportion(*precision(tally.between(lows)), moments)
+
+
+def _moments(
     tally: Tally, lows: Floats, rates: Sequence[Rate], *, cumulative: bool
 ) -> list[Floats | None]:
-    """For each rate, `cluster_moments` at each of the ascending `lows`; None without clusters.
-
-    A rate covers the calls from one low to the next or, if cumulative, all from that low up.
-    """
     if not tally.clustered:
         return [None] * len(rates)
 
     def summed(counts: Floats) -> Floats:
         return np.array([intervals.cluster_sums(*rate(counts)) for rate in rates])
 
-    totals = next(tally.by_cluster(np.array([-np.inf])))
+    totals = tally.cluster_counts()
     state = np.vstack([np.zeros_like(totals), totals])
     found, sums = np.empty((len(rates), len(lows), 3, 3)), summed(state)
     for i, stretch in enumerate(tally.by_cluster(lows), start=1):
@@ -46,20 +81,6 @@ def moments(
         if cumulative:
             state[:, touched], sums = part, found[:, -i]
     return [intervals.cluster_moments(each) for each in found]
-
-
-def effective(hits: Any, n: Any, moments: Floats | None, tail: float) -> tuple[Any, Any]:
-    """The counts of independent calls that would carry the same evidence."""
-    if moments is None:
-        return hits, n
-    share = divide(hits, n)
-    size = intervals.effective_size(share, n, *moments, tail)  # type: ignore[call-arg]
-    return share * size, size
-
-
-def bounds(hits: Any, n: Any, moments: Floats | None) -> tuple[Any, Any]:
-    """The 95% interval of hits / n."""
-    return intervals.clopper_pearson(*effective(hits, n, moments, intervals.ALPHA / 2))
 
 
 def mean_spread(
