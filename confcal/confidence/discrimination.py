@@ -11,7 +11,7 @@ from scipy import special
 from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core import intervals
-from confcal.core.arrays import Floats, Ints, divide, inner
+from confcal.core.arrays import Bools, Floats, Ints, divide, inner
 from confcal.core.grouping import By
 
 
@@ -94,6 +94,15 @@ def influence(tally: Tally, area: float, scores: Floats, right: bool) -> Floats:
     if right:
         return (tally.by_outcome[1].midrank(scores) / n - area) / m
     return (1 - tally.by_outcome[0].midrank(scores) / m - area) / n
+
+
+def auroc_influence(
+    tally: Tally, area: float, scores: Floats, right: Bools, wrong: Bools
+) -> Floats:
+    """How far each row of the table that was tallied moves the area; 0 where that is null."""
+    if np.isnan(area):
+        return np.zeros(len(scores))
+    return uncertainty.by_row(partial(influence, tally, area), scores, right, wrong)
 
 
 def _clustered(tally: Tally, plain: Auroc) -> Auroc:

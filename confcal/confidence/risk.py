@@ -1,5 +1,6 @@
 """How the error rate grows as less sure answers are let through."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy import special
 
 from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
-from confcal.core.arrays import Floats, Ints, divide, inner
+from confcal.core.arrays import Bools, Floats, Ints, divide, inner
+from confcal.core.estimates import Estimate
 from confcal.core.grouping import By
 
 
@@ -63,6 +65,13 @@ def augrc_influence(tally: Tally, augrc: float, scores: Floats, right: bool) -> 
     return (pairs / tally.n - 2 * augrc) / tally.n
 
 
+def augrc_estimate(tally: Tally, scores: Floats, right: Bools, wrong: Bools) -> Estimate:
+    """AUGRC, with how far each row of the table that was tallied moves it."""
+    augrc = areas(tally)[1]
+    moves = uncertainty.by_row(partial(augrc_influence, tally, augrc), scores, right, wrong)
+    return Estimate(augrc, moves, right | wrong, "bounded", 0.5)
+
+
 def risk_areas(
     calls: Calls, *, by: By = None, cluster: str | None = None, lower_is_surer: bool | None = None
 ) -> pd.DataFrame:
@@ -79,7 +88,7 @@ def risk_areas(
     def rows(tally: Tally) -> dict[str, Any]:
         aurc, augrc = areas(tally)
         spread = uncertainty.mean_spread(
-            tally, augrc, lambda *call: augrc_influence(tally, augrc, *call), "bounded", 0.5
+            tally, augrc, partial(augrc_influence, tally, augrc), "bounded", 0.5
         )
         named = {"aurc": (aurc, np.nan, np.nan), "augrc": (augrc, *spread.bounds())}
         return uncertainty.metric_rows(named, tally.n)

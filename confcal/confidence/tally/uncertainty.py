@@ -7,12 +7,14 @@ import numpy as np
 
 from confcal.confidence.tally.model import Tally
 from confcal.core import intervals
-from confcal.core.arrays import Floats, divide
+from confcal.core.arrays import Bools, Floats, divide
 from confcal.core.estimates import Scale, Spread, spread_of
 
 # A rate's hits and the calls they are out of, from counts with a row an outcome. Three more rows
 # hold each outcome's calls at any score, for the rates that are out of those.
 Rate = Callable[[Any], tuple[Any, Any]]
+# How far one call at each of some scores moves a statistic, given whether it is right.
+Influence = Callable[[Floats, bool], Floats]
 
 
 def precision(counts: Any) -> tuple[Any, Any]:
@@ -83,14 +85,24 @@ def _moments(
     return [intervals.cluster_moments(each) for each in found]
 
 
+def by_row(influence: Influence, scores: Floats, right: Bools, wrong: Bools) -> Floats:
+    """The influence of each row of a table; 0 for those that are neither right nor wrong."""
+    moves = np.zeros(len(scores))
+    for rows, is_right in ((right, True), (wrong, False)):
+        # Searching in order saves half a second on a million rows.
+        places = np.flatnonzero(rows)[np.argsort(scores[rows])]
+        moves[places] = influence(scores[places], is_right)
+    return moves
+
+
 def mean_spread(
     tally: Tally,
     value: float,
-    influence: Callable[[Floats, bool], Floats],
+    influence: Influence,
     scale: Scale,
     top: float = 1.0,
 ) -> Spread:
-    """The spread of a statistic, given each call's influence from its score and if it is right."""
+    """The spread of a statistic, from its calls' influences."""
     pieces = (
         (influence(scores, row == 0), sizes, clusters)
         for row, each in enumerate(tally.by_outcome)
