@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from confcal import tasks
+from confcal.analysis.draft import log
 from confcal.analysis.findings import findings
-from confcal.analysis.loading import load, log
+from confcal.analysis.loading import load
 from confcal.analysis.result import Analysis, findings_table, inputs, versions
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunSettings
@@ -152,10 +153,7 @@ def with_rounded(gates: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 def _slices(run: Run, parts: Sliced, gate: pd.DataFrame, with_spurious: bool) -> Tables:
     threshold = next(iter(gate["threshold"].dropna()), None)
     table = slices.slices(parts, by=run.by, threshold=threshold, include_spurious=with_spurious)
-    calls, estimates = run.scored.calls, run.task.estimates
-    if run.slice_outcomes is not None:
-        calls, estimates = run.slice_outcomes, tasks.load(None).estimates
-    metrics = metrics_table(calls, estimates, by=run.by, cluster=run.cluster)
+    assert run.slice_metrics is not None
     # The slices that stand out come first, and then the largest.
     flagged = table[["p_ranking", "p_gate"]].min(axis=1).where(lambda p: p <= 0.05)
     order = np.lexsort((-table["n"], flagged.fillna(1.0)))
@@ -164,7 +162,7 @@ def _slices(run: Run, parts: Sliced, gate: pd.DataFrame, with_spurious: bool) ->
     groups = min(PANEL_BANDS, run.settings.bands)
     return {
         "slices": table.take(order).reset_index(drop=True),
-        "slice_metrics": metrics,
+        "slice_metrics": run.slice_metrics,
         "slice_bands": slices.slice_bands(panels, run.tally, groups, with_spurious),
     }
 

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 
 from confcal import formats
 from confcal.analysis.repeats import check_ids
-from confcal.analysis.settings import PATHS, RunSettings, flag
+from confcal.analysis.settings import RunSettings, flag
 from confcal.core import columns
 from confcal.core.arrays import Bools
 from confcal.core.calls import weights
@@ -27,36 +26,6 @@ log = logging.getLogger("confcal")
 # The inputs that are in memory, by the name that the settings give in place of a path.
 Tables = Mapping[str, pd.DataFrame]
 _COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth")
-
-
-def settings_and_tables(run: Any, options: Mapping[str, Any]) -> tuple[RunSettings, Tables]:
-    """A run's settings, in which a name stands for each table that was given in place of a path."""
-    if isinstance(run, RunSettings):
-        run = run.plain()
-    described = isinstance(run, Mapping) and not _is_table(run)
-    given, tables = {**(run if described else {"run": run}), **options}, {}
-
-    def named(value: Any, name: str) -> Any:
-        if not _is_table(value):
-            return value
-        tables[name] = (
-            pd.DataFrame(value) if isinstance(value, Mapping) else columns.as_frame(value)
-        )
-        return name
-
-    for role in (role for role in PATHS if role in given):
-        if isinstance(several := given[role], list | tuple):
-            given[role] = [named(x, f"{role} table {n}") for n, x in enumerate(several, 1)]
-        else:
-            given[role] = named(given[role], "run" if role == "run" else f"{role} table")
-    return RunSettings.of(given, {}), tables
-
-
-def _is_table(value: Any) -> bool:
-    """A dict of arrays is a table, and any other dict holds settings."""
-    if isinstance(value, Mapping):
-        return all(is_list_like(each) and not _is_table(each) for each in value.values())
-    return isinstance(value, pd.DataFrame) or hasattr(value, "columns")
 
 
 def task_options(settings: RunSettings, task: Task) -> dict[str, Any]:

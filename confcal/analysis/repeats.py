@@ -1,17 +1,13 @@
 """Find a repeated id in a run too long to hold."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
 
+from confcal.analysis import spill
 from confcal.core import columns
 from confcal.core.ids import REPEATED_ID, id_labels, item_ids, repeated
-
-# Hashes go to this many files by their first bits, so that each file can be sorted alone.
-FILE_BITS = 6
 
 
 def _hashes(ids: pd.Series) -> np.ndarray:
@@ -38,17 +34,17 @@ def _ids(batches: Iterable[pd.DataFrame], id: Sequence[str]) -> Iterator[pd.Seri
 
 def check_ids(batches: Callable[[], Iterable[pd.DataFrame]], id: Sequence[str]) -> None:
     """Stop at an id that repeats in these batches. It takes 8 bytes of disk an id."""
-    edges = np.arange(1, 1 << FILE_BITS, dtype=np.uint64) << np.uint64(64 - FILE_BITS)
-    with ExitStack() as stack:
-        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(1 << FILE_BITS)]
+    shared = []
+    with spill.buckets() as buckets:
+        # Each bucket takes a range of hashes, so that it can be sorted alone.
+        edges = np.arange(1, len(buckets), dtype=np.uint64) * np.uint64(2**64 // len(buckets))
         for ids in _ids(batches(), id):
             hashes = np.sort(_hashes(ids))
-            for file, part in zip(files, np.split(hashes, hashes.searchsorted(edges)), strict=True):
-                file.write(part.tobytes())
-        shared = []
-        for file in files:
-            file.seek(0)
-            hashes = np.sort(np.frombuffer(file.read(), dtype=np.uint64))
+            parts = np.split(hashes, hashes.searchsorted(edges))
+            for bucket, part in zip(buckets, parts, strict=True):
+                bucket.put(part)
+        for bucket in buckets:
+            hashes = np.sort(np.concatenate(list(bucket)))
             shared += hashes[1:][hashes[1:] == hashes[:-1]][:10].tolist()
     # Different ids can share a hash, so the suspects are read again and compared.
     suspects, seen = np.array(shared, dtype=np.uint64), pd.Series(dtype=object)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -10,11 +11,11 @@ from confcal.confidence.tally import Tally
 from confcal.confidence.tally.tables import Sliced
 from confcal.core import columns, grouping
 from confcal.core.calls import kept_as, usual_cluster, weights
-from confcal.core.errors import InputError
 from confcal.core.text import Finding, counted
 from confcal.tasks.task import Scored, Task
 
-MOST_SLICES = 5000
+if TYPE_CHECKING:
+    from confcal.analysis.draft import Draft
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,17 +26,22 @@ class Run:
     task: Task
     scored: Scored
     tally: Tally
-    sliced: Sliced | None
     mistakes: pd.DataFrame
     by: list[str]
     cluster: str | None
-    # A scanned run keeps only counts: `scored.calls` is grouped, and so are the slices' outcomes.
-    scanned: bool = False
-    slice_outcomes: pd.DataFrame | None = None
+    # Whether it was too long for memory, so that its calls are kept only as counts.
+    scanned: bool
+    sliced: Sliced | None = None
+    slice_metrics: pd.DataFrame | None = None
     # What to say of a grouping that nobody named.
     grouping: Finding | None = None
-    # The names that stand in the settings for tables, and are no paths.
-    in_memory: tuple[str, ...] = ()
+    # What it was made from, since a comparison may cluster it by the other run's grouping.
+    draft: "Draft | None" = None
+
+    @property
+    def in_memory(self) -> tuple[str, ...]:
+        """The names that stand in the settings for tables, and are no paths."""
+        return tuple(self.draft.tables) if self.draft else ()
 
     @property
     def calls(self) -> pd.DataFrame:
@@ -61,12 +67,3 @@ def labelled(calls: pd.DataFrame, names: Iterable[str | None]) -> pd.DataFrame:
     """The calls with these columns read as labels."""
     tidied = {name: grouping.tidy(columns.find(calls, name)) for name in names if name}
     return calls.assign(**tidied)
-
-
-def check_slices(n: int) -> None:
-    """Refuse a `by` column that is really an id or a measurement."""
-    if n > MOST_SLICES:
-        raise InputError(
-            f"--by makes more than the limit of {MOST_SLICES:,} slices; "
-            "slice by a column with fewer values"
-        )

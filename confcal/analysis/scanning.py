@@ -1,108 +1,118 @@
-"""Runs that outgrow memory: judge a batch, tally it, add it to the rest, and let it go."""
+"""Tally a run a batch at a time. One that fits in memory is a single batch."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from confcal.analysis.run import Run, check_slices, keys, labelled
+from confcal.analysis.counts import Counts, Sum
+from confcal.analysis.run import Run, keys, labelled
 from confcal.analysis.settings import RunSettings
 from confcal.confidence.mistakes import mistakes
 from confcal.confidence.tally import Tally, combine
 from confcal.confidence.tally.tables import Sliced, split
 from confcal.core import grouping
-from confcal.tasks.task import Task
+from confcal.core.arrays import Ints
+from confcal.core.calls import PART_OF
+from confcal.core.errors import InputError
+from confcal.core.estimates import metrics_table
+from confcal.core.text import Finding
+from confcal.tasks.task import Scored, Task
 
-log = logging.getLogger("confcal")
-T = TypeVar("T")
-
-
-class _Sum(Generic[T]):
-    """Parts that add up. They are added whenever they have doubled, so the work stays linear."""
-
-    def __init__(self, add: Callable[[list[T]], T], size: Callable[[T], int]) -> None:
-        self.add, self.size = add, size
-        self.parts: list[T] = []
-        self.held = self.settled = 0
-
-    def include(self, part: T) -> None:
-        self.parts.append(part)
-        self.held += self.size(part)
-        if self.held > 2 * self.settled:
-            self.held = self.settled = self.size(self.total())
-
-    def total(self) -> T:
-        self.parts = [self.add(self.parts)]
-        return self.parts[0]
-
-
-def _grouped(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    rows = pd.concat(parts, ignore_index=True)
-    names = [name for name in rows if name != "count"]
-    return rows.groupby(names, dropna=False, sort=False, as_index=False)["count"].sum()
-
-
-def _condensed(calls: pd.DataFrame, names: Iterable[str | None]) -> pd.DataFrame:
-    present = [name for name in dict.fromkeys(names) if name in calls]
-    return _grouped([calls[present].assign(count=calls.get("count", 1))])
+MOST_SLICES = 5000
+# With fewer items than this, words or turns are clustered in consecutive blocks instead.
+FEWEST_ITEMS, BLOCKS, SHORTEST_BLOCK = 5, 40, 10
 
 
 def scan(
-    settings: RunSettings,
-    task: Task,
-    options: dict[str, Any],
-    batches: Iterable[pd.DataFrame],
-    rows: int,
+    settings: RunSettings, task: Task, batches: Iterable[Scored], counts: Counts | None = None
 ) -> Run:
-    """The same run as reading it whole would give, with the calls kept only as counts."""
-    assert task.batch is not None
-    tallies: dict[tuple[Any, ...], _Sum[Tally]] = defaultdict(
-        lambda: _Sum(combine, lambda tally: sum(len(each.scores) for each in tally.by_outcome))
-    )
-    items, by_slice = _Sum(_grouped, len), _Sum(_grouped, len)
-    worst: list[pd.DataFrame] = []
-    listing: dict[str, Any] = {"n": settings.mistakes, "lower_is_surer": settings.lower_is_surer}
-    judged = "correct" in task.options
-    answers = ["outcome"] if judged else ["truth", "prediction", "has_truth"]
-    names, done = pd.Index([], dtype="str"), 0
+    """The run of these batches. A lone one is kept whole; several need `counts` to be kept in."""
+    tallies: dict[tuple[Any, ...], Sum[Tally]] = defaultdict(lambda: Sum(combine, _entries))
+    surest = partial(mistakes, n=settings.mistakes, lower_is_surer=settings.lower_is_surer)
+    worst, numbering = Sum(lambda parts: surest(pd.concat(parts)), len), _Numbering()
     for batch in batches:
-        calls = task.batch(batch, **options)
-        by, cluster = keys(settings, calls)
-        calls = labelled(calls, [*by, cluster])
-        clusters = None
-        if cluster:
-            grouping.cluster_codes(calls, cluster)  # Only to refuse a blank cluster.
-            # Clusters keep their numbers from batch to batch.
-            labels = calls[cluster].array
-            names = names.append(labels.categories.difference(names))
-            clusters = names.get_indexer(labels.categories)[labels.codes]
-        parts = split(calls, by, clusters, -1.0 if settings.lower_is_surer else 1.0)
-        rows_of_labels = parts.labels.to_numpy(dtype=object, na_value=None)
-        for label, tally in zip(rows_of_labels, parts.tallies, strict=True):
+        by, cluster = keys(settings, batch.calls)
+        parts = None if batch.parts is None else labelled(batch.parts, [*by, cluster])
+        scored = replace(batch, calls=labelled(batch.calls, [*by, cluster]), parts=parts)
+        rated = scored.calls if parts is None else parts
+        if cluster or parts is None:
+            clusters = numbering.of(rated, cluster) if cluster else None
+        else:
+            scored, clusters = _clustered_by_item(scored, parts)
+        _check_slices(len(rated[by].drop_duplicates()) if by else 1)
+        labels, each = split(rated, by, clusters, -1.0 if settings.lower_is_surer else 1.0)
+        for label, tally in zip(labels.to_numpy(dtype=object, na_value=None), each, strict=True):
             tallies[tuple(label)].include(tally)
-        check_slices(len(tallies))
-        items.include(_condensed(calls, [*answers, cluster]))
-        if by:
-            by_slice.include(_condensed(calls, [*by, cluster, "outcome"]))
-        worst = [mistakes(pd.concat([*worst, mistakes(calls, **listing)]), **listing)]
-        done += len(batch)
-        log.info("Read %s of %s calls", f"{done:,}", f"{rows:,}")
-
-    labels = labelled(pd.DataFrame(list(tallies), columns=by, dtype="str"), by)
+        _check_slices(len(tallies))
+        worst.include(surest(rated))
+        if counts:
+            counts.include(scored.calls, by, cluster)
+    scored = counts.scored(cluster) if counts else scored
     totals = [each.total() for each in tallies.values()]
-    order = np.concatenate(grouping.groups(labels, by)[1]) if by else [0]
-    sliced = Sliced(labels.take(order), [totals[i] for i in order]) if by else None
-    again: dict[str, Any] = {
-        name: options[name]
-        for name in ("positive", "ignore_case", "na_is_label")
-        if name in options
-    }
-    again |= {"count": "count"} | ({"correct": "outcome"} if judged else {})
-    scored = task.examine(items.total(), cluster=cluster, **again)
-    grouped = labelled(by_slice.total(), by) if by else None
-    return Run(
-        settings, task, scored, combine(totals), sliced, worst[0], by, cluster, True, grouped
+    # With no rated rows there is no slice either.
+    tally = combine(totals or split(rated, None, clusters, 1.0).tallies)
+    if task.takes_reference:
+        # An unjudged turn lies outside what the user chose to score; it lacks no label.
+        tally = replace(tally, ungated=())
+    run = Run(settings, task, scored, tally, worst.total(), by, cluster, scanned=bool(counts))
+    if not by:
+        return run
+    labels = _in_order(pd.DataFrame(list(tallies), columns=by, dtype="str"), by)
+    slices = counts.slices(by) if counts else [scored.calls]
+    metrics = [metrics_table(calls, task.estimates, by=by, cluster=cluster) for calls in slices]
+    stacked = pd.concat(metrics, ignore_index=True)
+    return replace(
+        run,
+        sliced=Sliced(labels.reset_index(drop=True), [totals[i] for i in labels.index]),
+        slice_metrics=_in_order(stacked, list(stacked.columns[: len(by)])).reset_index(drop=True),
     )
+
+
+class _Numbering:
+    """Clusters keep their numbers from batch to batch."""
+
+    def __init__(self) -> None:
+        self.names = pd.Index([], dtype="str")
+
+    def of(self, calls: pd.DataFrame, cluster: str) -> Ints:
+        codes, labels = grouping.cluster_codes(calls, cluster), calls[cluster].cat.categories
+        self.names = self.names.append(labels.difference(self.names, sort=False))
+        return self.names.get_indexer(labels)[codes]
+
+
+def _entries(tally: Tally) -> int:
+    return sum(len(each.scores) for each in tally.by_outcome)
+
+
+def _in_order(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    return labelled(table, by).sort_values(by, kind="stable")
+
+
+def _check_slices(n: int) -> None:
+    """Refuse a `by` column that is really an id or a measurement."""
+    if n > MOST_SLICES:
+        raise InputError(
+            f"--by makes more than the limit of {MOST_SLICES:,} slices; "
+            "slice by a column with fewer values"
+        )
+
+
+def _clustered_by_item(scored: Scored, parts: pd.DataFrame) -> tuple[Scored, Ints | None]:
+    """Each word's or turn's item or, where those are few, its block, with a note that says so."""
+    if parts[PART_OF].nunique() >= FEWEST_ITEMS:
+        return scored, grouping.cluster_codes(parts, PART_OF)
+    item, answer = scored.words.item, scored.words.answer
+    if parts["confidence"].notna().any():
+        note = Finding(
+            "note",
+            "few items",
+            f"The confidence results describe only the {item}s in this run.",
+            f"There are too few to generalise from, so blocks of {answer}s stand in as clusters.",
+        )
+        scored = replace(scored, findings=(*scored.findings, note))
+    return scored, np.arange(len(parts)) // max(SHORTEST_BLOCK, len(parts) // BLOCKS)

@@ -1,17 +1,19 @@
 """Two releases' runs, from their settings to the tables of a comparison report."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from confcal.analysis.analyse import shown_rows, with_rounded
-from confcal.analysis.loading import log
+from confcal.analysis.draft import log
+from confcal.analysis.loading import AnyRun, given
 from confcal.analysis.result import Analysis, findings_table
 from confcal.analysis.run import Run
-from confcal.analysis.settings import RunSettings
+from confcal.analysis.settings import RunOptions, RunSettings
 from confcal.comparison import left_out, metrics, pairing, significance
 from confcal.comparison.caveats import partial, unlike
 from confcal.comparison.findings import change_findings
@@ -28,20 +30,21 @@ SIDES = ("old", "new")
 
 
 def analyse_change(
-    old: Any,
-    new: Any,
+    old: AnyRun,
+    new: AnyRun,
     *,
-    names: Any = None,
+    names: Sequence[str] | None = None,
     stored: str | Path | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Analysis:
     """Every table of a comparison by name. Each side is as for `analyse`, or a JSON summary.
 
     `names` are what the two releases are called. `stored` is the summary that the old one was
     judged on, which stands in for its files where those have changed.
     """
-    settings = [RunSettings.of(each, options) for each in (old, new)]
-    runs, results, why_not = opened(settings, stored)
+    sides = [given(each, options) for each in (old, new)]
+    settings = [each.settings for each in sides]
+    runs, results, why_not = opened(sides, stored)
     tasks = [each.about["task"] for each in results]
     if tasks[0] != tasks[1]:
         raise InputError(f"cannot compare a {tasks[0]} run with a {tasks[1]} run; check --task")
@@ -101,9 +104,9 @@ def _names(settings: list[RunSettings]) -> list[str]:
 
 def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float | None, str]:
     """The threshold to try on both releases, and where it came from."""
-    for given in (settings.threshold, new.settings.threshold, old.settings.threshold):
-        if given is not None:
-            return given, "given"
+    for threshold in (settings.threshold, new.settings.threshold, old.settings.threshold):
+        if threshold is not None:
+            return threshold, "given"
     for row in old.table("gate").itertuples():
         if row.status in ("chosen", "likely") and np.isfinite(row.rounded):
             return row.rounded, "chosen"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from confcal.analysis import result as summary
 from confcal.analysis.analyse import analysed
+from confcal.analysis.loading import Given
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunSettings
@@ -27,20 +28,22 @@ class Opened(NamedTuple):
     why_not: str | None
 
 
-def opened(settings: list[RunSettings], judged_on: str | Path | None) -> Opened:
+def opened(sides: list[Given], judged_on: str | Path | None) -> Opened:
     """Both sides. The summary that the old one was `judged_on` stands in for files that changed."""
     if judged_on is None:
-        return _both(settings)
+        return _both(sides)
     saved = Analysis.load(judged_on)
-    old = replace(settings[0], **{name: getattr(saved.settings, name) for name in _AS_SHIPPED})
+    old = replace(
+        sides[0].settings, **{name: getattr(saved.settings, name) for name in _AS_SHIPPED}
+    )
     try:
         if _hashes(summary.inputs(old)) == _hashes(saved.about["inputs"]):
-            return _both([old, settings[1]])
+            return _both([Given(old, {}), sides[1]])
         why = "the old release's files are not the ones that it was judged on"
     except (InputError, OSError):
         # If it was the new run that could not be read, that comes up again below.
         why = "the old release's files cannot be read"
-    found = _both([RunSettings(str(judged_on)), settings[1]])
+    found = _both([Given(RunSettings(str(judged_on)), {}), sides[1]])
     return found._replace(why_not=f"{why}, so {found.why_not}")
 
 
@@ -48,9 +51,9 @@ def _hashes(inputs: list[dict[str, str]]) -> list[tuple[str, str]]:
     return [(each["role"], each["sha256"]) for each in inputs]
 
 
-def _both(settings: list[RunSettings]) -> Opened:
-    saved = [_summary(each.run) for each in settings]
-    files = [each for each, result in zip(settings, saved, strict=True) if result is None]
+def _both(sides: list[Given]) -> Opened:
+    saved = [_summary(each.settings.run) for each in sides]
+    files = [each for each, result in zip(sides, saved, strict=True) if result is None]
     loaded = iter(load_together(files, most_rows=MOST_PAIRED))
     runs = tuple(next(loaded) if result is None else None for result in saved)
     results = tuple(result or analysed(run) for run, result in zip(runs, saved, strict=True))  # type: ignore[arg-type]

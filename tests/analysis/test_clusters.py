@@ -217,7 +217,7 @@ def test_both_sides_of_a_comparison_take_the_grouping_that_either_shows(saved, o
     lacks = saved(run[::-1], "c.csv")
     assert loading.loaded(cc.RunSettings(hides)).cluster is None
     for other in (hides, lacks):
-        runs = load_together([cc.RunSettings(x) for x in (shows, other)[::order]])
+        runs = load_together([loading.given(x, {}) for x in (shows, other)[::order]])
         assert [each.cluster for each in runs] == ["lot", "lot"]
         old, new = (each.scored.calls["lot"].astype(int).to_numpy() for each in runs)
         assert (old == (new[::-1] if other == lacks else new)).all()
@@ -227,7 +227,7 @@ def test_a_comparison_stops_where_one_side_cannot_be_grouped(saved):
     run, group = grouped()
     paths = saved(run.assign(id=run.id + 5000), "a.csv"), saved(run.assign(lot=group), "b.csv")
     with pytest.raises(cc.InputError, match=r"a\.csv.*no column 'lot'.*independent="):
-        load_together([cc.RunSettings(x) for x in paths])
+        load_together([loading.given(x, {}) for x in paths])
 
 
 def test_the_test_of_dependence_agrees_with_permuting_the_rows():

@@ -46,7 +46,12 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("task", [None, "classification"])
 @pytest.mark.parametrize("digits", [1, 9])
 @pytest.mark.parametrize(
-    "options", [{}, {"by": "site", "cluster": "user"}, {"count": "n", "lower_is_surer": True}]
+    "options",
+    [
+        {},
+        {"by": "site", "cluster": "user"},
+        {"by": ["site", "has_truth"], "count": "n", "lower_is_surer": True},
+    ],
 )
 def test_scanning_gives_the_tables_of_reading_whole(folder, task, digits, options):
     settings = cc.RunSettings(folder(log(5000, digits)), task=task, min_precision=0.6, **options)
@@ -54,9 +59,6 @@ def test_scanning_gives_the_tables_of_reading_whole(folder, task, digits, option
     assert [run.scanned for run in runs] == [True, False]
     scanned, whole = (json.loads(analysed(run).to_json())["tables"] for run in runs)
     assert list(scanned) == list(whole)
-    if "slice_metrics" in whole:
-        kept = ("accuracy", "spurious_rate")
-        whole["slice_metrics"] = [x for x in whole["slice_metrics"] if x["metric"] in kept]
     for name in whole:
         frames = (pd.DataFrame(tables[name]) for tables in (scanned, whole))
         pd.testing.assert_frame_equal(*frames, rtol=1e-9, check_dtype=False, obj=name)

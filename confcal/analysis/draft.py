@@ -1,0 +1,169 @@
+"""A run that is read and scored, but not yet clustered: a comparison has a say in that."""
+
+import logging
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+import pyarrow as pa
+
+from confcal import formats, tasks
+from confcal.analysis import clusters, inputs, spill
+from confcal.analysis.counts import Counts
+from confcal.analysis.run import Run, keys
+from confcal.analysis.scanning import scan
+from confcal.analysis.settings import RunSettings
+from confcal.core import columns
+from confcal.core.memory import remember
+from confcal.core.text import Finding
+from confcal.formats import reading
+from confcal.tasks.task import Scored
+
+log = logging.getLogger("confcal")
+# A Parquet run with more rows than this is scanned in batches.
+MOST_ROWS = 2_000_000
+# How many of a scanned run's rows are searched for a grouping.
+SURVEYED = 1_000_000
+# Measurements and blobs are not worth reading to see if they are a grouping.
+_NO_LABELS = (pa.types.is_floating, pa.types.is_binary, pa.types.is_large_binary)
+
+
+class Draft:
+    """A run scored as its settings say, and the grouping that it shows.
+
+    `also` names columns that must be read, and `search=False` spares the search for a grouping.
+    """
+
+    def __init__(
+        self,
+        settings: RunSettings,
+        tables: inputs.Tables,
+        *,
+        most_rows: int = MOST_ROWS,
+        search: bool = True,
+        also: Sequence[str] = (),
+    ) -> None:
+        self.settings, self.tables, self.task = settings, tables, tasks.load(settings.task)
+        self.options = inputs.task_options(settings, self.task)
+        search = search and not (settings.independent or settings.cluster)
+        # A slice, or a part of a key of several columns, may still be a grouping.
+        bare = replace(settings, by=(), id=settings.id if len(settings.id) < 2 else ())
+        taken = inputs.wanted_columns(bare, self.task, self.options)
+        self.scanned: Run | None = None
+        self.grouping: clusters.Grouping | None = None
+        with inputs.naming_files(settings):
+            self.rows = 0
+            if self.task.batch and settings.run not in tables:
+                self.rows = formats.parquet_rows(settings.run, settings.format) or 0
+            if search and self.rows:
+                also = [*also, *_parquet_candidates(settings, taken)]
+            read_whole = settings.reference or settings.score or settings.class_scores
+            long = self.rows > most_rows and not read_whole
+            calls = self._survey(also) if long else self._read(also)
+            if search:
+                kinds = ChainMap(*(clusters.candidates(frame, taken) for frame in self.frames))
+                self.grouping = clusters.find(calls, self.task, kinds, *keys(settings, calls))
+
+    @property
+    def cluster(self) -> str | None:
+        """The column that this run alone would be clustered by."""
+        found = self.grouping and self.grouping.found
+        return self.grouping.name if self.grouping and found else self.settings.cluster
+
+    @property
+    def note(self) -> Finding | None:
+        """What to say of the grouping that this run shows."""
+        item = self.settings.noun or self.scored.words.item
+        return clusters.finding(self.grouping, item) if self.grouping else None
+
+    def finished(
+        self, cluster: str | None, note: Finding | None, groups: pd.Categorical | None = None
+    ) -> Run:
+        """The run, with this cluster unless its settings say otherwise.
+
+        `groups` stands in for that column where the run lacks it.
+        """
+        settings = self.settings
+        with inputs.naming_files(settings):
+            if cluster and not (settings.cluster or settings.independent):
+                run = self._clustered(cluster, groups)
+            else:
+                run = self.scanned or scan(settings, self.task, [self.scored])
+        # The calls then give the same figures as the tally does.
+        how: dict[str, object] = {"series": None} if settings.independent else {}
+        how |= {"cluster": run.cluster, "lower_is_surer": settings.lower_is_surer or None}
+        words = run.scored.words._replace(item=settings.noun or run.scored.words.item)
+        scored = replace(run.scored, calls=remember(run.calls, **how), words=words)
+        return replace(run, settings=settings, scored=scored, grouping=note, draft=self)
+
+    def _read(self, also: Sequence[str]) -> pd.DataFrame:
+        """Read and score the run whole, and give its calls."""
+        log.info("Reading %s", self.settings.title)
+        self.frames = inputs.read_frames(self.settings, self.task, self.options, self.tables, also)
+        self.scored = inputs.score_frames(self.settings, self.task, self.options, self.frames)
+        return self.scored.calls
+
+    def _survey(self, also: Sequence[str]) -> pd.DataFrame:
+        """Scan the run. A stretch of each batch is kept as its frame, and gives the calls."""
+        stretches = []
+
+        def surveyed(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+            for batch in batches:
+                stretches.append(
+                    batch.head(len(batch) * SURVEYED // self.rows if also else 0).copy()
+                )
+                yield batch
+
+        batches = inputs.read_batches(self.settings, self.task, self.options, also)
+        self.scanned = self._scan(self.settings, surveyed(batches))
+        self.scored, self.frames = self.scanned.scored, [pd.concat(stretches)]
+        return self._batch(self.frames[0]).calls
+
+    def _batch(self, frame: pd.DataFrame) -> Scored:
+        assert self.task.batch is not None
+        return Scored(self.task.batch(frame, **self.options), self.task.words)
+
+    def _scan(self, settings: RunSettings, batches: Iterable[pd.DataFrame]) -> Run:
+        def scored() -> Iterator[Scored]:
+            done = 0
+            for batch in batches:
+                yield self._batch(batch)
+                done += len(batch)
+                log.info("Read %s of %s calls", f"{done:,}", f"{self.rows:,}")
+
+        with spill.buckets() as buckets:
+            return scan(settings, self.task, scored(), Counts(self.task, self.options, buckets))
+
+    def _clustered(self, name: str, groups: pd.Categorical | None) -> Run:
+        """The run scored again, since a task's own tables allow for the clusters too."""
+        log.info("Clustering by %s", name)
+        settings = replace(self.settings, cluster=name)
+        if self.scanned:
+            batches = inputs.read_batches(settings, self.task, self.options, ids=False)
+            return self._scan(settings, (clusters.with_blanks_named(x, name) for x in batches))
+        frames = self.frames if groups is None else [self.frames[0].assign(**{name: groups})]
+        frames = [clusters.with_blanks_named(frame, name) for frame in frames]
+        scored = inputs.score_frames(settings, self.task, self.options, frames)
+        if self.task.takes_reference and scored.parts is not None:
+            # A recording has no group if the side that names the groups has no turn in it.
+            calls, parts = (
+                clusters.with_blanks_named(x, name) for x in (scored.calls, scored.parts)
+            )
+            scored = replace(scored, calls=calls, parts=parts)
+        return scan(settings, self.task, [scored])
+
+
+def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
+    """The columns worth loading in case they are a grouping, going by a Parquet run's start."""
+    names = [
+        name
+        for name, kind in formats.parquet_columns(settings.run, settings.format).items()
+        if not pa.types.is_nested(kind)
+        and (clusters.telling(name) or not any(is_kind(kind) for is_kind in _NO_LABELS))
+        and columns.folded(name) not in map(columns.folded, taken)
+    ]
+    if not names:
+        return []
+    head = next(reading.batches(settings.run, columns=names, rows=clusters.HEAD))
+    return list(clusters.candidates(head, taken))
