@@ -8,16 +8,17 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow as pa
 
-from confcal import formats, tasks
-from confcal.analysis import clusters, inputs, spill
+from confcal import formats
+from confcal.analysis import clusters, spill
 from confcal.analysis.counts import Counts
+from confcal.analysis.inputs import Inputs, Tables
 from confcal.analysis.run import Run, keys
 from confcal.analysis.scanning import scan
 from confcal.analysis.settings import RunSettings
 from confcal.core import columns
+from confcal.core.ids import id_names
 from confcal.core.memory import remember
 from confcal.core.text import Finding
-from confcal.formats import reading
 from confcal.tasks.task import Scored
 
 log = logging.getLogger("confcal")
@@ -38,21 +39,21 @@ class Draft:
     def __init__(
         self,
         settings: RunSettings,
-        tables: inputs.Tables,
+        tables: Tables,
         *,
         most_rows: int = MOST_ROWS,
         search: bool = True,
         also: Sequence[str] = (),
     ) -> None:
-        self.settings, self.tables, self.task = settings, tables, tasks.load(settings.task)
-        self.options = inputs.task_options(settings, self.task)
+        self.settings, self.inputs = settings, Inputs(settings, tables)
+        self.task, self.options = self.inputs.task, self.inputs.options
         search = search and not (settings.independent or settings.cluster)
         # A slice, or a part of a key of several columns, may still be a grouping.
-        bare = replace(settings, by=(), id=settings.id if len(settings.id) < 2 else ())
-        taken = inputs.wanted_columns(bare, self.task, self.options)
+        keyed_by = id_names(settings.id)
+        taken = self.inputs.roles + (keyed_by if len(keyed_by) == 1 else [])
         self.scanned: Run | None = None
         self.grouping: clusters.Grouping | None = None
-        with inputs.naming_files(settings):
+        with self.inputs.naming_files():
             self.rows = 0
             if self.task.batch and settings.run not in tables:
                 self.rows = formats.parquet_rows(settings.run, settings.format) or 0
@@ -85,7 +86,7 @@ class Draft:
         `groups` stands in for that column where the run lacks it.
         """
         settings = self.settings
-        with inputs.naming_files(settings):
+        with self.inputs.naming_files():
             if cluster and not (settings.cluster or settings.independent):
                 run = self._clustered(cluster, groups)
             else:
@@ -100,8 +101,8 @@ class Draft:
     def _read(self, also: Sequence[str]) -> pd.DataFrame:
         """Read and score the run whole, and give its calls."""
         log.info("Reading %s", self.settings.title)
-        self.frames = inputs.read_frames(self.settings, self.task, self.options, self.tables, also)
-        self.scored = inputs.score_frames(self.settings, self.task, self.options, self.frames)
+        self.frames = self.inputs.frames(also)
+        self.scored = self.inputs.score(self.frames, self.settings.cluster)
         return self.scored.calls
 
     def _survey(self, also: Sequence[str]) -> pd.DataFrame:
@@ -115,7 +116,7 @@ class Draft:
                 )
                 yield batch
 
-        batches = inputs.read_batches(self.settings, self.task, self.options, also)
+        batches = self.inputs.batches(also)
         self.scanned = self._scan(self.settings, surveyed(batches))
         self.scored, self.frames = self.scanned.scored, [pd.concat(stretches)]
         return self._batch(self.frames[0]).calls
@@ -140,11 +141,11 @@ class Draft:
         log.info("Clustering by %s", name)
         settings = replace(self.settings, cluster=name)
         if self.scanned:
-            batches = inputs.read_batches(settings, self.task, self.options, ids=False)
+            batches = self.inputs.batches([name], ids=False)
             return self._scan(settings, (clusters.with_blanks_named(x, name) for x in batches))
         frames = self.frames if groups is None else [self.frames[0].assign(**{name: groups})]
         frames = [clusters.with_blanks_named(frame, name) for frame in frames]
-        scored = inputs.score_frames(settings, self.task, self.options, frames)
+        scored = self.inputs.score(frames, name)
         if self.task.takes_reference and scored.parts is not None:
             # A recording has no group if the side that names the groups has no turn in it.
             calls, parts = (
@@ -165,5 +166,5 @@ def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
     ]
     if not names:
         return []
-    head = next(reading.batches(settings.run, columns=names, rows=clusters.HEAD))
+    head = next(formats.scanning.batches(settings.run, columns=names, rows=clusters.HEAD))
     return list(clusters.candidates(head, taken))

@@ -41,7 +41,7 @@ class Run:
     @property
     def in_memory(self) -> tuple[str, ...]:
         """The names that stand in the settings for tables, and are no paths."""
-        return tuple(self.draft.tables) if self.draft else ()
+        return tuple(self.draft.inputs.tables) if self.draft else ()
 
     @property
     def calls(self) -> pd.DataFrame:

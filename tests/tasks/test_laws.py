@@ -8,14 +8,13 @@ import pytest
 
 import confcal as cc
 from confcal import tasks
-from confcal.analysis.inputs import task_options
 
 pytestmark = pytest.mark.parametrize("task", cc.examples.SETTINGS)
 
 
 def inputs(task):
     """The frames that `score` takes, each with a `side` to slice by, and its keywords."""
-    options = task_options(cc.RunSettings.of(cc.examples.settings(task), {}), tasks.load(task))
+    options = cc.RunSettings.of(cc.examples.settings(task), {}).for_task(tasks.load(task))
     if "history" in options:
         options["history"] = cc.example("regression-history")
     frames = [cc.example(task)]
