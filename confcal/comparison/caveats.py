@@ -4,7 +4,6 @@ from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.settings import flag
 from confcal.comparison import left_out, pairing
-from confcal.comparison.left_out import Gap
 from confcal.core.text import Finding, counted
 
 # Test sets get small repairs. Past this share of the items, a difference between them is serious.
@@ -36,6 +35,9 @@ def unlike(
     if changed := [flag(x) for x in _JUDGING if len({getattr(each, x) for each in settings}) > 1]:
         detail = f"They differ in {', '.join(changed)}. Score the old run again with today's."
         found.append(_caveat(1.0, "The runs were judged with different settings.", detail))
+    if results[0].about.get("other_reference"):
+        headline = "The reference is not the one that the old run was scored against."
+        found.append(_caveat(1.0, headline, "Each run's figures rest on other truths."))
     if old is None or new is None or pairs.why_not:
         return found
     before, after = old.scored.calls, new.scored.calls
@@ -55,9 +57,9 @@ def unlike(
 
 def partial(change: Analysis) -> list[Finding]:
     """What the new run has lost since the old, and what it leaves out by itself."""
-    gaps = [Gap(**row) for row in change["left_out"].to_dict("records")]
     new = change.sides[1]
     # A run with no confidences at all says so where its ranking would be.
     rated = any(len(each["gate_curve"]) for each in change.sides)
     own = left_out.within(new, "auroc" if rated else next(iter(new.glossary)))
-    return [_caveat(gap.share, gap.reason, _LEFT_OUT_OF[gap.needs])[0] for gap in (*gaps, *own)]
+    gaps = left_out.together(own, left_out.gaps_of(change))
+    return [_caveat(gap.share, gap.reason, _LEFT_OUT_OF[gap.needs])[0] for gap in gaps]

@@ -1,6 +1,6 @@
 """Which items are in none of a figure's counts, although they should be."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from confcal.analysis.run import Run
 from confcal.comparison.pairing import Pairs
 from confcal.core.arrays import Bools, Ints, divide
 from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, UNJUDGED, outcome_codes, weights
-from confcal.core.text import counted, plural
+from confcal.core.columns import rows_of
+from confcal.core.text import counted, percent, plural
 
 UNKNOWN, NO_TRUTH, HAS_TRUTH = range(3)
 
@@ -32,6 +33,8 @@ class Gap(NamedTuple):
     @property
     def share(self) -> float:
         """How much is left out, by number or by length."""
+        if not self.n and np.isnan(self.length):
+            return 1.0
         return float(np.fmax(self.n / self.of, self.length / (1 + self.length)))
 
 
@@ -55,7 +58,9 @@ def within(result: Analysis, metric: str) -> list[Gap]:
     items, gaps = plural(words.item), []
     unmatched = result.about.get("unmatched", 0)
     total = unmatched + _scored(result)
-    reason = f"No reference matches {unmatched:,} of the run's {counted(total, words.item)}."
+    reason = (
+        f"No reference matches {unmatched:,} of the run's {items}; {_scored(result):,} are scored."
+    )
     gaps.append(Gap("truths", unmatched, total, reason, _unknown_length(result)))
     sizes = result["metrics"].set_index("metric")["n"]
     blank = int(sizes.max() - sizes[metric]) if rests_on == "values" and metric in sizes else 0
@@ -74,6 +79,17 @@ def within(result: Analysis, metric: str) -> list[Gap]:
     return [gap for gap in gaps if gap.n > 0]
 
 
+def together(own: list[Gap], lost: list[Gap]) -> list[Gap]:
+    """A run's losses and its own gaps. The blank answers that it shows include the new ones."""
+    blanks = any(gap.needs == "answers" for gap in own)
+    return [*(gap for gap in lost if not (blanks and gap.needs == "answers")), *own]
+
+
+def gaps_of(change: Analysis) -> list[Gap]:
+    """The rows that `since` gave."""
+    return [Gap(*row) for row in rows_of(change["left_out"])]
+
+
 def since(
     runs: tuple[Run | None, ...], results: tuple[Analysis, ...], pairs: Pairs
 ) -> pd.DataFrame:
@@ -83,12 +99,23 @@ def since(
         gaps = _lost_from_pairs(old, new, pairs)
     else:
         gaps = _lost_from_counts(*results, apart=pairs.disjoint)
-    return pd.DataFrame([gap for gap in gaps if gap.n > 0], columns=list(Gap._fields))
+    return pd.DataFrame(
+        [gap for gap in gaps if gap.n > 0 or gap.length > 0], columns=list(Gap._fields)
+    )
 
 
 def _gone(n: int, of: int, item: str, length: float) -> Gap:
     reason = f"The new run lacks {n:,} of the {counted(of, item)} that the old one scored."
     return Gap("truths", n, of, reason, length)
+
+
+def _shortened(before: float, after: float, of: int) -> list[Gap]:
+    """The words or seconds of truth that are gone from items which are still there."""
+    # Which of a reference's alternatives is scored moves its length a little.
+    if not after < before * 0.999:
+        return []
+    reason = f"The new run's truths are {percent(1 - after / before)} shorter than the old one's."
+    return [Gap("truths", 0, of, reason, before / after - 1 if after else np.nan)]
 
 
 def _unanswered(n: int, of: int, item: str, length: float = 0.0) -> Gap:
@@ -114,9 +141,9 @@ def _standing(run: Run) -> Ints:
 def _lost_from_pairs(old: Run, new: Run, pairs: Pairs) -> list[Gap]:
     calls, item = old.scored.calls, new.scored.words.item
 
-    def now(values: Ints, absent: int) -> Ints:
+    def now(values: np.ndarray, absent: int) -> np.ndarray:
         """The new run's values for the old run's rows."""
-        aligned = np.full(len(calls), absent)
+        aligned = np.full(len(calls), absent, values.dtype)
         aligned[pairs.old] = values[pairs.new]
         return aligned
 
@@ -127,14 +154,22 @@ def _lost_from_pairs(old: Run, new: Run, pairs: Pairs) -> list[Gap]:
     lengths = sizes * calls[old.task.item_length].to_numpy() if old.task.item_length else None
 
     def measured(rows: Bools, less: int = 0) -> tuple[int, int, str, float]:
-        length = 0.0 if lengths is None else divide(lengths[rows].sum(), lengths[~rows].sum())
-        return int(sizes[rows].sum()) - less, int(sizes[scored].sum()), item, length
+        n, all_n = int(sizes[rows].sum()), int(sizes[scored].sum())
+        if lengths is None or n <= less:
+            return n - less, all_n, item, 0.0
+        length = divide(lengths[rows].sum(), lengths[~rows].sum())
+        return n - less, all_n, item, length * (n - less) / n
 
     # A detector may fall silent on other items than before, so only the increase counts.
     silenced = ~gone & (before <= SPURIOUS) & (after == MISSED)
     answered = int(sizes[~gone & (before == MISSED) & (after != MISSED)].sum())
+    shorter = []
+    if lengths is not None:
+        left = sizes * now(new.scored.calls[new.task.item_length].to_numpy(), 0)
+        shorter = _shortened(lengths[~gone].sum(), left[~gone].sum(), int(sizes[scored].sum()))
     return [
         _gone(*measured(gone)),
+        *shorter,
         _unanswered(*measured(silenced, answered)),
         _unjudged(*measured(~gone & (before <= SPURIOUS) & (after == UNJUDGED))),
     ]
@@ -149,7 +184,13 @@ def _lost_from_counts(old: Analysis, new: Analysis, *, apart: bool) -> list[Gap]
         no_truth = [0, 0]
     with_truth = np.subtract(scored, no_truth)
     gone = max(0, with_truth[0] - with_truth[1]) + max(0, no_truth[0] - no_truth[1])
-    gaps = [_gone(int(gone), scored[0], new.words.item, _unknown_length(new))]
+    lengths: list[Any] = [each.about.get("length") for each in (old, new)]
+    if gone and all(lengths) and not apart:
+        gaps = [_gone(int(gone), scored[0], new.words.item, max(0, lengths[0] / lengths[1] - 1))]
+    elif gone:
+        gaps = [_gone(int(gone), scored[0], new.words.item, _unknown_length(new))]
+    else:
+        gaps = _shortened(*lengths, scored[0]) if all(lengths) else []
     if before.sum() and after.sum():
         more = np.rint(after - before * after.sum() / before.sum()).astype(int)
         gaps.append(_unanswered(more[MISSED], after.sum(), unit))

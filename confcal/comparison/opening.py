@@ -4,14 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from confcal.analysis import result as summary
+import numpy as np
+
 from confcal.analysis.analyse import analysed
 from confcal.analysis.loading import Given
-from confcal.analysis.result import Analysis
+from confcal.analysis.result import Analysis, inputs
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunSettings
+from confcal.comparison.caveats import SERIOUS
 from confcal.comparison.together import load_together
 from confcal.core import saved_files
+from confcal.core.arrays import divide
 from confcal.core.errors import InputError
 
 # Pairing holds both runs' rows in memory, at about 200 bytes a call.
@@ -36,19 +39,44 @@ def opened(sides: list[Given], judged_on: str | Path | None) -> Opened:
     old = replace(
         sides[0].settings, **{name: getattr(saved.settings, name) for name in _AS_SHIPPED}
     )
+    new, why = sides[1], "the old release's files are not the ones that it was judged on"
+    shared = {
+        role for role, path in old.paths() if role != "run" and (role, path) in new.settings.paths()
+    }
     try:
-        if _hashes(summary.inputs(old)) == _hashes(saved.about["inputs"]):
-            return _both([Given(old, {}), sides[1]])
-        why = "the old release's files are not the ones that it was judged on"
+        if _changed(inputs(old), saved) <= shared:
+            found = _both([Given(old, {}), new])
+            # A shared reference gets small repairs, and then scores both runs alike.
+            repaired = _changed(found.results[0].about["inputs"], saved)
+            if not repaired or _moved(saved, found.results[0]) <= SERIOUS:
+                return found
+            why = "the reference has changed"
     except (InputError, OSError):
         # If it was the new run that could not be read, that comes up again below.
         why = "the old release's files cannot be read"
-    found = _both([Given(RunSettings(str(judged_on)), {}), sides[1]])
+    found = _both([Given(RunSettings(str(judged_on)), {}), new])
+    found.results[0].about["other_reference"] = bool(
+        shared & _changed(found.results[1].about["inputs"], saved)
+    )
     return found._replace(why_not=f"{why}, so {found.why_not}")
 
 
-def _hashes(inputs: list[dict[str, str]]) -> list[tuple[str, str]]:
-    return [(each["role"], each["sha256"]) for each in inputs]
+def _changed(now: list[dict[str, str]], saved: Analysis) -> set[str]:
+    """The roles of the inputs that are not the ones which a summary was made from."""
+    before, after = (
+        {(x["role"], x["sha256"]) for x in each} for each in (saved.about["inputs"], now)
+    )
+    return {role for role, _ in before ^ after}
+
+
+def _moved(saved: Analysis, again: Analysis) -> float:
+    """How far a run's outcomes and headline figure are from what they were, as a share."""
+    before, after = (each["outcomes"]["n"].to_numpy() for each in (saved, again))
+    old, new = (each["metrics"]["value"].iloc[0] for each in (saved, again))
+    scale = next(iter(again.glossary.values())).most or abs(old)
+    return np.fmax(
+        np.abs(after - before).max() / max(1, before.sum()), divide(abs(new - old), scale)
+    )
 
 
 def _both(sides: list[Given]) -> Opened:

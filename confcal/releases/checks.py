@@ -101,8 +101,8 @@ def _judge_all(
 
 def lacks_items(standard: Standard, change: Analysis | None) -> bool:
     """Whether a run has lost too many of its baseline's items to take that one's place."""
-    lost = [] if change is None or standard.new_baseline else change["left_out"].to_dict("records")
-    return any(Gap(**row).share > standard.max_missing for row in lost if row["needs"] == "truths")
+    lost = [] if change is None or standard.new_baseline else left_out.gaps_of(change)
+    return sum(gap.share for gap in lost if gap.needs == "truths") > standard.max_missing + 1e-12
 
 
 def _keeps_nothing(result: Analysis) -> bool:
@@ -189,11 +189,8 @@ def _gaps(
     gaps = left_out.within(result, check.metric)
     if baseline is None or change is None:
         return gaps, []
-    causes = set(_HARMED_BY[result.glossary[check.metric].rests_on])
-    # Blank answers that the run itself shows include those that are new.
-    causes -= {gap.needs for gap in gaps if gap.needs == "answers"}
-    lost = [Gap(**row) for row in change["left_out"].to_dict("records")]
-    gaps += [gap for gap in lost if gap.needs in causes]
+    causes = _HARMED_BY[result.glossary[check.metric].rests_on]
+    gaps = left_out.together(gaps, [x for x in left_out.gaps_of(change) if x.needs in causes])
     return gaps, left_out.within(baseline, check.metric) if check.rule == "max_drop" else []
 
 

@@ -12,6 +12,7 @@ _FIGURES = ["release", "run", *FIGURE_COLUMNS, "label", "unit", "leading"]
 _RUNS = [
     *("release", "baseline", "release_status", "run", "status", "error", "findings"),
     *("report", "comparison", "passed_over", "partial", "new_baseline", "out_of_date"),
+    *("cautions", "later_error"),
 ]
 _CHECKS = ["release", "run", "check", "found", "status", "reason"]
 
@@ -22,6 +23,8 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
     releases, problems = records.read_all(folder)
     figures, runs, checks = [], [], []
     for release, record in releases.items():
+        about = {"release_status": record["status"]}
+        about["later_error"] = records.last_error(folder / release).exists()
         for run, entry in record["runs"].items():
             keys = {"release": release, "run": run}
             pages = {
@@ -29,7 +32,7 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
                 "comparison": f"{release}/{run}-compare.html",
             }
             links = {k: x if entry[k] and (folder / x).exists() else None for k, x in pages.items()}
-            runs.append(keys | {"release_status": record["status"]} | entry | links)
+            runs.append(keys | about | entry | links)
             checks += [keys | check for check in entry["checks"]]
             if not entry["report"]:
                 continue

@@ -11,13 +11,12 @@ from confcal.analysis.settings import RunSettings
 from confcal.core import saved_files
 from confcal.core.errors import QUOTED, InputError, NewerFormat
 from confcal.releases import records
-from confcal.releases.records import RECORD, Record
+from confcal.releases.records import RECORD, SUMMARY, Record
 from confcal.releases.release import Request
 from confcal.releases.summary import markdown
 from confcal.releases.verdicts import Plan, created
 from confcal.reporting import ownership, reports
 
-SUMMARY = "summary.md"
 # Any of a user's values, unless it is said to be a column's name.
 _QUOTED = re.compile(f"(column )?{QUOTED}")
 
@@ -35,7 +34,7 @@ def _earlier(folder: Path) -> Record | None:
 def guard(request: Request, plans: dict[str, Plan]) -> None:
     """Stop where storing the release would replace what is not an earlier making of it."""
     folder, earlier = request.folder, _earlier(request.folder)
-    ownership.refuse_foreign([folder / SUMMARY], "change --out")
+    ownership.refuse_foreign([folder / SUMMARY, records.last_error(folder)], "change --out")
     # In a release's own folder, JSON that is not as we wrote it is damage, which this mends.
     ours = earlier is not None or (folder / SUMMARY).exists()
     if not ours and (folder / RECORD).exists() and not any(folder.glob("*.ipynb")):
@@ -59,22 +58,30 @@ def commit(request: Request, plans: dict[str, Plan], runs: dict[str, Record]) ->
     guard(request, plans)
     folder, earlier = request.folder, _earlier(request.folder)
     before = earlier["runs"] if earlier else {}
-    kept, changed = dict(before), []
+    made, kept, tried, changed = created(earlier), dict(before), dict(before), []
     texts: dict[Path, str] = {}
     for run, entry in runs.items():
-        if not entry["error"]:
-            kept[run] = entry
-            for job in plans[run].jobs.values():
-                texts |= {job.file(suffix): text for suffix, text in job.texts.items()}
-            if _digest(before.get(run), folder / f"{run}.json") != entry["digest"]:
-                changed.append(run)
-        elif not before.get(run, {}).get("report"):
-            inputs = [each for job in plans[run].jobs.values() for each in job.inputs]
-            kept[run] = entry | {"error": shareable(entry["error"], inputs)}
-    made = created(earlier)
+        jobs = plans[run].jobs.values()
+        if entry["error"]:
+            inputs = [each for job in jobs for each in job.inputs]
+            tried[run] = entry | {"error": shareable(entry["error"], inputs)}
+            if not before.get(run, {}).get("report"):
+                kept[run] = tried[run]
+            continue
+        kept[run] = tried[run] = entry
+        texts |= {job.file(suffix): text for job in jobs for suffix, text in job.texts.items()}
+        if _digest(before.get(run), folder / f"{run}.json") != entry["digest"]:
+            changed.append(run)
     if kept != before or texts:
-        texts |= _texts(folder, records.made(made, kept))
-        saved_files.write(texts | _outdated(request, changed))
+        texts |= _texts(folder, records.made(made, kept)) | _outdated(request, changed)
+    note = records.last_error(folder)
+    if tried != kept:
+        texts[note] = ownership.stamped(
+            markdown(request.name, records.made(made, tried)), "release"
+        )
+    saved_files.write(texts)
+    if tried == kept:
+        note.unlink(missing_ok=True)
     carried = [run for run in before if run not in runs]
     return records.made(made, before | runs) | {"carried_over": carried}
 

@@ -14,7 +14,7 @@ from confcal.releases.checks import EXIT, worst
 from confcal.releases.order import in_order
 
 FORMAT = 1
-RECORD = "release.json"
+RECORD, SUMMARY = "release.json", "summary.md"
 Record = dict[str, Any]
 # One run's part of a record, with what each key holds when there is nothing to say.
 BLANK_ENTRY: Record = {
@@ -24,6 +24,8 @@ BLANK_ENTRY: Record = {
     "comparison": False,
     "checks": [],
     "findings": [],
+    # What a reader of the checks alone should know of the comparison.
+    "cautions": [],
     "baseline": None,
     # The later releases that could not be its baseline, and why.
     "passed_over": {},
@@ -73,6 +75,11 @@ def made(created: str, runs: Mapping[str, Record]) -> Record:
     return {"format": FORMAT, "created": created, "status": worst(statuses), "runs": dict(runs)}
 
 
+def last_error(folder: Path) -> Path:
+    """Where a later attempt that erred is told of, so that the release's folder stays whole."""
+    return folder.with_name(f"{folder.name}.error.md")
+
+
 def to_json(record: Record) -> str:
     """A record as it is stored."""
     return json.dumps(record, indent=1, allow_nan=False) + "\n"
@@ -81,9 +88,15 @@ def to_json(record: Record) -> str:
 def read_all(out: Path) -> tuple[dict[str, Record], list[InputError]]:
     """Each release's record, oldest first, and what could not be read."""
     found, problems = {}, []
-    for path in sorted(out.glob(f"*/{RECORD}")):
+    # A folder with our Markdown and a run's summary has lost its record.
+    reported = {
+        path.parent
+        for path in out.glob(f"*/{SUMMARY}")
+        if any(map(saved_files.is_summary, path.parent.iterdir()))
+    }
+    for folder in sorted(reported | {path.parent for path in out.glob(f"*/{RECORD}")}):
         try:
-            found[path.parent.name] = read(path.parent)
+            found[folder.name] = read(folder)
         except InputError as error:
             problems.append(error)
     order = in_order({name: record["created"] for name, record in found.items()})

@@ -31,19 +31,22 @@ def _shown(status: str, entry: dict[str, Any]) -> str:
 def standing(entry: dict[str, Any]) -> str:
     """Which baseline a run was judged against and why, and whether it will be one itself."""
     baseline = entry["baseline"]
-    said = [f"The baseline is {baseline}." if baseline else "There is no baseline."]
+    if entry["new_baseline"]:
+        said = ["This release is the new baseline, so only min and max are judged."]
+    else:
+        said = [f"The baseline is {baseline}." if baseline else "There is no baseline."]
     if passed_over := [f"{name} {why}" for name, why in entry["passed_over"].items()]:
         more = f" and {len(passed_over) - 3} more" if len(passed_over) > 3 else ""
         said.append(f"Passed over: {', '.join(passed_over[:3])}{more}.")
     if entry["out_of_date"]:
         said.append(f"This is out of date, as {baseline} has changed since; run the release again.")
-    if entry["new_baseline"]:
-        said.append("This release is the new baseline, so only min and max are judged.")
-    elif entry["partial"]:
+    if entry["partial"] and not entry["new_baseline"]:
         said.append(
             "The evidence is partial, so this release will be no baseline. "
-            "If that is as meant, raise max_missing or give --new-baseline."
+            "Raise max_missing if such gaps are usual, or accept a new test set with --new-baseline."
         )
+    if entry.get("later_error"):
+        said.append("A later attempt at this release erred; these results are the earlier ones.")
     return " ".join(said)
 
 
@@ -80,7 +83,7 @@ def lines(name: str, record: dict[str, Any]) -> list[str]:
             continue
         if not entry["checks"]:
             found.append(f"  {'unchecked':<12} {run}: no checks are set")
-        found.append(f"{indent}{run}: {standing(entry)}")
+        found.append(f"{indent}{run}: {' '.join([standing(entry), *entry['cautions']])}")
     if carried := record["carried_over"]:
         found.append(
             f"Kept from an earlier command: {', '.join(carried)}. "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from confcal import tasks
 from confcal.analysis.result import Analysis
 from confcal.analysis.result import records as json_rows
+from confcal.core.columns import rows_of
 from confcal.core.errors import InputError, quoted
 from confcal.releases import checks, records
 from confcal.releases.order import in_order
@@ -38,10 +39,12 @@ def created(record: Record | None) -> str:
 
 def plan(request: Request) -> dict[str, Plan]:
     """Each run's jobs, whose files are held back until all are done."""
-    releases = records.read_all(request.out)[0]
+    releases, problems = records.read_all(request.out)
     made = {name: record["created"] for name, record in releases.items()}
+    for folder in (Path(str(problem.file)).parent for problem in problems):
+        made[folder.name] = datetime.fromtimestamp(folder.stat().st_mtime, UTC).isoformat()
     order = in_order(made | {request.name: created(releases.get(request.name))})
-    earlier = {name: releases[name] for name in reversed(order[: order.index(request.name)])}
+    earlier = {name: releases.get(name) for name in reversed(order[: order.index(request.name)])}
     plans = {run: _plan(request, run, earlier) for run in request.entries}
     if request.baseline and not any(each.entry["baseline"] for each in plans.values()):
         problem = f"the baseline {quoted(request.baseline)} has no runs and no stored summaries"
@@ -49,21 +52,19 @@ def plan(request: Request) -> dict[str, Plan]:
     return plans
 
 
-def _plan(request: Request, run: str, earlier: dict[str, Record]) -> Plan:
+def _plan(request: Request, run: str, earlier: dict[str, Record | None]) -> Plan:
     settings, standard = request.entries[run].of(request.name), request.entries[run].standard
     jobs = {"report": reports.run_job(settings, request.folder)}
     entry: Record = records.BLANK_ENTRY | {"passed_over": {}, "new_baseline": standard.new_baseline}
     entry["config"] = ownership.source_of([request.config], request.out)
     entry["source"] = jobs["report"].source
-    candidates = (
-        {request.baseline: None}
-        if request.baseline
-        else {
-            name: records.unfit(record["runs"][run])
-            for name, record in earlier.items()
-            if run in record["runs"]
-        }
-    )
+    candidates: dict[str, str | None] = {
+        name: records.unfit(record["runs"][run]) if record else "has no record that can be read"
+        for name, record in earlier.items()
+        if record is None or run in record["runs"]
+    }
+    if request.baseline:
+        candidates = {request.baseline: None}
     for name, why_not in candidates.items():
         if not why_not and (job := _comparison(request, run, name)):
             jobs["comparison"], entry["baseline"] = job, name
@@ -104,16 +105,23 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
         "report": ["sample", "answers"],
         "comparison": ["caveat", *gate, "answers", "pairing"],
     }
+    reasons = " ".join(row["reason"] for row in rows)
+    cautions = (
+        []
+        if change is None
+        else change["findings"].query("topic in ('caveat', 'pairing')")["headline"]
+    )
     entry = plan.entry | {
         "status": checks.worst(row["status"] for row in rows if row["status"] != "unchecked"),
         "report": True,
         "comparison": change is not None,
         "checks": rows,
+        "cautions": [each for each in cautions if each not in reasons],
         "partial": any(row["partial"] for row in rows) or checks.lacks_items(standard, change),
         "findings": [
             {"headline": row.headline, "detail": row.text.removeprefix(row.headline).strip()}
             for kind, each in results.items()
-            for row in each["findings"].itertuples()
+            for row in rows_of(each["findings"])
             if row.topic in topics[kind]
         ],
     }

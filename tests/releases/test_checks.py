@@ -187,12 +187,46 @@ def test_a_long_lost_transcript_counts_by_its_words(judge):
     assert judge(("wer", "max", 0.4), old[:-1], old, task="transcription").status == "pass"
 
 
+@pytest.mark.parametrize("ids", [["id"], []])
+def test_truths_that_were_cut_short_are_partial_evidence(ids, judge):
+    texts = [f"a b c d e f g h i w{n}" for n in range(200)]
+    old = pd.DataFrame({"id": range(200), "truth": texts, "prediction": texts})
+    new = old.assign(truth="a b", prediction="a b")
+    old, new = (each[[*ids, "truth", "prediction"]] for each in (old, new))
+    row = judge(("wer", "max", 0.5), new, old, task="transcription")
+    assert row.status == "inconclusive" and "80% shorter" in row.reason
+
+
+@pytest.mark.parametrize(
+    ("repair", "paired", "status"),
+    [
+        (lambda truth: truth[::-1], True, "pass"),
+        (lambda truth: truth.assign(truth=truth.truth.mask(truth.id == 1, "a")), True, "pass"),
+        (lambda truth: truth.assign(truth="a"), False, "inconclusive"),
+    ],
+)
+def test_a_shared_reference_may_be_repaired_but_not_replaced(repair, paired, status, tmp_path):
+    truth = pd.DataFrame({"id": range(1000), "truth": ["a", "b"] * 500})
+    options = {"task": "classification", "reference": tmp_path / "truth.csv"}
+    for name, frame in (("old", truth), ("new", repair(truth))):
+        frame.to_csv(tmp_path / "truth.csv", index=False)
+        frame.rename(columns={"truth": "prediction"}).to_csv(tmp_path / f"{name}.csv", index=False)
+        (tmp_path / f"{name}.json").write_text(
+            cc.analyse(tmp_path / f"{name}.csv", **options).to_json()
+        )
+    change = cc.analyse_change(
+        tmp_path / "old.csv", tmp_path / "new.csv", stored=tmp_path / "old.json", **options
+    )
+    assert change["comparison"].paired[0] == paired
+    assert cc.check(change, {"checks": {"accuracy": {"max_drop": 0.02}}}).status[0] == status
+
+
 def test_items_that_match_no_reference_are_partial_evidence(judge, tmp_path):
     pd.DataFrame({"id": range(300), "truth": "a"}).to_csv(tmp_path / "truth.csv", index=False)
     run = pd.DataFrame({"id": range(400), "prediction": "a"})
     options = {"task": "classification", "reference": tmp_path / "truth.csv"}
     row = judge(("accuracy", "min", 0.8), run, **options)
-    assert row.status == "inconclusive" and "100 of the run's 400" in row.reason
+    assert row.status == "inconclusive" and "100 of the run's items; 300 are scored" in row.reason
     assert judge(("accuracy", "min", 0.7), run, **options).status == "pass"
 
 

@@ -12,6 +12,7 @@ import confcal as cc
 from confcal.releases.order import in_order
 from confcal.releases.records import BLANK_ENTRY
 from confcal.releases.summary import markdown
+from confcal.releases.verdicts import judged
 
 CONFIG = """
 [runs.det]
@@ -252,6 +253,8 @@ def test_a_rerun_that_errs_or_is_interrupted_leaves_the_release_whole(
     before = files("reports/2")
     assert release("2", judged_run().assign(confidence="high"))[0] == 2
     assert files("reports/2") == before
+    assert "error" in Path("reports/2.error.md").read_text()
+    assert "A later attempt at this release erred" in Path("reports/index.html").read_text()
 
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -259,6 +262,17 @@ def test_a_rerun_that_errs_or_is_interrupted_leaves_the_release_whole(
     monkeypatch.setattr("confcal.releases.verdicts.judged", interrupt)
     assert release("2", judged_run(spoilt=0.3))[0] == 130
     assert files("reports/2") == before
+    monkeypatch.setattr("confcal.releases.verdicts.judged", judged)
+    assert release("2", judged_run())[0] == 0 and not Path("reports/2.error.md").exists()
+
+
+def test_a_release_whose_record_is_gone_is_named_as_passed_over(release, judged_run):
+    Path("confcal.toml").write_text(DROP)
+    release("1", judged_run()), release("2", judged_run())
+    Path("reports/2/release.json").unlink()
+    said = release("3", judged_run())[1]
+    for text in (said, Path("reports/3/summary.md").read_text()):
+        assert "Passed over: 2 has no record that can be read." in text
 
 
 def test_a_second_config_adds_to_a_release(release, judged_run):
