@@ -190,7 +190,7 @@ def _lost_from_counts(old: Analysis, new: Analysis, *, apart: bool) -> list[Gap]
     elif gone:
         gaps = [_gone(int(gone), scored[0], new.words.item, _unknown_length(new))]
     else:
-        gaps = _shortened(*lengths, scored[0]) if all(lengths) else []
+        gaps = _shortened(lengths[0], lengths[1], scored[0]) if all(lengths) else []
     if before.sum() and after.sum():
         more = np.rint(after - before * after.sum() / before.sum()).astype(int)
         gaps.append(_unanswered(more[MISSED], after.sum(), unit))

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
+from confcal.core.columns import rows_of
 from confcal.core.text import counted, measured
 from confcal.releases.summary import standing
 from confcal.reporting.export import AGGREGATED
@@ -37,22 +38,19 @@ def earlier_releases(history: dict[str, pd.DataFrame]) -> None:
 
 def _runs(history: dict[str, pd.DataFrame], release: str) -> list[dict[str, Any]]:
     runs, checks = (history[x][history[x]["release"] == release] for x in ("runs", "checks"))
-    return [
-        run
-        | {
-            "checks": checks[checks["run"] == run["run"]].to_dict("records"),
-            "standing": standing(run),
-        }
-        for run in runs.astype(object).where(runs.notna(), None).to_dict("records")
-    ]
+    entries = [row._asdict() for row in rows_of(runs.astype(object).where(runs.notna(), None))]
+    for entry in entries:
+        entry["checks"] = checks[checks["run"] == entry["run"]].to_dict("records")
+        entry["standing"] = standing(entry)
+    return entries
 
 
 def trend(run: str, chart: Any, figures: pd.DataFrame) -> None:
     """One run's chart across the releases, with the leading figures behind it."""
     leading = figures[figures["leading"].astype(bool)].dropna(subset="value")
-    texts = [measured(x.value, x.ci_low, x.ci_high, x.unit) for x in leading.itertuples()]
-    wide = leading.assign(text=texts).groupby(["release", "label"], sort=False)["text"].first()
-    wide = wide.unstack(sort=False).fillna("–").reset_index()
+    texts = [measured(x.value, x.ci_low, x.ci_high, x.unit) for x in rows_of(leading)]
+    shown = leading.assign(text=texts).groupby(["release", "label"], sort=False)["text"].first()
+    wide = shown.unstack(sort=False).fillna("–").reset_index()
     part("title", run)
     display(chart, metadata={AGGREGATED: True})
     table = Cells(

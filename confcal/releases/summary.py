@@ -43,7 +43,7 @@ def standing(entry: dict[str, Any]) -> str:
     if entry["partial"] and not entry["new_baseline"]:
         said.append(
             "The evidence is partial, so this release will be no baseline. "
-            "Raise max_missing if such gaps are usual, or accept a new test set with --new-baseline."
+            "Raise max_missing if such gaps are usual; --new-baseline accepts a new test set."
         )
     if entry.get("later_error"):
         said.append("A later attempt at this release erred; these results are the earlier ones.")

@@ -106,11 +106,8 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
         "comparison": ["caveat", *gate, "answers", "pairing"],
     }
     reasons = " ".join(row["reason"] for row in rows)
-    cautions = (
-        []
-        if change is None
-        else change["findings"].query("topic in ('caveat', 'pairing')")["headline"]
-    )
+    compared = [] if change is None else rows_of(change["findings"])
+    cautions = [row.headline for row in compared if row.topic in ("caveat", "pairing")]
     entry = plan.entry | {
         "status": checks.worst(row["status"] for row in rows if row["status"] != "unchecked"),
         "report": True,
