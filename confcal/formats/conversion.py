@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.errors import InputError
 from confcal.formats.cells import Cells, series_of
-from confcal.formats.source import Request, Table
+from confcal.formats.source import Request, Input
 
 _CONFIDENCE = (
     r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"
 )
 
 
-def with_types(table: Table, request: Request) -> Table:
+def with_types(table: Input, request: Request) -> Input:
     """The table, typed in place if that was asked for. Ids stay text."""
     ids = set(map(columns.folded, request.id))
     for place, (name, column) in enumerate(list(table.frame.items()) if request.typed else ()):

@@ -14,7 +14,7 @@ from confcal.core import columns
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import series_of, text_frame
 from confcal.formats.folders import each_file, named
-from confcal.formats.source import Request, Source, Table
+from confcal.formats.source import Request, Source, Input
 from confcal.formats.transcripts import braced, numbered_lines, plain_number, untagged
 
 # A recording and one of its channels, in lower case.
@@ -34,10 +34,10 @@ class Word(NamedTuple):
     line: int
 
 
-def read(source: Source, request: Request) -> Table:
+def read(source: Source, request: Request) -> Input:
     parts = each_file(source, request, lambda data: _words(data.decode()))
     words = [word for part in parts.values() for word in part]
-    return Table(source, named(_items(words, request.segments), request))
+    return Input(source, named(_items(words, request.segments), request))
 
 
 def _words(text: str) -> list[Word]:

@@ -19,7 +19,7 @@ from confcal.core.errors import InputError
 from confcal.formats.cells import LONGEST_CELL, TOP_ROWS, Cells, find_header, grid_frame, matches
 from confcal.formats.conversion import with_types
 from confcal.formats.folders import each_file, stacked
-from confcal.formats.source import Request, Source, Table
+from confcal.formats.source import Request, Source, Input
 
 MOST_COLUMNS = 100_000
 _BLOCK = 1 << 20
@@ -32,12 +32,12 @@ _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
 
-def read_csv(source: Source, request: Request, usual: str = ",") -> Table:
+def read_csv(source: Source, request: Request, usual: str = ",") -> Input:
     parts = each_file(source, request, lambda data: _frame(data, request.wanted, usual))
     return with_types(stacked(source, request, parts), request)
 
 
-def read_tsv(source: Source, request: Request) -> Table:
+def read_tsv(source: Source, request: Request) -> Input:
     return read_csv(source, request, "\t")
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from confcal.core.errors import InputError, listed
 from confcal.formats.cells import NUMERIC, matches, series_of, text_frame
 from confcal.formats.decoding import utf8_of
-from confcal.formats.source import Kind, Request, Source, Table, file_id, naming
+from confcal.formats.source import Kind, Request, Source, Input, file_id, naming
 
 T = TypeVar("T")
 # A text, and a confidence for each of its words, for the whole of it, or for neither.
@@ -34,13 +34,13 @@ def each_file(source: Source, request: Request, parse: Callable[[bytes], T]) -> 
     return parts
 
 
-def line_items(source: Source, request: Request, parse: Callable[[str], pd.DataFrame]) -> Table:
+def line_items(source: Source, request: Request, parse: Callable[[str], pd.DataFrame]) -> Input:
     """The table of a format that has an item to a line, which `parse` gives as `id` and `value`."""
     parts = each_file(source, request, lambda data: named(parse(data.decode()), request))
     return stacked(source, request, parts)
 
 
-def file_items(source: Source, request: Request, parse: Callable[[str], Item]) -> Table:
+def file_items(source: Source, request: Request, parse: Callable[[str], Item]) -> Input:
     """A row for each file, named by its path in the folder without its extension."""
     items = each_file(source, request, lambda data: parse(data.decode()))
     names = [source.inside(file) for file in items]
@@ -55,7 +55,7 @@ def file_items(source: Source, request: Request, parse: Callable[[str], Item]) -
         frame["confidence"] = series_of(pa.array(lists, pa.list_(pa.float64())))
     elif any(score is not None for score in scores):
         frame["confidence"] = series_of(pa.array(scores, pa.float64()))
-    return Table(source, named(frame, request))
+    return Input(source, named(frame, request))
 
 
 def named(frame: pd.DataFrame, request: Request) -> pd.DataFrame:
@@ -63,11 +63,11 @@ def named(frame: pd.DataFrame, request: Request) -> pd.DataFrame:
     return frame.rename(columns={"id": request.id[0], "value": request.value})
 
 
-def stacked(source: Source, request: Request, parts: dict[Path, pd.DataFrame]) -> Table:
+def stacked(source: Source, request: Request, parts: dict[Path, pd.DataFrame]) -> Input:
     """The files' tables as one, each row labelled with its file."""
     first = next(iter(parts))
     if source.single:
-        return Table(source, parts[first])
+        return Input(source, parts[first])
     names = list(parts[first].columns)
     for file, part in parts.items():
         if odd := set(names) ^ set(part.columns) or set(part.columns[part.columns.duplicated()]):
@@ -80,7 +80,7 @@ def stacked(source: Source, request: Request, parts: dict[Path, pd.DataFrame]) -
     # Stacking integers on floats would round long ids.
     mixed = {name: "str" for name in names if len({part[name].dtype for part in filled}) > 1}
     frame = pd.concat([part.astype(mixed) for part in filled])
-    return Table(source, frame, file_column(source, parts))
+    return Input(source, frame, file_column(source, parts))
 
 
 def _refuse_headless(file: Path, names: Sequence[str], wanted: Collection[str]) -> None:

@@ -3,15 +3,16 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Ints
 from confcal.core.ids import differing
 from confcal.core.text import Finding
-from confcal.formats import matching
+from confcal.formats import line_order, matching
 from confcal.formats.folders import row_labels
-from confcal.formats.source import Table, naming
+from confcal.formats.source import Input, naming
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Roles:
     truth_as: str
     # The folded names that only ever mean the run's columns.
     own: frozenset[str]
+    # Whether the user vouches that each row is an item, in the same order in every file.
+    by_row: bool
 
 
 @dataclass(frozen=True)
@@ -46,20 +49,19 @@ class Rows:
         return [remark.finding() for remark in self.remarks]
 
 
-def join(run: Table, references: Sequence[Table], roles: Roles) -> Rows:
+def join(run: Input, references: Sequence[Input], roles: Roles) -> Rows:
     """The run's rows in order, then the items that only the first reference has."""
     sides = [run, *references]
     keyed = [side.has(roles.id) for side in sides]
     if all(keyed):
         places, notes = matching.by_id(sides, roles.id)
     else:
-        # Under one name, the two sides' answers are still different things.
-        apart = {columns.folded(roles.truth)} if roles.truth != roles.truth_as else set()
-        places, notes = matching.by_line(sides, roles.id, roles.own | apart), []
+        places = [np.arange(line_order.common_length(sides, roles.id))] * len(sides)
+        notes = [] if roles.by_row else _checked_order(run, references, roles)
     own, theirs = places[:2]
     table: dict[Hashable, pd.Series] = {}
     if not any(keyed):
-        table["id"] = row_labels(pd.RangeIndex(1, len(own) + 1))
+        table[roles.id[0] if roles.by_row else "id"] = row_labels(pd.RangeIndex(1, len(own) + 1))
     ours = {"unmatched", columns.folded(roles.truth_as) if roles.truth else "unmatched"}
     for name in run.frame.columns:
         taken = columns.folded(name) in ours
@@ -90,6 +92,18 @@ def join(run: Table, references: Sequence[Table], roles: Roles) -> Rows:
     frame = pd.DataFrame(table, copy=False)
     frame.index = _row_labels(run, references[0], own, theirs)
     return Rows(frame, remarks=notes, unanswered=int((own < 0).sum()))
+
+
+def _checked_order(run: Input, references: Sequence[Input], roles: Roles) -> list[matching.Note]:
+    truth = {columns.folded(roles.truth)}
+    # Under one name, the two sides' answers are still different things.
+    apart = roles.own | truth if roles.truth != roles.truth_as else roles.own
+    answers = roles.own | truth | {columns.folded(roles.truth_as)}
+    return [
+        note
+        for each in references
+        for note in line_order.check_order(run, each, roles.id, apart, answers)
+    ]
 
 
 def _either(first: pd.Series, second: pd.Series | None = None) -> pd.Series:
@@ -124,7 +138,7 @@ def _carry(
     table[f"{name}_reference"] = cells
 
 
-def _row_labels(run: Table, reference: Table, own: Ints, theirs: Ints) -> pd.Index:
+def _row_labels(run: Input, reference: Input, own: Ints, theirs: Ints) -> pd.Index:
     """Such as "5 (row 9 of truth.csv)": a bad cell may have come from either file."""
     here, there = (
         _take(row_labels(side.frame.index), at) for side, at in ((run, own), (reference, theirs))

@@ -1,6 +1,6 @@
-"""Which rows of a run and its references are one item: by id, or else by line."""
+"""Which rows of a run and its references are one item, by their ids."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.arrays import Ints
-from confcal.core.errors import InputError, listed, quoted
-from confcal.core.ids import REPEATED_ID, differing, id_labels, item_ids
+from confcal.core.errors import InputError, listed
+from confcal.core.ids import REPEATED_ID, id_labels, item_ids
 from confcal.core.text import Finding
-from confcal.formats.source import Kind, Table, naming
+from confcal.formats.source import Kind, Input, naming
 
 
 class Note(NamedTuple):
@@ -32,7 +32,7 @@ class Note(NamedTuple):
         )
 
 
-def by_id(sides: list[Table], id: Sequence[str]) -> tuple[list[Ints], list[Note]]:
+def by_id(sides: list[Input], id: Sequence[str]) -> tuple[list[Ints], list[Note]]:
     """Each item's place in each side (-1 where it is absent), and notes on the absences."""
     if all(map(_one_item, sides)):
         return [np.zeros(1, dtype=np.int64) for _ in sides], []
@@ -65,12 +65,12 @@ def by_id(sides: list[Table], id: Sequence[str]) -> tuple[list[Ints], list[Note]
     return places, [_gap(*gap) for gap in gaps if len(gap[0])]
 
 
-def _one_item(side: Table) -> bool:
+def _one_item(side: Input) -> bool:
     """A file that is one item needs no name in common with another such."""
     return side.source.single and side.kind is Kind.FILES and len(side.frame) == 1
 
 
-def _keys(side: Table, id: Sequence[str], caseless: bool) -> tuple[pd.Series, pa.Array]:
+def _keys(side: Input, id: Sequence[str], caseless: bool) -> tuple[pd.Series, pa.Array]:
     """A side's ids as written, and as they are compared."""
     with naming(side.source.path):
         ids = item_ids(side.frame, id, distinct=False)
@@ -94,61 +94,3 @@ def _gap(ids: pd.Series, here: str, there: str, fate: str) -> Note:
     shown = ids.astype("str").str.replace(r"^(/|~|[A-Za-z]:[/\\])(.*[/\\])?", "", regex=True)
     said = f"{count} in {here} {verb} not in {there} and {verb} {fate}"
     return Note("unmatched", said, listed(sorted(shown), 3))
-
-
-def by_line(sides: list[Table], id: Sequence[str], apart: Collection[str]) -> list[Ints]:
-    """Each item's line, where the sides agree on every column that they share but `apart`."""
-    run = sides[0]
-    shortest = min(len(side.frame) for side in sides)
-    keyed = [side for side in sides if side.has(id) and not side.ids_from_index]
-    for side in sides:
-        # Only a table or Kaldi file beside plain lines has an order that can be trusted.
-        if keyed and not side.has(id):
-            ordered = all(other.kind is not Kind.FILES for other in keyed)
-            if side.kind is Kind.TABLE or not ordered:
-                problem = f"has no ids but {keyed[0].source.name} does"
-                remedy = "give both an id column of the same name, and name it with --id"
-                raise InputError(f"{problem}; {remedy}", file=side.source.path)
-        if _length(side, shortest) != _length(run, shortest):
-            raise InputError(
-                f"has a length of {len(side.frame):,} but {run.source.name} has "
-                f"{len(run.frame):,}; files without ids are joined by line, "
-                "so make them equal or name the columns that identify items with --id",
-                file=side.source.path,
-            )
-        if side.ids_from_index:
-            _refuse_shuffled(side, columns.find(side.frame, id[0]))
-        if side is not run and len(side.frame) == len(run.frame):
-            _refuse_disagreement(run, side, apart)
-    return [np.arange(shortest) for _ in sides]
-
-
-def _length(side: Table, shortest: int) -> int:
-    """Blank lines after the last item of the other files are no items."""
-    surplus = side.frame.iloc[shortest:, 0] if side.kind is Kind.LINES else None
-    return shortest if surplus is not None and not "".join(surplus).strip() else len(side.frame)
-
-
-def _refuse_shuffled(side: Table, index: pd.Series) -> None:
-    """An index that is the row numbers in another order may stand for the other file's lines."""
-    numbers = pd.to_numeric(index, errors="coerce").to_numpy(dtype=float)
-    if np.array_equal(np.sort(numbers), np.arange(len(index))):
-        raise InputError(
-            "has a shuffled pandas index, so it could be joined by index or by line; give both "
-            "files an id column and name it with --id, or save this one without its index",
-            file=side.source.path,
-        )
-
-
-def _refuse_disagreement(run: Table, side: Table, apart: Collection[str]) -> None:
-    theirs = {columns.folded(name): column for name, column in side.frame.items()}
-    for name, column in run.frame.items():
-        other = None if columns.folded(name) in apart else theirs.get(columns.folded(name))
-        if other is not None and (odd := differing(column, other)).any():
-            raise InputError(
-                f"does not line up with {run.source.name} on {quoted(name)}; name the columns "
-                "that identify items with --id (repeat it for several), or rename this one "
-                "if it means something else in each file",
-                file=side.source.path,
-                row=other.index[int(np.argmax(odd))],
-            )

@@ -6,7 +6,7 @@ from typing import Any
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.folders import Item, file_items
 from confcal.formats.records import parse
-from confcal.formats.source import Request, Source, Table
+from confcal.formats.source import Request, Source, Input
 
 NAMESPACES = {"key": "key_mode", "tempo": "tempo"}
 _NUMBER = r"(\d+\.?\d*(?:[eE][+-]?\d+)?|\.\d+)"
@@ -21,7 +21,7 @@ def tempo_item(text: str) -> Item:
     return (found[1], share) if share >= 0.5 else (found[2], round(1 - share, 12))
 
 
-def read_jams(source: Source, request: Request) -> Table:
+def read_jams(source: Source, request: Request) -> Input:
     named = request.wanted if request.task is None else [request.task]
     kinds = [kind for kind in NAMESPACES if kind in named]
     return file_items(source, request, lambda text: _jams_item(parse(text)[0], kinds))

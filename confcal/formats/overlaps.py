@@ -1,6 +1,8 @@
 """Files of one folder that hold the same items, and so cannot be one run."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +16,28 @@ from confcal.formats.source import is_part
 
 # Files without ids are the same items where their truths would seldom agree so by chance.
 _CHANCE = 0.1
+# How many of each file's rows are looked for in the others.
+_SAMPLE = 20
+_FOLD = re.compile(r"(?i)(fold|split|cv)[-_= ]?\d+")
 
 
-def refuse_systems(
+def refuse_overlaps(
     frame: pd.DataFrame, files: pd.Series, id: Sequence[str], truth: str, own: Collection[str]
 ) -> None:
     """Stop where two files hold the same items: pooled, they would describe neither system."""
-    places = files.array.codes
-    if "file" in map(columns.folded, id) or len(run_starts(places)) < 2:
+    frame, places = frame.reset_index(drop=True), files.cat.codes.to_numpy()
+    if (len(id) > 1 and "file" in map(columns.folded, id)) or len(run_starts(places)) < 2:
         return
     remedy = "score each by itself, or set two side by side with confcal compare"
     if all(columns.places(frame, name) for name in id):
         ids = item_ids(frame, id, distinct=False)
         assert ids is not None
-        if not (repeats := repeated(ids)).any():
+        # Each file's first ids are enough to go by, and save hashing all: 0.2 s in a million.
+        starts = run_starts(places)[:, None] + np.arange(_SAMPLE)
+        heads = ids.iloc[np.unique(starts.clip(max=len(ids) - 1))].dropna().unique()
+        if not repeated(ids[ids.isin(heads)]).any():
             return
+        repeats = repeated(ids)
         codes = columns.label_codes(ids)[0]
         # An id that repeats inside a file, as a forecast's series does, is the task's to judge.
         if not pd.DataFrame({"id": codes, "file": places})[codes >= 0].duplicated().any():
@@ -39,17 +48,56 @@ def refuse_systems(
                 f"{listed(both)} both have the id {quoted(ids.iloc[again])}, as two systems "
                 f"would; {remedy}. If each file numbers its own items, give {key}"
             )
-    paths = [Path(name) for name in files.array.categories]
+    paths = [Path(name) for name in files.cat.categories]
     if all(is_part(path) and path.parent == paths[0].parent for path in paths):
         return
-    if twins := _twins(frame, places, truth, own):
+    otherwise = "If every row is a different item, give --id row"
+    folds = all(_FOLD.search(str(path)) for path in paths)
+    folds = folds and len({_FOLD.sub("", str(path)) for path in paths}) == 1
+    if twins := _twins(frame, places, truth, own, folds):
         raise InputError(
             f"{listed(files.iloc[twins])} seem to hold the same items, as two systems would; "
-            f"{remedy}. If the items differ, name the columns that tell them apart with --id"
+            f"{remedy}. {otherwise}"
+        )
+    if copy := _copy(frame, places):
+        whole, part = map(quoted, files.iloc[copy])
+        raise InputError(
+            f"{whole} holds the rows of {part} too, which would count twice; "
+            f"score it by itself, or leave it out with a pattern. {otherwise}"
         )
 
 
-def _twins(frame: pd.DataFrame, places: Ints, truth: str, own: Collection[str]) -> list[int]:
+def _copy(frame: pd.DataFrame, places: Ints) -> list[int]:
+    """The first rows of the longest file and of another that is a part of it, if one is."""
+    firsts = run_starts(places)
+    sizes = np.diff(firsts, append=len(places))
+    start, size = firsts[sizes.argmax()], sizes.max()
+    frame = frame.loc[:, [not columns.holds_lists(column) for _, column in frame.items()]]
+    # Where rows are too alike to be recognised one by one, the other files may still add up to it.
+    if len(firsts) > 2 and 2 * size == len(frame) and size >= _SAMPLE:
+        rows = _hashes(frame)
+        inside = rows.iloc[start : start + size]
+        if rows.nunique() > 3 and rows.value_counts().sub(2 * inside.value_counts()).eq(0).all():
+            return [start, next(first for first in firsts if first != start)]
+    others = firsts[(firsts != start) & (sizes >= _SAMPLE)]
+    heads = frame.iloc[(others[:, None] + np.arange(_SAMPLE)).ravel()]
+    whole = frame.iloc[start : start + size]
+    for place in reversed(range(frame.shape[1])):
+        whole = whole[whole.iloc[:, place].isin(heads.iloc[:, place].unique())]
+    times = _hashes(whole).value_counts().reindex(_hashes(heads), fill_value=0)
+    found = times.to_numpy().reshape(-1, _SAMPLE)
+    # By chance, about as many rows would be absent from it as are there exactly once.
+    copied = (found > 0).all(axis=1) & ((found == 1).mean(axis=1) >= 0.75)
+    return [start, others[copied][0]] if copied.any() else []
+
+
+def _hashes(rows: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(rows, index=False)
+
+
+def _twins(
+    frame: pd.DataFrame, places: Ints, truth: str, own: Collection[str], folds: bool
+) -> list[int]:
     """The first rows of two files that have the same truths, by line or by some name."""
     firsts = run_starts(places)
     sizes = np.diff(firsts, append=len(places))
@@ -71,9 +119,29 @@ def _twins(frame: pd.DataFrame, places: Ints, truth: str, own: Collection[str]) 
     if not alike(0, sizes > 1):
         return []
     if found := alike(np.arange(len(frame)) - np.repeat(firsts, sizes), telling):
-        return found
+        size = sizes[firsts == found[0]][0]
+        pair = [frame.iloc[first : first + size] for first in found]
+        if not (folds and _stratified(pair, truths[found[0] :][:size], own)):
+            return found
     names = _names(frame, slice(sizes[0]), {*own, columns.folded(truth)})
     return next(filter(None, (alike(key, sizes > 2) for key in names)), [])
+
+
+def _stratified(pair: list[pd.DataFrame], truths: Ints, own: Collection[str]) -> bool:
+    """Whether two folds have the same truths only because they were cut from sorted classes.
+
+    On the same items, two models would tend to be sure, and to err, on the same rows.
+    """
+    if not len(run_starts(truths)) == len(np.unique(truths)) <= len(truths) / 2:
+        return False
+    for name in own:
+        with suppress(InputError):
+            figures = np.column_stack([columns.floats(columns.find(x, name)) for x in pair])
+            ranks = pd.DataFrame(figures).groupby(truths).rank(pct=True)
+            ranks -= ranks.groupby(truths).transform("mean")
+            if ranks.corr().to_numpy()[0, 1] > 3 / np.sqrt(len(truths)):
+                return False
+    return True
 
 
 def _names(frame: pd.DataFrame, first: slice, spent: Collection[str]) -> Iterator[Ints]:

@@ -16,7 +16,7 @@ from confcal.core.errors import InputError, listed
 from confcal.formats.cells import UNNAMED_INDEX, frame_of, is_text
 from confcal.formats.decoding import contents
 from confcal.formats.folders import file_column
-from confcal.formats.source import STDIN, Request, Source, Table
+from confcal.formats.source import STDIN, Request, Source, Input
 
 
 @contextmanager
@@ -217,13 +217,13 @@ def _normal(cells: pa.ChunkedArray, coded: bool, mixed: bool) -> pa.ChunkedArray
     return cells
 
 
-def read(source: Source, request: Request) -> Table:
+def read(source: Source, request: Request) -> Input:
     pieces = _pieces(source, request.wanted if request.only else None, None)
     (first, *_), tables = zip(*pieces, strict=True)
     frame = _frame(tables, 1, coded=False)
     files = file_column(source, dict(zip(source.files, tables, strict=True)))
     unread = [name for name in first.names if name not in frame]
-    return Table(source, frame, files, unread, first.index_names)
+    return Input(source, frame, files, unread, first.index_names)
 
 
 def scan(source: Source, wanted: Collection[str], rows: int) -> Iterator[pd.DataFrame]:

@@ -9,20 +9,20 @@ from confcal.formats.cells import text_frame
 from confcal.formats.decoding import lines_of
 from confcal.formats.folders import file_items, line_items
 from confcal.formats.music import tempo_item
-from confcal.formats.source import Request, Source, Table, extension
+from confcal.formats.source import Request, Source, Input, extension
 
 
-def read_text(source: Source, request: Request) -> Table:
+def read_text(source: Source, request: Request) -> Input:
     if request.task == "tempo" or extension(source.files[0]) == ".bpm":
         return file_items(source, request, tempo_item)
     return file_items(source, request, lambda text: (text.strip(), None))
 
 
-def read_lines(source: Source, request: Request) -> Table:
+def read_lines(source: Source, request: Request) -> Input:
     return line_items(source, request, _lines)
 
 
-def read_kaldi(source: Source, request: Request) -> Table:
+def read_kaldi(source: Source, request: Request) -> Input:
     return line_items(source, request, _utterances)
 
 

@@ -4,22 +4,24 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from confcal.core.blanks import MARKERS
-from confcal.core.columns import as_frame, folded, places
+from confcal.core.columns import Table, as_frame, folded, places
 from confcal.core.errors import InputError
 from confcal.core.ids import Id, id_names, item_ids, repeated
 from confcal.formats.cells import UNNAMED_INDEX
 from confcal.formats.joining import Roles, Rows, join
-from confcal.formats.overlaps import refuse_systems
+from confcal.formats.line_order import counts_rows
+from confcal.formats.overlaps import refuse_overlaps
 from confcal.formats.paths import locate
 from confcal.formats.registry import UNKNOWN, recognise
-from confcal.formats.source import STDIN, Kind, Location, Request, Source, Table, extension, naming
+from confcal.formats.source import STDIN, Kind, Location, Request, Source, Input, extension, naming
 from confcal.formats.totals import refuse_totals
 
+Given: TypeAlias = Location | Table
 _USUAL = ("id", "truth", "prediction", "confidence", "correct")
 
 
@@ -68,9 +70,9 @@ def read(
 
 
 def read_run(
-    path: object,
+    path: Given,
     *,
-    reference: object = None,
+    reference: Given | Sequence[Given] | None = None,
     format: str | None = None,
     reference_format: str | None = None,
     sheet: str | None = None,
@@ -95,8 +97,10 @@ def read_run(
     """
     keys, prediction, answer = id_names(id), prediction or "prediction", truth or verdict or "truth"
     wanted = _wanted(columns) | _wanted([*_USUAL, *keys, answer, prediction])
-    given = [] if reference is None else [reference]
-    given = list(reference) if isinstance(reference, list | tuple) else given
+    if isinstance(reference, Sequence) and not isinstance(reference, str):
+        given = list(reference)
+    else:
+        given = [] if reference is None else [reference]
     # A join by line checks every shared column.
     ours = Request(wanted, keys, prediction, sheet, encoding, task, only and not given, typed)
     theirs = replace(ours, value=answer)
@@ -108,19 +112,23 @@ def read_run(
     references = [_table(*each, theirs) for each in zip(given, sources, strict=True)]
     segments = references[0].segments if references else None
     run = _table(path, source, replace(ours, segments=segments))
-    run, *references = tables = _same_ids([run, *references], keys)
+    by_row = keys == ["row"] and not any(table.has(keys) for table in (run, *references))
+    tables = [_with_index(table, [] if by_row else keys) for table in (run, *references)]
+    run, *references = tables = _same_ids(tables, keys)
 
     if not truth and references and places(references[0].frame, "truth") and not verdict:
         truth = "truth"
     detectors = _wanted([*own, prediction, "prediction", "confidence"])
-    roles = Roles(keys, truth, truth_as or answer, detectors)
+    roles = Roles(keys, truth, truth_as or answer, detectors, by_row)
     for table in tables:
         with naming(table.source.path):
-            _check(table, roles, wanted, named=bool(id) and len(tables) > 1)
+            _check(table, roles, wanted, named=bool(id and references) and not by_row)
     with naming(source.path):
         rows = join(run, references, roles) if references else Rows(run.frame, run.unread)
 
     frame = rows.frame
+    if by_row and not references:
+        frame["row"] = range(1, len(frame) + 1)
     if run.files is not None and "file" not in map(folded, rows.columns):
         frame["file"] = run.files.array
     if any(table.source.format.nist for table in tables):
@@ -134,7 +142,7 @@ def read_run(
     return rows
 
 
-def _verbatim(tables: Sequence[Table], name: str, doubtful: Collection[str]) -> bool:
+def _verbatim(tables: Sequence[Input], name: str, doubtful: Collection[str]) -> bool:
     """Whether text that is no table holds what a table's cell would leave in doubt."""
     texts = (x.frame[name] for x in tables if x.kind is not Kind.TABLE and name in x.frame)
     return any(each.str.strip().fillna("").isin(doubtful).any() for each in texts)
@@ -146,7 +154,7 @@ def _wanted(columns: Iterable[str]) -> frozenset[str]:
 
 
 def _locate_run(
-    path: object, format: str | None, request: Request, references: list[object]
+    path: Given, format: str | None, request: Request, references: list[Given]
 ) -> Source:
     if not isinstance(path, str | os.PathLike):
         return Source(Path("the table"), [], UNKNOWN)
@@ -157,7 +165,7 @@ def _locate_run(
 
 
 def _locate_reference(
-    path: object, run: Source, format: str | None, named: str | None, request: Request
+    path: Given, run: Source, format: str | None, named: str | None, request: Request
 ) -> Source:
     if not isinstance(path, str | os.PathLike):
         return Source(Path("the reference"), [], UNKNOWN)
@@ -170,13 +178,14 @@ def _locate_reference(
     return recognise(source, request, one_item=run.single and run.format.kind is Kind.FILES)
 
 
-def _table(given: object, source: Source, request: Request) -> Table:
+def _table(given: Given, source: Source, request: Request) -> Input:
     with naming(source.path):
-        table = source.format.read(source, request) if source.files else _in_memory(given, source)
-        return _with_index(table, request.id)
+        if isinstance(given, str | os.PathLike):
+            return source.format.read(source, request)
+        return _in_memory(given, source)
 
 
-def _in_memory(given: object, source: Source) -> Table:
+def _in_memory(given: Table, source: Source) -> Input:
     """A copy of the user's table, with its index among the columns as Parquet would save it."""
     frame = as_frame(given).copy(deep=False)
     rows = frame.index
@@ -188,10 +197,10 @@ def _in_memory(given: object, source: Source) -> Table:
     frame.index = (
         pd.RangeIndex(len(frame)) if rows.nlevels > 1 or not rows.is_unique else rows.rename(None)
     )
-    return Table(source, frame, index=index)
+    return Input(source, frame, index=index)
 
 
-def _with_index(table: Table, id: Sequence[str]) -> Table:
+def _with_index(table: Input, id: Sequence[str]) -> Input:
     """An index that pandas saved gives the ids where no column does, unless it only counts rows."""
     if not table.index:
         return table
@@ -201,18 +210,13 @@ def _with_index(table: Table, id: Sequence[str]) -> Table:
     unnamed = [x for x in table.index if x == UNNAMED_INDEX and table.frame[x].dtype.kind != "M"]
     frame = table.frame.drop(columns=unnamed)
     usable = len(id) == 1 and not {"id", folded(id[0])} & set(map(folded, frame.columns))
-    usable = usable and not (_counts_rows(ids) or ids.hasnans or repeated(ids).any())
+    usable = usable and not (counts_rows(ids) or ids.hasnans or repeated(ids).any())
     if usable:
         frame.insert(0, id[0], ids)
     return replace(table, frame=frame, ids_from_index=usable)
 
 
-def _counts_rows(ids: pd.Series) -> bool:
-    numbers = pd.Series(np.arange(len(ids)), index=ids.index)
-    return bool((ids == (numbers if ids.dtype.kind in "iuf" else numbers.astype("str"))).all())
-
-
-def _same_ids(tables: list[Table], id: Sequence[str]) -> list[Table]:
+def _same_ids(tables: list[Input], id: Sequence[str]) -> list[Input]:
     """The files may call their ids differently, as long as one says plain "id"."""
     if len(id) > 1 or not any(table.has(id) for table in tables):
         return tables
@@ -220,11 +224,11 @@ def _same_ids(tables: list[Table], id: Sequence[str]) -> list[Table]:
     return [x if x.has(id) else replace(x, frame=x.frame.rename(columns=plain)) for x in tables]
 
 
-def _check(table: Table, roles: Roles, wanted: Collection[str], named: bool) -> None:
+def _check(table: Input, roles: Roles, wanted: Collection[str], named: bool) -> None:
     """Stop at rows that are no items of this run. Ids that were `named` must be there."""
     if named and table.kind is not Kind.LINES:
         item_ids(table.frame, roles.id, distinct=False)
     if table.kind is Kind.TABLE:
         refuse_totals(table.frame, wanted, roles.id)
-    if table.files is not None:
-        refuse_systems(table.frame, table.files, roles.id, roles.truth or "truth", roles.own)
+    if table.files is not None and not roles.by_row:
+        refuse_overlaps(table.frame, table.files, roles.id, roles.truth or "truth", roles.own)

@@ -15,7 +15,7 @@ from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import UNNAMED_INDEX, column_of, frame_of, matches
 from confcal.formats.folders import each_file, file_column
-from confcal.formats.source import Request, Source, Table, file_id, is_part
+from confcal.formats.source import Request, Source, Input, file_id, is_part
 
 DEEPEST = 50
 # Python writes a missing label as NaN, which must not become the class "nan".
@@ -66,14 +66,14 @@ class Records(NamedTuple):
     whole: bool = False
 
 
-def read(source: Source, request: Request) -> Table:
+def read(source: Source, request: Request) -> Input:
     by_line = source.format.name == "jsonl" or any(map(is_part, source.files))
     parts = each_file(source, request, lambda data: _records_in(data.decode(), request, by_line))
     records = parts[source.path] if source.single else _gathered(source, parts, request.id[0])
     frame = _frame(records, request.wanted)
     index = [name for name in (*records.index_keys, UNNAMED_INDEX) if name in frame]
     files = file_column(source, {file: part.items for file, part in parts.items()})
-    return Table(source, frame, files, index=index)
+    return Input(source, frame, files, index=index)
 
 
 def _records_in(text: str, request: Request, by_line: bool) -> Records:

@@ -12,7 +12,7 @@ from confcal.core import columns
 from confcal.core.errors import InputError, quoted
 from confcal.formats.cells import frame_of, series_of
 from confcal.formats.folders import each_file, stacked
-from confcal.formats.source import Request, Source, Table, file_id
+from confcal.formats.source import Request, Source, Input, file_id
 
 _RTTM_TYPES = (
     "SPEAKER SPKR-INFO SEGMENT NOSCORE NO_RT_METADATA LEXEME NON-LEX NON-SPEECH FILLER EDIT IP CB "
@@ -62,14 +62,14 @@ class _Fields:
         return values
 
 
-def read_rttm(source: Source, request: Request) -> Table:
+def read_rttm(source: Source, request: Request) -> Input:
     parts = _recordings(source, request, _turns)
     _refuse_shared(parts)
-    return Table(source, stacked(source, request, parts).frame)
+    return Input(source, stacked(source, request, parts).frame)
 
 
-def read_uem(source: Source, request: Request) -> Table:
-    return Table(source, stacked(source, request, _recordings(source, request, _regions)).frame)
+def read_uem(source: Source, request: Request) -> Input:
+    return Input(source, stacked(source, request, _recordings(source, request, _regions)).frame)
 
 
 def _recordings(

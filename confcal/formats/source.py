@@ -1,4 +1,4 @@
-"""What every reader is given, a `Source` and a `Request`, and the `Table` that it returns."""
+"""What every reader is given, a `Source` and a `Request`, and the `Input` that it returns."""
 
 import os
 import re
@@ -87,7 +87,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Table:
+class Input:
     """A run or a reference as it was read. The frame's index is each row's place in its file."""
 
     source: Source
@@ -110,7 +110,7 @@ class Table:
         return all(columns.places(self.frame, name) for name in id)
 
 
-Reader = Callable[[Source, Request], Table]
+Reader = Callable[[Source, Request], Input]
 
 
 @contextmanager

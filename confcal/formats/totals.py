@@ -1,7 +1,8 @@
 """Rows that sum up other rows, and would otherwise be scored as items."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.errors import InputError, quoted
-from confcal.formats.cells import NUMERIC
+from confcal.formats.cells import NUMERIC, may_hold
 
 _SUMS = ("sum", "all", "overall", "summe", "gesamt", "somme", "итого", "合计")
 _MEANS = ("average", "avg", "mean", "overall average", "overall mean")
@@ -35,7 +36,7 @@ def refuse_totals(frame: pd.DataFrame, wanted: Collection[str], id: Sequence[str
             _refuse(frame.index[_adding_up(others, wanted, rows, terms=3, both=True)])
     if not keys and _numeric(frame.iloc[:2]).all():
         # With nothing to name a row by, only the largest can be the sum of the rest.
-        for values in _measures(frame, wanted)[:1]:
+        for values in islice(_measures(frame, wanted), 1):
             rows = np.abs(np.nan_to_num(values)).argmax(axis=0, keepdims=True)
             if _near(values[rows], np.nansum(values) - values[rows], len(frame)).all():
                 _refuse(frame.index[_adding_up(frame, wanted, rows, terms=4, both=True)])
@@ -48,10 +49,15 @@ def _refuse(rows: pd.Index) -> None:
 
 
 def _refuse_labelled(labels: pd.Series, others: pd.DataFrame, wanted: Collection[str]) -> None:
-    # Trimming digits too empties a column of numbers, which is then quick to search.
-    cells = pc.utf8_lower(pc.utf8_trim(pa.array(labels.array), " \t:-.0123456789"))
-    listed = pc.is_in(cells, pa.array(_SUMS + _MEANS, cells.type))
-    said = np.flatnonzero(pc.or_(listed, pc.match_substring(cells, "total")).fill_null(False))
+    cells = pa.array(labels.array)
+    # A column of classes is searched a tenth of a second sooner, in a million rows, by its names.
+    names = cells.unique() if len(cells[:1000].unique()) < 500 else cells
+    if not may_hold(names, (*_SUMS, *_MEANS, "total")):
+        return
+    bare = pc.utf8_lower(pc.utf8_trim(names, " \t:-.0123456789"))
+    listed = pc.is_in(bare, pa.array(_SUMS + _MEANS, bare.type))
+    suspects = names.filter(pc.or_(listed, pc.match_substring(bare, "total")))
+    said = np.flatnonzero(pc.is_in(cells, suspects) if len(suspects) else [])
     if not len(said):
         return
     rows = said[_numeric(others.iloc[said], or_groups=True)]
@@ -62,12 +68,12 @@ def _refuse_labelled(labels: pd.Series, others: pd.DataFrame, wanted: Collection
     means = words.isin(_MEANS).to_numpy()
     # Elsewhere "total" may be a word that was heard, so its figures must bear the label out.
     total = words.str.fullmatch("(grand )?totals?").to_numpy(dtype=bool)
-    last = (rows == len(labels) - 1) & (total | means | (words == "sum").to_numpy(dtype=bool))
+    last = (rows == len(labels) - 1) & (total | words.isin(_SUMS + _MEANS).to_numpy())
     edge = (last | (total & (rows == 0))) & ~words.duplicated(keep=False).to_numpy()
     found = [
         *rows[edge & _numeric(others.iloc[rows])],
         *_adding_up(others, wanted, rows[~means], terms=2, apart=rows),
-        *_adding_up(others, wanted, rows[means], terms=2, apart=rows, mean=True),
+        *_adding_up(others, wanted, rows, terms=2, apart=rows, mean=True),
     ]
     if found:
         problem = f"looks like a summary ({quoted(labels.iloc[min(found)])})"
@@ -85,15 +91,13 @@ def _numeric(rows: pd.DataFrame, *, or_groups: bool = False) -> Bools:
     return some if or_groups else some & every
 
 
-def _measures(frame: pd.DataFrame, wanted: Collection[str]) -> list[Floats]:
+def _measures(frame: pd.DataFrame, wanted: Collection[str]) -> Iterator[Floats]:
     """The columns of numbers that the run uses, or all where it names none."""
     used = [column for name, column in frame.items() if columns.folded(name) in wanted]
-    found = []
     for column in used or [column for _, column in frame.items()]:
         with suppress(InputError):
             if _numeric(column.dropna().iloc[:1].to_frame()).any():
-                found.append(columns.numbers(column))
-    return found
+                yield columns.numbers(column)
 
 
 def _adding_up(
@@ -111,7 +115,7 @@ def _adding_up(
     It takes `terms` rows that are not 0, and with `both`, two columns where there are two. The
     rows `apart` (by default `rows`) are no terms, and end a group.
     """
-    if not len(rows) or not (measures := _measures(frame, wanted)):
+    if not len(rows) or not (measures := list(_measures(frame, wanted))):
         return rows[:0]
     apart = rows if apart is None else apart
     edges = np.concatenate([[0], apart, [len(frame)]])

@@ -11,22 +11,22 @@ from confcal.core.errors import InputError, quoted
 from confcal.formats.cells import text_frame
 from confcal.formats.decoding import lines_of
 from confcal.formats.folders import line_items
-from confcal.formats.source import Request, Source, Table
+from confcal.formats.source import Request, Source, Input
 
 _IGNORED = "ignore_?time_?segment_?in_?scoring"
 
 
-def read_trn(source: Source, request: Request) -> Table:
+def read_trn(source: Source, request: Request) -> Input:
     return line_items(source, request, _utterances)
 
 
-def read_stm(source: Source, request: Request) -> Table:
+def read_stm(source: Source, request: Request) -> Input:
     table = line_items(source, request, _segments)
     frame = table.frame
     scored = ~frame[request.value].str.lower().str.contains(_IGNORED).to_numpy(dtype=bool)
     files = None if table.files is None else table.files[scored]
     segments = frame.assign(id=frame[request.id[0]], scored=scored)
-    return Table(source, frame[scored], files, segments=segments)
+    return Input(source, frame[scored], files, segments=segments)
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -9,7 +9,7 @@ from typing import Any
 from confcal.core.errors import InputError, quoted
 from confcal.formats.folders import Item, file_items
 from confcal.formats.records import parse
-from confcal.formats.source import Request, Source, Table
+from confcal.formats.source import Request, Source, Input
 
 # What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
 # each thing. A piece is a word or a token.
@@ -28,7 +28,7 @@ _SEGMENT |= {"avg_logprob", "compression_ratio", "no_speech_prob"}
 _UNSPACED = re.compile("CJK|IDEOGRAPHIC|FULLWIDTH|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR|TIBETAN")
 
 
-def read(source: Source, request: Request) -> Table:
+def read(source: Source, request: Request) -> Input:
     return file_items(source, request, _item)
 
 

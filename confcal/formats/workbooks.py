@@ -13,12 +13,12 @@ from confcal.formats.cells import TOP_ROWS, column_of, find_header, grid_frame, 
 from confcal.formats.conversion import with_types
 from confcal.formats.decoding import contents
 from confcal.formats.folders import stacked
-from confcal.formats.source import Request, Source, Table, naming
+from confcal.formats.source import Request, Source, Input, naming
 
 Sheet = list[list[Any]]
 
 
-def read(source: Source, request: Request) -> Table:
+def read(source: Source, request: Request) -> Input:
     parts = {}
     for file in source.files:
         with naming(file):

@@ -118,3 +118,50 @@ def test_a_scan_compares_ids_as_labels(tmp_path, monkeypatch, first, second, id)
         RunSettings(str(tmp_path), id=("file", *(id or ["id"])), by="file"), most_rows=1
     )
     assert list(scanned.sliced.labels["file"]) == ["0.parquet", "1.parquet"]
+
+
+def fold(rng, truths, ease=0):
+    confidence = (rng.random(len(truths)) + ease).round(4)
+    return pd.DataFrame({"truth": truths, "prediction": "a", "confidence": confidence})
+
+
+def test_stratified_folds_of_sorted_classes_are_one_run(folder):
+    rng = np.random.default_rng(0)
+    assert len(read(folder(**{f"fold{n}": fold(rng, sorted("abc" * 10)) for n in range(5)}))) == 150
+
+
+@pytest.mark.parametrize(
+    ("name", "order", "shared"), [("model", sorted, 0), ("fold", list, 0), ("fold", sorted, 3)]
+)
+def test_files_that_may_be_the_same_items_need_the_users_word(folder, name, order, shared):
+    rng = np.random.default_rng(0)
+    ease = shared * rng.random(30)
+    path = folder(**{f"{name}{n}": fold(rng, order("abc" * 10), ease) for n in range(3)})
+    with pytest.raises(cc.InputError, match=r"two systems.*id=.*row"):
+        read(path)
+    assert cc.analyse(path, task="classification", id="row")["outcomes"]["n"].sum() == 90
+
+
+@pytest.mark.parametrize(("kept", "parts"), [(3, 3), (3, 1), (1, 3)])
+def test_parts_beside_their_whole_are_not_counted_twice(folder, kept, parts):
+    rng = np.random.default_rng(0)
+    whole = fold(rng, rng.choice(list("abcde"), 90)).iloc[:, :kept]
+    assert len(read(folder(**{f"f{n}": whole[n::3] for n in range(parts)}))) == 30 * parts
+    with pytest.raises(cc.InputError, match=r"'all\.\w+' holds the rows of 'f0"):
+        read(folder(all=whole))
+
+
+@pytest.mark.parametrize("values", [2, 30, 100, 300, 1000])
+def test_files_that_share_rows_by_chance_are_one_run(folder, values):
+    rng = np.random.default_rng(0)
+    sizes = [600, *rng.integers(20, 60, 30)]
+    tables = {
+        f"d{n}": {"a": rng.integers(values, size=size), "b": 1} for n, size in enumerate(sizes)
+    }
+    assert len(read(folder(**tables))) == sum(sizes)
+
+
+def test_parts_with_no_header_are_refused_as_such(write):
+    write("out/part-0.csv", "a,1,0.5\nb,2,0.6\n")
+    with pytest.raises(cc.InputError, match="no header row"):
+        read(write("out/part-1.csv", "c,1,0.7\nd,2,0.8\n").parent)

@@ -243,3 +243,64 @@ def test_unmatched_ids_are_counted_but_not_shown_in_a_private_report(write):
         assert "1 id in run.csv is not in ref.csv" in said
         assert ("secret" in said) == bool(mistakes)
     assert load(RunSettings.of(run, options | {"count": "n"})).scored.unmatched == 7
+
+
+def saved_pair(write, run, reference):
+    tables = {"run.csv": run, "ref.csv": reference}
+    return [write(name, pd.DataFrame(x).to_csv(index=False)) for name, x in tables.items()]
+
+
+@pytest.mark.parametrize("ids", [list("wxyz"), [7, 3, 9, 5], [0, 1, 2, 3]])
+def test_ids_under_two_names_are_not_joined_by_line(write, ids):
+    run = {"filename": ids, "prediction": list("abcd")}
+    truths = {"image": ids[::-1], "truth": list("dcba")}
+    path, reference = saved_pair(write, run, truths)
+    with pytest.raises(InputError, match=r"'image'.*'filename' in another order"):
+        read(path, reference=reference)
+    assert list(read(path, reference=reference, id="row")["truth"]) == list("dcba")
+    for name in ("filename", "id"):
+        path, reference = saved_pair(write, run, {name: ids[::-1], "truth": list("dcba")})
+        assert list(read(path, reference=reference, id="filename")["truth"]) == list("abcd")
+
+
+def test_part_of_a_key_under_two_names_is_not_joined_by_line():
+    run = pd.DataFrame({"shop": list("aabb"), "prediction": 1})
+    with pytest.raises(InputError, match="'shop' in another order"):
+        read_run(run, reference=pd.DataFrame({"store": list("abab"), "truth": 1}))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_csv_with_a_shuffled_index_is_joined_once_it_is_sorted(write, first):
+    run = write("run.csv", "prediction\na\nb\nc\n")
+    truths = pd.DataFrame({"truth": list("abc")}, index=range(first, first + 3)).iloc[[2, 0, 1]]
+    with pytest.raises(InputError, match="shuffled index"):
+        read(run, reference=write("ref.csv", truths.to_csv()))
+    joined = read(run, reference=write("ref.csv", truths.sort_index().to_csv()))
+    assert list(joined["truth"]) == list("abc")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "vouched"),
+    [
+        ({}, {}, False),
+        ({"site": "x"}, {"site": "x"}, False),
+        ({"line": range(4)}, {"line": range(4)}, False),
+        ({"loud": [1, 0, 0, 1]}, {"hard": [0, 0, 1, 1]}, False),
+        ({"name": list("wxyz")}, {"image": list("wxyz")}, True),
+        ({"a": list("xxyy"), "b": list("pqpq")}, {"a": list("xxyy"), "b": list("pqpq")}, True),
+    ],
+)
+def test_a_join_by_line_is_noted_unless_some_ids_vouch_for_it(write, ours, theirs, vouched):
+    run, truths = {"prediction": list("ppnn"), **ours}, {"truth": list("pnpn"), **theirs}
+    path, reference = saved_pair(write, run, truths)
+    result = cc.analyse(path, reference=reference, task="classification")
+    assert ("joined by line" in result["findings"].to_csv()) != vouched
+    assert len(read(path, reference=reference).attrs["notes"]) == (0 if vouched else 1)
+
+
+def test_tables_in_memory_join_by_their_index_and_stay_as_they_were(write):
+    run = pd.DataFrame({"prediction": list("abc")}, index=[7, 3, 5])
+    truths = pd.DataFrame({"truth": list("cab")}, index=[5, 7, 3])
+    for reference in (truths, write("ref.csv", truths.to_csv(index_label="id"))):
+        assert list(read_run(run, reference=reference).frame["truth"]) == list("abc")
+    assert (list(run), list(truths), list(run.index)) == (["prediction"], ["truth"], [7, 3, 5])

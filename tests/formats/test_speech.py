@@ -283,3 +283,35 @@ def test_tesseracts_tsv_gives_the_words_of_its_own_text_output(samples):
     assert list(run["prediction"]) == list(run["truth"].str.replace("\n\n", "\n"))
     assert list(map(len, run["confidence"])) == [0, 17]
     assert read(folder / "receipt.tsv")["confidence"][0][2] == 92.157494
+
+
+def turn(recording, speaker, start=0):
+    return f"SPEAKER {recording} 1 {start} 5 <NA> <NA> {speaker} <NA> <NA>\n"
+
+
+def test_recordings_with_no_name_take_their_files(write):
+    write("out/a.rttm", turn("waveform", "s"))
+    path = write("out/b.rttm", turn("waveform", "s"))
+    assert list(read(path.parent)["recording"]) == ["a", "b"]
+    assert list(read(path)["recording"]) == ["waveform"]
+
+
+def test_files_share_a_recording_only_with_a_speaker_each(write):
+    write("out/a.rttm", turn("audio", "s"))
+    assert len(read(write("out/b.rttm", turn("audio", "t")).parent)) == 2
+    with pytest.raises(InputError, match=r"b\.rttm: names its recording 'audio', as a\.rttm"):
+        read(write("out/b.rttm", turn("audio", "s", 9)).parent)
+
+
+def test_a_lone_channel_matches_whatever_it_is_called(write, cells):
+    words, segment = write("h.ctm", "f 1 0 1 hello\n"), "f A s 0 2 hello\n"
+    joined = read(words, reference=write("r.stm", segment))
+    assert cells(joined[["prediction", "truth"]]) == [["hello", "hello"]]
+    with pytest.raises(InputError, match="channels of 'f' '1', but the reference calls them"):
+        read(words, reference=write("r.stm", segment + "f B t 0 2 hi\n"))
+
+
+def test_hugging_faces_whisper_json_is_one_item(write, cells):
+    chunks = '[{"text": " the", "timestamp": [0, 1]}, {"text": " door", "timestamp": [1, 2]}]'
+    path = write("a.json", f'{{"text": " the door", "chunks": {chunks}}}')
+    assert cells(read(path)) == [["a", "the door"]]

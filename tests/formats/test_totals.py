@@ -69,3 +69,16 @@ def test_small_counts_that_add_up_by_chance_are_read(write):
     assert len(read(write("run.csv", frame.to_csv(index=False)))) == 5000
     frame.insert(0, "field", rng.choice(np.array(["total", "tax", "mean", None]), 5000))
     assert len(read(write("run.csv", frame.to_csv(index=False)))) == 5000
+
+
+@pytest.mark.parametrize("how", ["mean", "sum", "median"])
+def test_a_pivot_tables_margin_stops_the_run(saved, how):
+    sales = table([*ITEMS, ("i0", 3, 4)])
+    pivot = sales.pivot_table(index="id", aggfunc=how, margins=True)
+    with pytest.raises(InputError, match=r"looks like a summary \('All'\)"):
+        read(saved(pivot.reset_index()))
+
+
+def test_a_row_of_means_named_all_is_found_among_the_items(saved):
+    with pytest.raises(InputError, match="looks like a summary"):
+        read(saved(table([summed("All", ITEMS, 6), *ITEMS])))
