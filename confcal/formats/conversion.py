@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.errors import InputError
 from confcal.formats.cells import Cells, series_of
-from confcal.formats.source import Request, Input
+from confcal.formats.source import Input, Request
 
 _CONFIDENCE = (
     r"(?<![a-z])(conf(idence)?|(log)?prob(a|ability)?|(?P<weak>score|strength))s?(?![a-z])"

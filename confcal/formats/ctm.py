@@ -14,7 +14,7 @@ from confcal.core import columns
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import series_of, text_frame
 from confcal.formats.folders import each_file, named
-from confcal.formats.source import Request, Source, Input
+from confcal.formats.source import Input, Request, Source
 from confcal.formats.transcripts import braced, numbered_lines, plain_number, untagged
 
 # A recording and one of its channels, in lower case.

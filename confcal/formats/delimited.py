@@ -19,7 +19,7 @@ from confcal.core.errors import InputError
 from confcal.formats.cells import LONGEST_CELL, TOP_ROWS, Cells, find_header, grid_frame, matches
 from confcal.formats.conversion import with_types
 from confcal.formats.folders import each_file, stacked
-from confcal.formats.source import Request, Source, Input
+from confcal.formats.source import Input, Request, Source
 
 MOST_COLUMNS = 100_000
 _BLOCK = 1 << 20

@@ -12,7 +12,7 @@ import pyarrow as pa
 from confcal.core.errors import InputError, listed
 from confcal.formats.cells import NUMERIC, matches, series_of, text_frame
 from confcal.formats.decoding import utf8_of
-from confcal.formats.source import Kind, Request, Source, Input, file_id, naming
+from confcal.formats.source import Input, Kind, Request, Source, file_id, naming
 
 T = TypeVar("T")
 # A text, and a confidence for each of its words, for the whole of it, or for neither.

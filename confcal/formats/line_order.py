@@ -12,7 +12,7 @@ from confcal.core import columns
 from confcal.core.errors import InputError, quoted
 from confcal.core.ids import differing, id_labels, repeated
 from confcal.formats.matching import Note
-from confcal.formats.source import Kind, Input
+from confcal.formats.source import Input, Kind
 
 # An index that pandas or R wrote without a name, as confcal and as pandas read it back.
 _UNNAMED = ("column_1", "unnamed: 0")

@@ -13,7 +13,7 @@ from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, listed
 from confcal.core.ids import REPEATED_ID, id_labels, item_ids
 from confcal.core.text import Finding
-from confcal.formats.source import Kind, Input, naming
+from confcal.formats.source import Input, Kind, naming
 
 
 class Note(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.folders import Item, file_items
 from confcal.formats.records import parse
-from confcal.formats.source import Request, Source, Input
+from confcal.formats.source import Input, Request, Source
 
 NAMESPACES = {"key": "key_mode", "tempo": "tempo"}
 _NUMBER = r"(\d+\.?\d*(?:[eE][+-]?\d+)?|\.\d+)"

@@ -16,7 +16,7 @@ from confcal.core.errors import InputError, listed
 from confcal.formats.cells import UNNAMED_INDEX, frame_of, is_text
 from confcal.formats.decoding import contents
 from confcal.formats.folders import file_column
-from confcal.formats.source import STDIN, Request, Source, Input
+from confcal.formats.source import STDIN, Input, Request, Source
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Which files a path stands for, and which format their extensions suggest."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +16,6 @@ _LOGS = {"a Delta": "_delta_log", "an Iceberg": "metadata/*.metadata.json*", "a 
 
 def locate(path: Location, format: str | None = None) -> Source:
     """Expand a file, folder or pattern. A name that exists is never taken as a pattern."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected the path of a file or folder, not {type(path).__name__}")
     if re.match(r"[A-Za-z][\w+.-]+://", str(path)):
         raise InputError("confcal reads local files only; download it first", file=path)
     named = None if format is None else format_named(format)

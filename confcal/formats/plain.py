@@ -9,7 +9,7 @@ from confcal.formats.cells import text_frame
 from confcal.formats.decoding import lines_of
 from confcal.formats.folders import file_items, line_items
 from confcal.formats.music import tempo_item
-from confcal.formats.source import Request, Source, Input, extension
+from confcal.formats.source import Input, Request, Source, extension
 
 
 def read_text(source: Source, request: Request) -> Input:

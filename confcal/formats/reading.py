@@ -18,7 +18,7 @@ from confcal.formats.line_order import counts_rows
 from confcal.formats.overlaps import refuse_overlaps
 from confcal.formats.paths import locate
 from confcal.formats.registry import UNKNOWN, recognise
-from confcal.formats.source import STDIN, Kind, Location, Request, Source, Input, extension, naming
+from confcal.formats.source import STDIN, Input, Kind, Location, Request, Source, extension, naming
 from confcal.formats.totals import refuse_totals
 
 Given: TypeAlias = Location | Table
@@ -51,6 +51,8 @@ def read(
     0  007    NA        0.90
     1  008    EU        0.25
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the path of a file or folder, not {type(path).__name__}")
     rows = read_run(
         path,
         reference=reference,
@@ -109,9 +111,9 @@ def read_run(
     if sources and any(each.format.kind is Kind.TURNS for each in (source, *sources)):
         problem = "holds turns, which are not joined by id; read each file by itself"
         raise InputError(f"{problem}, or give --task diarization", file=source.path)
-    references = [_table(*each, theirs) for each in zip(given, sources, strict=True)]
+    references = [_input(*each, theirs) for each in zip(given, sources, strict=True)]
     segments = references[0].segments if references else None
-    run = _table(path, source, replace(ours, segments=segments))
+    run = _input(path, source, replace(ours, segments=segments))
     by_row = keys == ["row"] and not any(table.has(keys) for table in (run, *references))
     tables = [_with_index(table, [] if by_row else keys) for table in (run, *references)]
     run, *references = tables = _same_ids(tables, keys)
@@ -178,7 +180,7 @@ def _locate_reference(
     return recognise(source, request, one_item=run.single and run.format.kind is Kind.FILES)
 
 
-def _table(given: Given, source: Source, request: Request) -> Input:
+def _input(given: Given, source: Source, request: Request) -> Input:
     with naming(source.path):
         if isinstance(given, str | os.PathLike):
             return source.format.read(source, request)
@@ -194,9 +196,9 @@ def _in_memory(given: Table, source: Source) -> Input:
         index = []
     for level, name in enumerate(index):
         frame[name] = rows.get_level_values(level)
-    frame.index = (
-        pd.RangeIndex(len(frame)) if rows.nlevels > 1 or not rows.is_unique else rows.rename(None)
-    )
+    # Errors cite a row by its label, if it has a plain one.
+    plain = rows.nlevels == 1 and rows.is_unique
+    frame.index = rows.rename(None) if plain else pd.RangeIndex(len(frame))
     return Input(source, frame, index=index)
 
 

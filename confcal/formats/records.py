@@ -15,7 +15,7 @@ from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import UNNAMED_INDEX, column_of, frame_of, matches
 from confcal.formats.folders import each_file, file_column
-from confcal.formats.source import Request, Source, Input, file_id, is_part
+from confcal.formats.source import Input, Request, Source, file_id, is_part
 
 DEEPEST = 50
 # Python writes a missing label as NaN, which must not become the class "nan".

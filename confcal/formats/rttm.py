@@ -12,7 +12,7 @@ from confcal.core import columns
 from confcal.core.errors import InputError, quoted
 from confcal.formats.cells import frame_of, series_of
 from confcal.formats.folders import each_file, stacked
-from confcal.formats.source import Request, Source, Input, file_id
+from confcal.formats.source import Input, Request, Source, file_id
 
 _RTTM_TYPES = (
     "SPEAKER SPKR-INFO SEGMENT NOSCORE NO_RT_METADATA LEXEME NON-LEX NON-SPEECH FILLER EDIT IP CB "

@@ -5,7 +5,7 @@ from itertools import groupby
 from confcal.core.errors import InputError
 from confcal.formats.decoding import lines_of
 from confcal.formats.folders import Item, file_items
-from confcal.formats.source import Request, Source, Input
+from confcal.formats.source import Input, Request, Source
 from confcal.formats.whisper import checked_score
 
 HEADER = "level page_num block_num par_num line_num word_num left top width height conf text"

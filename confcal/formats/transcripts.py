@@ -11,7 +11,7 @@ from confcal.core.errors import InputError, quoted
 from confcal.formats.cells import text_frame
 from confcal.formats.decoding import lines_of
 from confcal.formats.folders import line_items
-from confcal.formats.source import Request, Source, Input
+from confcal.formats.source import Input, Request, Source
 
 _IGNORED = "ignore_?time_?segment_?in_?scoring"
 

@@ -9,7 +9,7 @@ from typing import Any
 from confcal.core.errors import InputError, quoted
 from confcal.formats.folders import Item, file_items
 from confcal.formats.records import parse
-from confcal.formats.source import Request, Source, Input
+from confcal.formats.source import Input, Request, Source
 
 # What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
 # each thing. A piece is a word or a token.

@@ -13,7 +13,7 @@ from confcal.formats.cells import TOP_ROWS, column_of, find_header, grid_frame, 
 from confcal.formats.conversion import with_types
 from confcal.formats.decoding import contents
 from confcal.formats.folders import stacked
-from confcal.formats.source import Request, Source, Input, naming
+from confcal.formats.source import Input, Request, Source, naming
 
 Sheet = list[list[Any]]
 
