@@ -15,8 +15,9 @@ test: $(VENV)/.has-test
 test-floors: $(FLOORS)/.ready
 	$(FLOORS)/bin/python $(PYTEST)
 
+# Most containers run as root. For anyone else the flag changes nothing.
 lab: $(VENV)/.has-lab
-	$(BIN)/jupyter lab notebooks/tour.ipynb
+	$(BIN)/jupyter lab --allow-root notebooks/tour.ipynb
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -7,17 +7,16 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
-from confcal import __version__
+from confcal import __version__, tasks
 from confcal.analysis.settings import RunSettings
 from confcal.core.errors import InputError
-from confcal.reporting.kernel_process import skip_slow_imports
 
 app = App(
     name="confcal",
@@ -25,13 +24,17 @@ app = App(
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
 )
 Settings = Annotated[RunSettings, Parameter(name="*")]
 Out = Annotated[Path, Parameter(help="The folder to write into.")]
 Static = Annotated[bool, Parameter(help="Make script-free pages that mail previews can show.")]
 Json = Annotated[bool, Parameter(help="Print every table as JSON.")]
+Notebook = Annotated[
+    Path | None,
+    Parameter(help="A notebook of your own to run. Only the options given override its settings."),
+]
+# The names of the options on the command line, even those that are given their default.
+Given = Annotated[Collection[str], Parameter(parse=False)]
 REPORTS = Path("reports")
 _ASCII = str.maketrans({"−": "-", "–": "-", "→": "->", "·": "-", "…": "..."})
 
@@ -101,33 +104,50 @@ def score(settings: Settings, *, json: Json = False) -> None:
 
 @app.command(sort_key=2)
 def report(
-    settings: Settings, *, out: Out = REPORTS, notebook: Path | None = None, static: Static = False
+    settings: Settings,
+    *,
+    out: Out = REPORTS,
+    notebook: Notebook = None,
+    static: Static = False,
+    given: Given,
 ) -> None:
-    """Write a run's HTML report, executed notebook and JSON summary.
-
-    Parameters
-    ----------
-    notebook
-        A notebook of your own to run instead.
-    """
+    """Write a run's HTML report, executed notebook and JSON summary."""
     from confcal.reporting import reports
 
     with _progress():
-        page = reports.report(settings, out=out, notebook=notebook, static=static)
+        page = reports.report_on(settings, {}, out, notebook, given, static=static)
     print(page)
 
 
 @app.command(sort_key=3)
-def notebook(settings: Settings, *, out: Out = Path()) -> None:
-    """Write the report's notebook with these settings filled in, to edit."""
-    from confcal.reporting import reports
+def notebook(settings: Settings, new: str | None = None, *, out: Out = Path()) -> None:
+    """Write the report's notebook with these settings filled in, to edit.
 
-    print(reports.editable(settings, out))
+    Parameters
+    ----------
+    new
+        A later run, to write the notebook that compares RUN with it.
+    """
+    from confcal.reporting import jobs, reports
+
+    tasks.address(settings.task or "judged")
+    if new is None:
+        job = jobs.run_job(settings, out)
+    else:
+        job = jobs.compare_job(settings, RunSettings.of(settings, {"run": new}), out)
+    print(reports.editable(job))
 
 
 @app.command(sort_key=4, usage="confcal compare OLD NEW [OPTIONS]")
 def compare(
-    old: str, settings: Settings, *, out: Out = REPORTS, static: Static = False, json: Json = False
+    old: str,
+    settings: Settings,
+    *,
+    out: Out = REPORTS,
+    notebook: Notebook = None,
+    static: Static = False,
+    json: Json = False,
+    given: Given,
 ) -> None:
     """Write a report on what changed between two runs, read with the same options.
 
@@ -139,15 +159,18 @@ def compare(
     before = RunSettings.of(settings, {"run": old})
     if "-" in (old, settings.run) and not json:
         raise InputError("a comparison report cannot read standard input; save the run as a file")
+    if notebook and json:
+        raise InputError("--json runs no notebook; leave it out, and read the report's JSON file")
     with _progress():
         if json:
             from confcal.comparison.analyse import analyse_change
 
             result = analyse_change(before, settings)
         else:
-            from confcal.reporting import reports
+            from confcal.reporting import jobs, reports
 
-            page = reports.alone(reports.compare_job(before, settings, out), static=static)
+            job = jobs.compare_job(before, settings, out, notebook=notebook, given=given)
+            page = reports.alone(job, static=static)
     print(result.to_json() if json else f"{page}\n", end="")
 
 
@@ -169,11 +192,11 @@ def recalibrate(
         from confcal.analysis.loading import load
         from confcal.confidence.recalibration import recalibrate
         from confcal.core.errors import in_file
-        from confcal.reporting import reports, tables, terminal
+        from confcal.reporting import saving, tables, terminal
 
         with in_file(settings.run):
             fit = recalibrate(load(settings).tally, method=method, seed=settings.seed)
-    path = reports.save_map(fit.to_json(), settings, out)
+    path = saving.save_map(fit.to_json(), settings, out)
     title = f"An out-of-fold test of the {fit.method} map on {fit.n:,} answers; lower is better"
     terminal.print_table(terminal.console(), title, tables.cells(fit.evaluation))
     print(path)
@@ -244,9 +267,9 @@ def release(
 def index(*, out: Out = REPORTS, static: Static = False) -> None:
     """Rebuild the index page from the summaries in the reports folder."""
     from confcal.releases import release as releases
-    from confcal.reporting import reports
+    from confcal.reporting import reports, saving
 
-    with _progress(), reports.locked(out):
+    with _progress(), saving.locked(out):
         page = reports.alone(releases.index_job(out), static=static)
     print(page)
 
@@ -258,7 +281,10 @@ def run(arguments: list[str]) -> int:
     warnings.setFormatter(logging.Formatter("confcal: %(message)s"))
     log.addHandler(warnings)
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        command, bound, unparsed = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        flags = [word.partition("=")[0] for word in arguments if word.startswith("--")]
+        given = {"run", *(flag[2:].replace("-", "_") for flag in flags)}
+        return command(*bound.args, **bound.kwargs, **dict.fromkeys(unparsed, given)) or 0
     except (InputError, CycloptsError) as error:
         line = error.for_commands() if isinstance(error, InputError) else str(error)
         print("confcal:", *line.splitlines(), file=sys.stderr)
@@ -279,7 +305,6 @@ def _in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 def main() -> None:
     """The `confcal` program."""
-    skip_slow_imports()
     # Imports make many objects and free few, so the usual rate of collecting is wasted work.
     gc.set_threshold(100_000)
     # Being terminated unwinds like Ctrl-C, so that kernels and drafts are cleaned up.

@@ -31,6 +31,7 @@ async function draw(chart) {
   chart.width = width;
   chart.view?.finalize();
   const spec = JSON.parse(chart.text);
+  if (chart.box.matches(".plain")) spec.background = "transparent";
   // The interpreter (ast) lets Vega work under a policy that forbids evaluating text as code.
   const options = { ast: true, actions: false, renderer: "svg", mode: "vega-lite" };
   chart.view = (await vegaEmbed(chart.box, fitted(spec, width), options)).view;

@@ -1,7 +1,6 @@
 """Charts of two releases, and of many."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import altair as alt
 import numpy as np
@@ -19,7 +18,7 @@ from confcal.charts.marks import (
     stepped,
     tips,
 )
-from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, guide, themed
+from confcal.charts.theme import BLUE, GREY, ORANGE, RED, Chart, colours, guide, themed
 from confcal.core.labels import Metric
 
 MOST_RELEASES = 24
@@ -37,7 +36,7 @@ def _in_units(table: pd.DataFrame, figures: list[str], percent: str) -> pd.DataF
 
 
 @themed
-def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None) -> Any:
+def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None) -> Chart:
     """Draw `cc.compare`: a panel for each metric's difference and interval, against no change."""
     table, known = table.dropna(subset="difference"), glossary or {}
     metrics = [known.get(x, Metric(x, "number", None, "")) for x in table["metric"]]
@@ -65,7 +64,7 @@ def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None
 
 
 @themed
-def compare_bands(table: pd.DataFrame) -> Any:
+def compare_bands(table: pd.DataFrame) -> Chart:
     """Draw two releases' bands on one confidence scale, where a shift in that scale shows."""
     data = placed(slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"]))
     about = tips(start=("From", ".6~g"), end=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
@@ -78,7 +77,7 @@ def compare_bands(table: pd.DataFrame) -> Any:
 
 
 @themed
-def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
+def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Chart:
     """Draw two releases' gate sweeps, marking the `threshold` that ships."""
     data = curve(slim(table, "threshold", ["threshold", "precision", "correct_kept"]))
     steps, data = stepped(data), data[np.isfinite(data["threshold"])]
@@ -109,7 +108,7 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Any
 
 
 @themed
-def history(table: pd.DataFrame) -> Any:
+def history(table: pd.DataFrame) -> Chart:
     """Draw one run's rows of `cc.history`'s figures: its leading metrics over the last releases."""
     releases = list(table["release"].unique()[-MOST_RELEASES:])
     data = table[table["leading"].astype(bool) & table["release"].isin(releases)]

@@ -17,7 +17,7 @@ from confcal.charts.marks import (
     stepped,
     tips,
 )
-from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, colours, guide, themed
+from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, Chart, colours, guide, themed
 
 _HERE = "datum.threshold === gate"
 _LINES = {
@@ -42,14 +42,14 @@ def _lines(data: pd.DataFrame, fields: list[str]) -> tuple[alt.Chart, Any]:
     return lines, about
 
 
-def _with_mark(chart: Any, threshold: float | None) -> Any:
+def _with_mark(chart: Chart, threshold: float | None) -> Chart:
     if threshold is not None:
         chart.params = [alt.param(name="gate", value=INFINITIES.get(threshold, threshold)).param]
     return chart
 
 
 @themed
-def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
+def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Chart:
     """Draw `cc.gate_sweep` along the confidence scale, marking one `threshold` if given."""
     interval = ["precision_ci_low", "precision_ci_high"]
     data = curve(slim(table, "threshold", ["threshold", *_LINES, *interval]))
@@ -75,7 +75,7 @@ def gate_sweep(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
 
 
 @themed
-def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Any:
+def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Chart:
     """Draw `cc.gate_sweep` as cost against gain, marking one `threshold` if given."""
     gains = ["wrong_removed", "suppression"]
     data = curve(slim(table, "threshold", ["threshold", "correct_kept", *gains]))
@@ -98,7 +98,7 @@ def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Any
 
 
 @themed
-def risk_coverage(table: pd.DataFrame) -> Any:
+def risk_coverage(table: pd.DataFrame) -> Chart:
     """Draw `cc.risk_coverage`, against what a perfect ranking would give."""
     data = curve(slim(table, "threshold", ["threshold", "coverage", "risk", "ideal_risk"]))
     x = share(alt.X, "coverage", "Answers kept, surest first")

@@ -1,13 +1,13 @@
 """What the confidence charts share: slim data, a panel per slice, and tooltips."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import GREY, percent_axis
+from confcal.charts.theme import GREY, Chart, percent_axis
 from confcal.core.grouping import slice_names
 
 MOST_POINTS, MOST_PANELS = 1000, 24
@@ -34,7 +34,7 @@ def curve(data: pd.DataFrame) -> pd.DataFrame:
     return data[(lines.cumcount() % step == 0) | (lines.cumcount(ascending=False) == 0)]
 
 
-def stepped(data: pd.DataFrame) -> Any:
+def stepped(data: pd.DataFrame) -> Literal["step-before", "step-after"]:
     """How to join a gate's points: between two thresholds it keeps what the stricter one does."""
     return "step-before" if data["threshold"].head(2).is_monotonic_increasing else "step-after"
 
@@ -70,7 +70,7 @@ def infinity_label(data: pd.DataFrame) -> list[alt.Chart]:
     return layers
 
 
-def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
+def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Chart:
     """The layers over the data, with a panel for each of the first slices if there are any."""
     data = spelled(data)
     if "slice" not in data:
@@ -79,7 +79,7 @@ def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Any:
     return faceted(data, "slice", *layers, height=120)
 
 
-def faceted(data: pd.DataFrame, field: str, *layers: Any, height: int) -> Any:
+def faceted(data: pd.DataFrame, field: str, *layers: Any, height: int) -> alt.FacetChart:
     """A small panel for each value of a field, in the order of the rows."""
     data = data.assign(panel=pd.factorize(data[field])[0])
     header = alt.Header(labelLimit=175, labelAnchor="start", labelPadding=6)

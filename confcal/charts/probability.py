@@ -1,16 +1,14 @@
 """Charts of whether the confidence is a probability."""
 
-from typing import Any
-
 import altair as alt
 import pandas as pd
 
 from confcal.charts.marks import INTERVAL, curve, hover, panels, share, slim, tips
-from confcal.charts.theme import GREY, guide, themed
+from confcal.charts.theme import GREY, Chart, guide, themed
 
 
 @themed
-def reliability(table: pd.DataFrame) -> Any:
+def reliability(table: pd.DataFrame) -> Chart:
     """Draw `cc.reliability`: the fit, over the band in which a calibrated detector's would stay."""
     data = curve(slim(table, "confidence", ["confidence", "n", "fitted", "band_low", "band_high"]))
     x, y = share(alt.X, "confidence", "Confidence"), share(alt.Y, "fitted", "Answers right")
@@ -26,7 +24,7 @@ def reliability(table: pd.DataFrame) -> Any:
 
 
 @themed
-def calibration(table: pd.DataFrame) -> Any:
+def calibration(table: pd.DataFrame) -> Chart:
     """Draw `cc.calibration`: ECE beside what chance alone would give."""
     names = {"ece": "This detector", "ece_noise_floor": "Chance alone"}
     data = slim(table, "metric", ["value", "ci_low", "ci_high"]).assign(

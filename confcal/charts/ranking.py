@@ -19,15 +19,15 @@ from confcal.charts.marks import (
     spelled,
     tips,
 )
-from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, colours, guide, themed
+from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, Chart, colours, guide, themed
 from confcal.core.text import distinct
 
 MOST_ROWS = 24
 
 
-def _areas(data: pd.DataFrame, colour: Any) -> Any:
+def _areas(data: pd.DataFrame, colour: Any) -> Chart:
     y = alt.Y("slice:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False))
-    x = share(alt.X, "ci_low", "Right outscores wrong")
+    x = share(alt.X, "ci_low", "Right is surer than wrong")
     about = tips(
         auroc=("AUROC", ".1%"), **INTERVAL, n_correct=("Right", ","), n_wrong=("Wrong", ",")
     )
@@ -47,14 +47,14 @@ _AREA = ["auroc", "ci_low", "ci_high", "n_correct", "n_wrong"]
 
 
 @themed
-def discrimination(table: pd.DataFrame) -> Any:
+def discrimination(table: pd.DataFrame) -> Chart:
     """Draw `cc.discrimination`: the first slices' areas and intervals against a coin's 50%."""
     data = slim(table, "auroc", _AREA).head(MOST_ROWS)
     return _areas(data if "slice" in data else data.assign(slice="All"), alt.value(BLUE))
 
 
 @themed
-def slices(table: pd.DataFrame) -> Any:
+def slices(table: pd.DataFrame) -> Chart:
     """Draw `cc.slices`: the first slices' areas, with those that rank worse picked out."""
     kinds = ["Ranks worse", "No sign of that", "Too few to tell"]
     names = {"both": kinds[0], "ranks worse": kinds[0], "too few": kinds[2]}
@@ -66,7 +66,7 @@ def slices(table: pd.DataFrame) -> Any:
 
 
 @themed
-def distribution(table: pd.DataFrame) -> Any:
+def distribution(table: pd.DataFrame) -> Chart:
     """Draw `cc.distribution`: a histogram of the confidences of each outcome."""
     data = slim(table, "outcome", ["outcome", "low", "high", "n", "share"]).query("n > 0")
     data = placed(data)
@@ -112,7 +112,7 @@ def _band_axis(data: pd.DataFrame) -> alt.X:
     return alt.X("band:O", title="Confidence, from least sure to surest", axis=axis)
 
 
-def _by_band(data: pd.DataFrame, y: Any, about: Any, *guides: Any) -> Any:
+def _by_band(data: pd.DataFrame, y: Any, about: Any, *guides: Any) -> Chart:
     limits = tips(low=("From", ".6~g"), high=("To", ".6~g"), n=("Answers", ","))
     base = alt.Chart().encode(x=_band_axis(data), tooltip=[*limits, *about])
     return panels(
@@ -126,7 +126,7 @@ def _by_band(data: pd.DataFrame, y: Any, about: Any, *guides: Any) -> Any:
 
 
 @themed
-def bands(table: pd.DataFrame) -> Any:
+def bands(table: pd.DataFrame) -> Chart:
     """Draw `cc.bands`: each band's accuracy and interval, against that of all the answers."""
     names = ["band", "low", "high", "n", "accuracy", "ci_low", "ci_high", "overall"]
     about = tips(accuracy=("Right", ".1%"), **INTERVAL)
@@ -135,7 +135,7 @@ def bands(table: pd.DataFrame) -> Any:
 
 
 @themed
-def error_by_band(table: pd.DataFrame) -> Any:
+def error_by_band(table: pd.DataFrame) -> Chart:
     """Draw a regression run's mean absolute error in each band of confidence."""
     about = tips(
         mae=("Mean error", ".4~g"), ci_low=("95% from", ".4~g"), ci_high=("95% to", ".4~g")
@@ -145,7 +145,7 @@ def error_by_band(table: pd.DataFrame) -> Any:
 
 
 @themed
-def roc(table: pd.DataFrame) -> Any:
+def roc(table: pd.DataFrame) -> Chart:
     """Draw `cc.roc`, against the diagonal that a coin would give."""
     data = curve(slim(table, "threshold", ["threshold", "fpr", "tpr"]))
     x, y = share(alt.X, "fpr", "Wrong answers kept"), share(alt.Y, "tpr", "Right answers kept")

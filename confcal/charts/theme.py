@@ -1,12 +1,15 @@
-"""One look for every chart, and the plumbing that lets it draw in Jupyter with no network."""
+"""One look for every chart, set on its own parts: a chart with a `config` cannot be composed."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec
 
 import altair as alt
 import pandas as pd
 from altair.utils.schemapi import debug_mode
+
+from confcal.charts import display, specs
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, RED, ORANGE, GREEN, PINK, SKY = (
@@ -22,41 +25,31 @@ GREY = "#878e99"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]
 OUTCOME_COLOURS = {"correct": BLUE, "wrong": RED, "spurious": PINK, "missed": GREY}
 WIDTH, HEIGHT = 560, 250
-# JupyterLab bundles a renderer for this type, so charts keep to what Vega-Lite 5 and 6 share.
-MIME = "application/vnd.vegalite.v5+json"
-_INK = "#59616d"
-CONFIG: dict[str, Any] = {
-    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif",
-    "view": {"stroke": None},
-    "mark": {"color": BLUE},
-    "rule": {"color": BLUE},
-    "text": {"color": _INK, "fontSize": 12},
-    "range": {"category": PALETTE},
-    "axis": {
-        "domain": False,
-        "ticks": False,
-        "gridColor": "#e6e8ec",
-        "labelColor": _INK,
-        "labelFontSize": 12,
-        "labelPadding": 6,
-        "labelLimit": 130,
-        "labelOverlap": True,
-        "labelSeparation": 6,
-        "titleColor": _INK,
-        "titleFontSize": 12,
-        "titleFontWeight": 500,
-        "titlePadding": 10,
-    },
-    "axisQuantitative": {"tickCount": 5},
-    "legend": {
-        "orient": "top",
-        "labelColor": _INK,
-        "labelFontSize": 12,
-        "titleColor": _INK,
-        "titleFontWeight": 500,
-    },
-    "header": {"labelColor": _INK, "labelFontSize": 12, "labelFontWeight": 600},
+# Axes and legends take their ink from the host's theme. Text marks would stay black on a dark one.
+_INK = {"expr": "luminance(background) < 0.3 ? '#e6e9ee' : '#59616d'"}
+_FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+_TEXT = {"color": _INK, "font": _FONT, "fontSize": 12}
+_LABELS = {"labelFont": _FONT, "labelFontSize": 12}
+_TITLES = {"titleFont": _FONT, "titleFontSize": 12, "titleFontWeight": 500}
+_LEGEND = {**_LABELS, **_TITLES, "orient": "top"}
+_AXIS = {
+    **_LABELS,
+    **_TITLES,
+    "domain": False,
+    "ticks": False,
+    "gridColor": GREY,
+    "gridOpacity": 0.22,
+    "labelPadding": 6,
+    "labelLimit": 130,
+    "labelOverlap": True,
+    "labelSeparation": 6,
+    "titlePadding": 10,
 }
+
+Chart = alt.LayerChart | alt.FacetChart
+P = ParamSpec("P")
+
+display.draw_offline()
 
 
 class Figure(NamedTuple):
@@ -68,58 +61,89 @@ class Figure(NamedTuple):
     reading: str
 
 
-class _Themed:
-    """Carries the theme outside the chart's own `config`, which would forbid composing it."""
-
-    def to_dict(self, *arguments: Any, **options: Any) -> dict[str, Any]:
-        spec = super().to_dict(*arguments, **options)  # type: ignore[misc]
-        if "$schema" in spec:
-            own = spec.get("config", {})
-            merged = {k: v | own.get(k, {}) for k, v in CONFIG.items() if isinstance(v, dict)}
-            spec["config"] = CONFIG | own | merged
-        return spec
-
-    def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, Any]:
-        # Altair's own renderer fetches Vega from a CDN, and lets labels close its script element.
-        # Validating a spec takes as long as building it, and the tests validate every one of ours.
-        return {MIME: self.to_dict(validate=False), "text/plain": "<confcal chart>"}
-
-    def __or__(self, other: Any) -> Any:
-        return _with_theme(alt.hconcat(self, other))  # type: ignore[arg-type]
-
-    def __and__(self, other: Any) -> Any:
-        return _with_theme(alt.vconcat(self, other))  # type: ignore[arg-type]
-
-
-_CLASSES = {
-    kind: type(kind.__name__, (_Themed, kind), {})
-    for kind in (alt.LayerChart, alt.FacetChart, alt.HConcatChart, alt.VConcatChart)
-}
-
-
-def _with_theme(chart: Any) -> Any:
-    object.__setattr__(chart, "__class__", _CLASSES[type(chart)])
-    return chart
-
-
-P = ParamSpec("P")
-
-
-def themed(draw: Callable[P, Any]) -> Callable[P, Any]:
-    """Give the theme to a function that returns a single, layered or faceted chart."""
+def themed(draw: Callable[P, Chart]) -> Callable[P, Chart]:
+    """Give the look to the charts that a function makes, wherever they set none of their own."""
 
     @wraps(draw)
-    def drawn(*args: P.args, **kwargs: P.kwargs) -> Any:
-        # Checking each part as it is made is slow. So are channels given as bare strings.
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Chart:
+        # Altair would check each part as it is made, which costs a report about a second.
         with debug_mode(False):
             chart = draw(*args, **kwargs)
-            if not isinstance(chart, alt.FacetChart):
-                chart = chart if isinstance(chart, alt.LayerChart) else alt.layer(chart)
-                chart.width = WIDTH if chart.width is alt.Undefined else chart.width
-                chart.height = HEIGHT if chart.height is alt.Undefined else chart.height
-        return _with_theme(chart)
+            _dress(chart)
+        return chart
 
     return drawn
+
+
+def _dress(chart: Chart) -> None:
+    panel = chart.spec if isinstance(chart, alt.FacetChart) else chart
+    _fill([panel], {"width": WIDTH, "height": HEIGHT, "view": {"stroke": None}})
+    if isinstance(chart, alt.FacetChart):
+        _fill([chart.facet["header"]], _LABELS | {"labelFontWeight": 600})
+    parts = list(_parts(chart))
+    layers = [part for part in parts if isinstance(part, alt.Chart)]
+    tables = []
+    for part in parts:
+        if isinstance(part.data, pd.DataFrame):
+            part.data = _safe_in_scripts(part.data)
+            tables.append(specs.outline(len(part.data), part.data.columns))
+        elif isinstance(part.data, alt.InlineData):
+            tables.append(specs.outline_of(part.data["values"]))
+    for layer in layers:
+        mark: Any = layer.mark
+        mark = mark.copy() if isinstance(mark, alt.MarkDef) else alt.MarkDef(mark)
+        _fill([mark], _TEXT if mark["type"] == "text" else {"color": BLUE})
+        layer.mark = mark
+    layers[0].mark["style"] = tables
+    for name in ("x", "y", "color", "strokeDash"):
+        channels = [layer.encoding[name] for layer in layers]
+        if name in ("x", "y"):
+            _dress_guides(channels, "axis", alt.Axis, _AXIS)
+        else:
+            _dress_guides(channels, "legend", alt.Legend, _LEGEND)
+
+
+def _parts(chart: Any) -> Iterator[Any]:
+    """A chart and every chart within it."""
+    yield chart
+    if isinstance(chart, alt.FacetChart):
+        yield from _parts(chart.spec)
+    elif isinstance(chart, alt.LayerChart):
+        for layer in chart.layer:
+            yield from _parts(layer)
+
+
+def _dress_guides(channels: list[Any], key: str, kind: type, look: dict[str, Any]) -> None:
+    """Style the one axis or legend that these layers' channels share."""
+    fields = (alt.X, alt.Y, alt.Color, alt.StrokeDash)
+    shown = [x for x in channels if isinstance(x, fields) and x[key] is not None]
+    for channel in shown:
+        guide = {} if channel[key] is alt.Undefined else channel[key]
+        channel[key] = kind(**guide) if isinstance(guide, dict) else guide.copy()
+    if key == "axis" and any(channel["shorthand"].endswith(":Q") for channel in shown):
+        look = look | {"tickCount": 5}
+    if shown:
+        _fill([channel[key] for channel in shown], look)
+
+
+def _fill(parts: Sequence[Any], defaults: Mapping[str, Any]) -> None:
+    """Give the first part each default that none of them sets."""
+    for name, value in defaults.items():
+        if all(part[name] is alt.Undefined for part in parts):
+            parts[0][name] = value
+
+
+def _safe_in_scripts(table: pd.DataFrame) -> pd.DataFrame:
+    """Text with an unseen character inside any `</` or `<!`.
+
+    Altair's HTML, as from `chart.save`, puts the table in a script element without escaping it.
+    """
+
+    def parted(cell: object) -> object:
+        return re.sub("<(?=[/!])", "<\u2060", cell) if isinstance(cell, str) else cell
+
+    texts = table.select_dtypes(["str", "object", "category"])
+    return table.assign(**{name: texts[name].map(parted) for name in texts.columns})
 
 
 def colours(field: str, domain: Sequence[str], palette: Sequence[str] = PALETTE) -> alt.Color:

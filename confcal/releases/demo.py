@@ -9,7 +9,8 @@ from confcal import examples
 from confcal.analysis.settings import RunSettings
 from confcal.core.errors import InputError
 from confcal.releases import config, release, summary
-from confcal.reporting import pool, reports
+from confcal.reporting import pool
+from confcal.reporting.jobs import run_job
 
 CONFIG = examples.FOLDER / "confcal.toml"
 RELEASES = ("1.0", "1.1")
@@ -36,7 +37,7 @@ def run(out: Path, *, static: bool) -> list[str]:
     """
     out, entries = out / "demo", config.read(CONFIG)
     others = [task for task in examples.SETTINGS if task not in entries]
-    jobs = [reports.run_job(RunSettings.of(examples.settings(task), {}), out) for task in others]
+    jobs = [run_job(RunSettings.of(examples.settings(task), {}), out) for task in others]
     with pool.kernel_pool(len(jobs), static=static) as kernels:
         for problem in kernels.run(jobs).values():
             raise InputError(problem)

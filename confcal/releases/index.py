@@ -8,7 +8,6 @@ from IPython.display import display
 from confcal.core.columns import rows_of
 from confcal.core.text import counted, measured
 from confcal.releases.summary import standing
-from confcal.reporting.export import AGGREGATED
 from confcal.reporting.page import masthead, part
 from confcal.reporting.tables import Cells
 
@@ -52,7 +51,7 @@ def trend(run: str, chart: Any, figures: pd.DataFrame) -> None:
     shown = leading.assign(text=texts).groupby(["release", "label"], sort=False)["text"].first()
     wide = shown.unstack(sort=False).fillna("–").reset_index()
     part("title", run)
-    display(chart, metadata={AGGREGATED: True})
+    display(chart)
     table = Cells(
         ["Release", *wide.columns[1:]],
         wide.to_numpy().tolist(),

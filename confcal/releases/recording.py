@@ -15,7 +15,7 @@ from confcal.releases.records import RECORD, SUMMARY, Record
 from confcal.releases.release import Request
 from confcal.releases.summary import markdown
 from confcal.releases.verdicts import Plan, created
-from confcal.reporting import ownership, reports
+from confcal.reporting import ownership, saving
 
 # Any of a user's values, unless it is said to be a column's name.
 _QUOTED = re.compile(f"(column )?{QUOTED}")
@@ -41,7 +41,7 @@ def guard(request: Request, plans: dict[str, Plan]) -> None:
         ownership.refuse_foreign([folder / RECORD], "change --out")
     for run, plan in plans.items():
         for job in plan.jobs.values():
-            reports.guard(job, (".html", ".ipynb") if ours else reports.SUFFIXES)
+            saving.guard(job, (".html", ".ipynb") if ours else saving.SUFFIXES)
         before = earlier["runs"].get(run) if earlier else None
         if before and before["config"] not in (None, plan.entry["config"]):
             checks = {check[:2] for check in request.entries[run].standard.checks}

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from confcal.analysis.settings import check_name
 from confcal.core.errors import InputError
 from confcal.releases.config import Entry, read
-from confcal.reporting import reports
+from confcal.reporting import saving
+from confcal.reporting.jobs import Job
 from confcal.reporting.pool import KernelPool, kernel_pool
-from confcal.reporting.reports import Job
 
 
 class Request(NamedTuple):
@@ -72,17 +72,17 @@ def release_with(kernels: KernelPool, request: Request) -> dict[str, Any]:
         except InputError as error:
             raise InputError(f"[runs.{run}] {error.for_commands()}", file=request.config) from None
     out = request.out
-    with reports.locked(request.folder):
+    with saving.locked(request.folder):
         plans = verdicts.plan(request)
         recording.guard(request, plans)
         failed = kernels.run([job for plan in plans.values() for job in plan.jobs.values()])
         runs = {run: verdicts.judged(request, run, plan, failed) for run, plan in plans.items()}
         # Records and the index are written under one lock, so the last writer has seen them all.
-        with reports.locked(out):
+        with saving.locked(out):
             record = recording.commit(request, plans, runs)
             index = replace(index_job(out), held=True)
             for problem in kernels.run([index]).values():
                 raise InputError(problem)
-            page = reports.save(index)
+            page = saving.save(index)
     unreadable = history.history(out)["problems"].itertuples(index=False)
     return record | {"index": str(page), "unreadable": [f"{x}: {why}" for x, why in unreadable]}

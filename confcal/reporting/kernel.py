@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_core.utils import run_sync
 
 from confcal.core.errors import InputError
-from confcal.reporting.kernel_process import BAD_INPUT, PROGRESS, SUMMARY
+from confcal.reporting.kernel_process import BAD_INPUT, PROGRESS, SUMMARY, begin
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
@@ -65,27 +65,28 @@ class Kernel(AsyncKernelManager):
             process.kill()
 
     def execute(
-        self, notebook: "NotebookNode", parameters: dict[str, Any], settings: Any = None
+        self, notebook: "NotebookNode", folder: Path | None = None
     ) -> tuple["NotebookNode", str]:
-        """The executed notebook and its JSON summary, made from `settings` if it has none."""
+        """The executed notebook, and the JSON summary that its first page gave, if any.
+
+        It runs in the working folder, or else in `folder`, whose modules it may then import.
+        """
         import papermill
         from nbclient.exceptions import DeadKernelError
         from nbformat.v4 import new_code_cell
 
-        # The kernel may run another notebook next, which must not find this one's names.
-        last = "__import__('confcal.reporting.kernel_process').reporting.kernel_process.hand_back"
-        last += f"(globals().pop('result', None), {settings!r}); globals().pop('page', None);"
-        notebook.cells.append(new_code_cell(last))
         total, messages = len(notebook.cells), _Messages()
+        place = str((folder or Path()).resolve())
+        first = new_code_cell(call(begin, f"{place!r}, importable={folder is not None}"))
+        notebook.cells.insert(0, first)
 
         def started(cell: Any, cell_index: int) -> None:
-            log.info("Running the notebook: cell %d of %d", cell_index + 1, total + 1)
+            log.info("Running the notebook: cell %d of %d", cell_index, total)
 
         try:
             done = papermill.execute_notebook(
                 notebook,
                 None,
-                parameters,
                 kernel_name="python3",
                 language="python",
                 km=self,
@@ -102,15 +103,28 @@ class Kernel(AsyncKernelManager):
         finally:
             while self.clients:
                 self.clients.pop().stop_channels()
-        handed = [
-            out.data[SUMMARY] for out in done.cells.pop().outputs if SUMMARY in out.get("data", ())
-        ]
-        if not handed:
-            raise InputError("the notebook exited before its last cell; remove its sys.exit")
-        for cell in done.cells:
-            if cell.cell_type == "code":
-                cell.outputs = [out for out in cell.outputs if not _only_progress(out)]
-        return done, handed[0]
+        del done.cells[0], done.metadata["papermill"]
+        for cell in (cell for cell in done.cells if cell.cell_type == "code"):
+            # papermill counts this as a success.
+            if any(out.get("ename") == "SystemExit" for out in cell.outputs):
+                raise InputError("the notebook exited before its last cell; remove its sys.exit")
+            cell.outputs = [out for out in cell.outputs if not _only_progress(out)]
+        return done, next(iter(taken(done, SUMMARY)), "")
+
+
+def call(function: Callable[..., object], arguments: str) -> str:
+    """Code that calls a function of the kernel's process, and binds no name to do so."""
+    name = function.__name__
+    return f"__import__({function.__module__!r}, fromlist=[{name!r}]).{name}({arguments})"
+
+
+def taken(notebook: "NotebookNode", kind: str) -> list[str]:
+    """Cut from a notebook the outputs of one MIME type, which were meant for the caller."""
+    found = []
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        found += [out.data[kind] for out in cell.outputs if kind in out.get("data", ())]
+        cell.outputs = [out for out in cell.outputs if kind not in out.get("data", ())]
+    return found
 
 
 def _only_progress(output: Any) -> bool:

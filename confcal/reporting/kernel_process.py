@@ -1,38 +1,46 @@
 """The process that a report's notebook runs in: `python -m` this module, `-f CONNECTION`."""
 
 import gc
+import json
 import logging
+import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
+from confcal.analysis.settings import RunSettings
 from confcal.core.errors import InputError
 
 # Lines of progress come back on the kernel's standard error behind this mark.
 PROGRESS = "confcal-progress: "
 # So does bad input, as the commands word it; the notebook has it as Python does.
 BAD_INPUT = "confcal-bad-input: "
+# The MIME types of the outputs that hand the caller a JSON summary, and a run's settings.
 SUMMARY = "application/vnd.confcal.summary"
+SETTINGS = "application/vnd.confcal.settings"
+_NO_PICTURE = "A Vega-Lite chart. JupyterLab draws it, and running this cell adds a picture."
 
 
-def skip_slow_imports(*more: str) -> None:
-    """In a process of our own, pass over optional imports that no report uses.
+def begin(folder: str, *, importable: bool) -> None:
+    """Forget the last notebook's names, and go to the next one's folder."""
+    from IPython.core.interactiveshell import InteractiveShell
 
-    Where JupyterLab is installed, jsonschema would spend most of a second on checkers of formats.
-    """
-    for name in ("rfc3987_syntax", "rfc3986_validator", "isoduration", *more):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    InteractiveShell.instance().reset(new_session=False)
+    os.chdir(folder)
+    if importable:
+        # Last, so that a stray altair.py there cannot take the package's place.
+        sys.path.append(folder)
 
 
-def hand_back(result: Any, settings: dict[str, Any] | None) -> None:
-    """Send the JSON summary to the caller; a notebook of the user's own may not have made one."""
+def overridden(kept: object, given: dict[str, Any]) -> dict[str, Any]:
+    """A notebook's settings with the given options on top, which the caller is told of."""
     from IPython.display import display
 
-    from confcal.analysis.analyse import analyse
-    from confcal.analysis.result import Analysis
-
-    if settings is not None and not isinstance(result, Analysis):
-        result = analyse(settings)
-    display({SUMMARY: result.to_json() if isinstance(result, Analysis) else ""}, raw=True)
+    kept = kept.plain() if isinstance(kept, RunSettings) else kept
+    # Anything but a mapping only names the run, which is always given.
+    settings = {**kept, **given} if isinstance(kept, Mapping) else given
+    display({SETTINGS: json.dumps(RunSettings.of(settings, {}).plain())}, raw=True)
+    return settings
 
 
 class _Progress(logging.Handler):
@@ -48,7 +56,6 @@ def _tell_bad_input(cell: Any) -> None:
 
 def main() -> None:
     """Import what every report needs while the caller is still loading papermill, then serve."""
-    skip_slow_imports("debugpy", "jedi")
     # Imports make many objects and free few, so collecting meanwhile is wasted work.
     gc.disable()
     import altair
@@ -56,11 +63,8 @@ def main() -> None:
 
     import confcal.analysis.analyse
     import confcal.reporting.page  # noqa: F401
-    from confcal.charts.theme import MIME
+    from confcal.charts.specs import MIME
 
-    # A user's own charts must come back as specs too, not as HTML that fetches Vega.
-    altair.renderers.register("confcal", lambda spec, **_: {MIME: spec})
-    altair.renderers.enable("confcal")
     log = logging.getLogger("confcal")
     log.setLevel(logging.INFO)
     log.addHandler(_Progress())
@@ -69,7 +73,14 @@ def main() -> None:
     gc.enable()
     app = IPKernelApp.instance()
     app.initialize(["--HistoryManager.enabled=False", *sys.argv[1:]])
+    assert app.shell is not None
     app.shell.events.register("post_run_cell", _tell_bad_input)
+    # The page needs each chart's spec, whichever renderer a notebook turns on. Validating them
+    # all would take a third of a second more, and the tests validate every one of ours.
+    app.shell.display_formatter.mimebundle_formatter.for_type(
+        altair.TopLevelMixin,
+        lambda chart: {MIME: chart.to_dict(validate=False), "text/plain": _NO_PICTURE},
+    )
     app.start()
 
 

@@ -15,7 +15,8 @@ from confcal.analysis.result import Analysis
 from confcal.analysis.settings import PATHS, flag
 from confcal.charts.marks import INFINITIES
 from confcal.core.text import counted, exact, measured, number, percent, plural
-from confcal.reporting.export import AGGREGATED, asset
+from confcal.reporting.export import asset
+from confcal.reporting.kernel_process import SUMMARY
 from confcal.reporting.views import view
 
 # The findings that open a report in full, and what each is about.
@@ -63,9 +64,8 @@ def part(name: str, *arguments: Any, **keywords: Any) -> None:
 
 
 def draw(chart: Callable[..., Any], table: pd.DataFrame, **options: Any) -> None:
-    """Display a chart of one of our tables. Ours draw nothing else, so they may stay live."""
-    ours = getattr(chart, "__module__", "").startswith("confcal.")
-    display(chart(table, **options), metadata={AGGREGATED: ours})
+    """Display a chart of one of our tables."""
+    display(chart(table, **options))
 
 
 def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -> None:
@@ -78,6 +78,7 @@ class Page:
 
     def __init__(self, result: Analysis) -> None:
         self.result = result
+        display({SUMMARY: result.to_json(), "text/plain": ""}, raw=True)
         self.answers = plural(result.words.answer)
         self.findings = [
             row._asdict() | {"detail": row.text.removeprefix(row.headline).strip()}

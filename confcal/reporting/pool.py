@@ -11,7 +11,7 @@ from pathlib import Path
 
 from confcal.core.errors import InputError
 from confcal.reporting import kernel, reports
-from confcal.reporting.reports import Job
+from confcal.reporting.jobs import Job
 
 log = logging.getLogger("confcal")
 # Each kernel holds a run in memory, so more of them at once would soon cost more than it saves.
@@ -47,6 +47,9 @@ class KernelPool:
                     if (job := job or self.jobs.get()) is None:
                         return
                     self.ended.put((job, error))
+                # A user's code may have changed anything, and no module can be unloaded.
+                if job.own or any(":" in (each.task or "") for each in job.inputs):
+                    running = None
 
     def run(self, jobs: Sequence[Job]) -> dict[Path, str]:
         """Carry out the jobs, and say what went wrong with those that failed, by page."""

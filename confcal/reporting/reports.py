@@ -1,268 +1,187 @@
-"""One notebook, run with one set of parameters, saved as HTML, notebook and JSON."""
+"""One notebook, run with one set of parameters, saved as HTML, notebook and JSON.
+
+Jupyter's libraries are imported only once a kernel is starting, so that the two load together.
+"""
 
 import hashlib
+import json
 import logging
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from importlib.resources import files
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
-from confcal.analysis.settings import PATHS, RunSettings
+from confcal.analysis.settings import RunOptions, RunSettings
 from confcal.core import saved_files
 from confcal.core.errors import InputError
-from confcal.reporting import export, ownership
+from confcal.reporting import export, kernel, ownership, pictures, saving
+from confcal.reporting.jobs import Job, run_job
+from confcal.reporting.kernel_process import SETTINGS, overridden
 
 if TYPE_CHECKING:
-    from confcal.reporting.kernel import Kernel
+    import pandas as pd
+    from nbformat import NotebookNode
+
+    from confcal.analysis.loading import AnyRun
 
 log = logging.getLogger("confcal")
-Place = Callable[[str], str]
-
-
-SUFFIXES = (".html", ".ipynb", ".json")
-
-
-@dataclass(frozen=True)
-class Job:
-    """A notebook to run. Its parameters are made by a function of how to write a path."""
-
-    notebook: str | Path
-    parameters: Callable[[Place], dict[str, Any]]
-    title: str
-    # The HTML file, by its first choice of name; the notebook and the summary go beside it.
-    page: Path
-    inputs: tuple[RunSettings, ...] = ()
-    # The names to try where that one is taken. With none, the name is fixed.
-    other_names: tuple[str, ...] = ()
-    # A digest of an input that has no path of its own.
-    content: str | None = None
-    # Whether the caller will write the files itself, together with others.
-    held: bool = False
-    # Once it has run: the text of each file, by suffix.
-    texts: dict[str, str] = field(default_factory=dict, init=False)
-
-    @property
-    def source(self) -> str:
-        """What tells this job's input from others."""
-        paths = [each.run for each in self.inputs]
-        return self.content or ownership.source_of(paths, self.page.parent)
-
-    def file(self, suffix: str) -> Path:
-        """One of the job's three files."""
-        return self.page.with_suffix(suffix)
-
-    def from_page(self, path: str) -> str:
-        """A path as the saved notebook must write it, to run again from its own folder."""
-        return ownership.relative(path, self.page.parent)
-
-
-def with_folder(settings: RunSettings) -> str:
-    """A run's name after that of the folder that it is in, which often tells two runs apart."""
-    folder = Path(settings.run).resolve().parent.name
-    return f"{folder[:40]}-{settings.title}"
-
-
-def run_job(settings: RunSettings, out: Path, notebook: str | Path | None = None) -> Job:
-    """The report on one run."""
-    return Job(
-        Path(notebook) if notebook else "run.ipynb",
-        lambda place: {"settings": settings.with_paths(place).plain()},
-        settings.title,
-        out / f"{settings.title}.html",
-        (settings,),
-        () if settings.name else (with_folder(settings),),
-    )
-
-
-def compare_job(
-    old: RunSettings, new: RunSettings, out: Path, stored: Path | None = None, **more: Any
-) -> Job:
-    """The report on the change between two runs; the keywords are `analyse_change`'s."""
-
-    def parameters(place: Place) -> dict[str, Any]:
-        old_run, new_run = (each.with_paths(place).plain() for each in (old, new))
-        return {"old": old_run, "new": new_run, "stored": stored and place(str(stored)), **more}
-
-    name = with_folder if old.title == new.title else lambda each: each.title
-    page = out / f"{new.name or new.title + '-compare'}.html"
-    others = () if new.name else (f"{name(old)[:90]}-to-{name(new)[:90]}-compare",)
-    return Job("compare.ipynb", parameters, f"{new.title}: what changed", page, (old, new), others)
-
-
-def _opened(notebook: str | Path) -> Any:
-    import nbformat
-
-    source = notebook if isinstance(notebook, Path) else files("confcal.notebooks") / notebook
-    try:
-        node = nbformat.reads(source.read_text(encoding="utf-8"), as_version=4)
-    except OSError as error:
-        raise InputError(
-            f"cannot be read ({error.strerror}); check --notebook", file=source
-        ) from None
-    except (ValueError, AttributeError, nbformat.ValidationError):
-        raise InputError("is not a notebook; `confcal notebook` writes one", file=source) from None
-    return nbformat.v4.upgrade(node)
-
-
-def _with_parameters(notebook: Any, job: Job) -> str:
-    """The notebook as text, holding parameters that work from its own folder and no others."""
-    import nbformat
-    from papermill.translators import translate_parameters
-
-    source = translate_parameters("python3", "python", job.parameters(job.from_page))
-    for tag in ("injected-parameters", "parameters"):
-        if cells := [x for x in notebook.cells if tag in x.metadata.get("tags", ())]:
-            cells[0].source = source.strip()
-            break
-    notebook.metadata.pop("papermill", None)
-    ownership.stamp_notebook(notebook, job.source)
-    return nbformat.writes(notebook)
-
-
-def guard(job: Job, suffixes: Sequence[str] = SUFFIXES) -> None:
-    """Refuse to write over one of the job's inputs or, where its name is fixed, another's file."""
-    inputs = [job.notebook] if isinstance(job.notebook, Path) else []
-    inputs += [Path(path) for each in job.inputs for _, path in each.paths()]
-    for output in map(job.file, SUFFIXES):
-        if output.exists() and any(x.exists() and x.samefile(output) for x in inputs):
-            raise InputError("the report would overwrite it; change --out or --name", file=output)
-    if not job.other_names:
-        remedy = "change --out" + " or --name" * (not job.held)
-        ownership.refuse_foreign(map(job.file, suffixes), remedy, *job.inputs[-1:])
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other confcal commands on this machine from writing there meanwhile."""
-    from filelock import FileLock
-
-    digest = hashlib.sha256(os.fsencode(path.resolve()) + os.fsencode(Path.home())).hexdigest()
-    with FileLock(Path(tempfile.gettempdir(), f"confcal-{digest[:24]}.lock")):
-        yield
-
-
-def carry_out(job: Job, kernel: "Kernel", *, static: bool) -> Path:
-    """Run the job's notebook and write its files, all of them or none. Gives the page's path."""
-    if not job.held:
-        guard(job)
-    exporter = export.prepare(static=static)
-    parameters = job.parameters(str)
-    done, summary = kernel.execute(_opened(job.notebook), parameters, parameters.get("settings"))
-    log.info("Writing %s", job.page.name)
-    export.keep_what_is_drawn(done)
-    page = export.html(exporter, done, title=job.title, static=static)
-    job.texts[".html"] = ownership.stamped(page, job.source)
-    if summary:
-        job.texts.update({".ipynb": _with_parameters(done, job), ".json": summary})
-    return job.page if job.held else save(job)
-
-
-def save(job: Job) -> Path:
-    """Write the files of a job that has run, under a name that loses nothing. Gives the page."""
-    folder, page, texts = job.page.parent, job.page, job.texts
-    with locked(folder / "files"):
-        # A file may have been edited while the notebook ran.
-        guard(job)
-        if job.other_names:
-            names = (page.stem, *job.other_names)
-            page = ownership.choose(folder, names, list(texts), job.source, *job.inputs[-1:])
-        saved_files.write({page.with_suffix(suffix): text for suffix, text in texts.items()})
-    return page
-
-
-def alone(job: Job, *, static: bool) -> Path:
-    """Carry out one job on a kernel of its own."""
-    from confcal.reporting import kernel
-
-    with kernel.started() as running:
-        return carry_out(job, running, static=static)
-
-
-@contextmanager
-def _as_file(run: Any, options: dict[str, Any]) -> Iterator[tuple[RunSettings, str | None]]:
-    """Settings that a kernel can read: a table in memory, or standard input, goes to a file.
-
-    Such a run has no path to be known by, so a digest of its content comes with them.
-    """
-    with tempfile.TemporaryDirectory(prefix="confcal-") as folder:
-        for role in PATHS:
-            table = run if role == "run" else options.get(role)
-            if hasattr(table, "__arrow_c_stream__"):
-                from confcal.core.columns import as_frame
-
-                path = Path(folder, f"{role}.parquet")
-                frame = as_frame(table).rename(columns=str)
-                mixed = [
-                    x
-                    for x in frame
-                    if frame[x].dtype == object and frame[x].map(type).nunique() > 1
-                ]
-                frame.astype(dict.fromkeys(mixed, "str")).to_parquet(path, index=False)
-                run, options = (path, options) if role == "run" else (run, options | {role: path})
-        settings = RunSettings.of(run, options)
-        if settings.run == "-":
-            path = Path(folder, "run")
-            with path.open("wb") as file:
-                shutil.copyfileobj(sys.stdin.buffer, file)
-            settings = replace(settings, run=str(path), format=settings.format or "csv")
-        content = None
-        if Path(settings.run).parent == Path(folder):
-            with Path(settings.run).open("rb") as stream:
-                content = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
-        try:
-            yield settings, content
-        except InputError as error:
-            raise InputError(error.for_commands().replace(folder + os.sep, "")) from None
 
 
 def report(
-    run: Any,
+    run: "AnyRun",
+    /,
     *,
     out: str | Path = "reports",
     notebook: str | Path | None = None,
     static: bool = False,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Path:
     """Write NAME.html, the executed NAME.ipynb and NAME.json into `out`; return the first.
 
-    `run` is a path, a table or `RunSettings`, and the other keywords are run settings.
+    `run` and the options are as for `load`. A `notebook` of your own keeps its settings, but for
+    those that are given here.
     """
-    with _as_file(run, options) as (settings, content):
-        job = replace(run_job(settings, Path(out), notebook), content=content)
-        if content and job.other_names:
-            # A temporary folder's name would tell the reader nothing.
-            job = replace(job, other_names=(job.title,))
-        return alone(job, static=static)
+    from confcal.analysis import loading
+
+    settings, tables, loaded = loading.given(run, options)
+    if loaded is not None and loaded.in_memory:
+        raise InputError("a report reads its run afresh; give it the table, not the loaded run")
+    given = {*settings.plain(), *options}
+    if isinstance(run, Mapping) and list(run) != list(tables.get("run", ())):
+        given.update(run)
+    own = None if notebook is None else Path(notebook)
+    return report_on(settings, tables, Path(out), own, given, static=static)
 
 
-def save_map(text: str, settings: RunSettings, out: Path) -> Path:
-    """Write a run's recalibration map, over none but an earlier map of the same run or name."""
-    names = [f"{name}-recalibration" for name in (settings.title, with_folder(settings))]
-    source, path = ownership.source_of([settings.run], out), out / f"{names[0]}.json"
-    with locked(out / "files"):
-        if settings.name:
-            ownership.refuse_foreign([path], "change --out or --name")
-        else:
-            path = ownership.choose(out, names, [".json"], source)
-        saved_files.write({path: ownership.stamped(text, source)})
+def report_on(
+    settings: RunSettings,
+    tables: "Mapping[str, pd.DataFrame]",
+    out: Path,
+    notebook: Path | None,
+    given: Collection[str],
+    *,
+    static: bool,
+) -> Path:
+    """`report`. A kernel reads files, so tables in memory and standard input are put in some."""
+    with tempfile.TemporaryDirectory(prefix="confcal-") as folder:
+        files = {name: _as_file(table, Path(folder, name)) for name, table in tables.items()}
+        if settings.run == "-":
+            files["-"] = str(Path(folder, "run"))
+            with Path(files["-"]).open("wb") as file:
+                shutil.copyfileobj(sys.stdin.buffer, file)
+            settings, given = replace(settings, format=settings.format or "csv"), {*given, "format"}
+        content = None
+        if settings.run in files:
+            with Path(files[settings.run]).open("rb") as stream:
+                content = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+        settings = settings.with_paths(lambda path: files.get(path, path))
+        job = run_job(settings, out, notebook=notebook, given=given, content=content)
+        try:
+            return alone(job, static=static)
+        except InputError as error:
+            raise InputError(error.for_commands().replace(folder + os.sep, "")) from None
+
+
+def _as_file(table: "pd.DataFrame", stem: Path) -> str:
+    frame, path = table.rename(columns=str), f"{stem}.parquet"
+    mixed = [
+        x for x, cells in frame.items() if cells.dtype == object and cells.map(type).nunique() > 1
+    ]
+    frame.astype(dict.fromkeys(mixed, "str")).to_parquet(path, index=False)
     return path
 
 
-def editable(settings: RunSettings, out: Path) -> Path:
-    """Write the report's notebook, unexecuted and with these settings, for a person to edit."""
-    job = run_job(settings, out)
+def alone(job: Job, *, static: bool) -> Path:
+    """Carry out one job on a kernel of its own."""
+    with kernel.started() as running:
+        return carry_out(job, running, static=static)
+
+
+def carry_out(job: Job, running: kernel.Kernel, *, static: bool) -> Path:
+    """Run the job's notebook and write its files, all of them or none. Gives the page's path."""
+    # A user's notebook may yet give the report another name.
+    if not job.held and not job.own:
+        saving.guard(job)
+    exporter = export.prepare(static=static)
+    if not job.own:
+        done, summary = _run_bundled(job, running)
+    elif job.given is None:
+        summary = _run_bundled(job, running)[1]
+        done = _run_own(job, job.own, running)[0]
+    else:
+        done, summary, used = _run_own(job, job.own, running)
+        job = job.of(*used)
+        summary = summary or _run_bundled(job, running)[1]
+    log.info("Writing %s", job.page.name)
+    folder = job.own.parent if job.own else Path()
+    pictures.keep_what_is_drawn(done, folder, static=static)
+    page = export.html(exporter, done, title=job.title, folder=folder, static=static)
+    job.texts[".html"] = ownership.stamped(page, job.source)
+    if summary:
+        job.texts.update({".ipynb": _to_keep(done, job), ".json": summary})
+    return job.page if job.held else saving.save(job)
+
+
+def _run_bundled(job: Job, running: kernel.Kernel) -> tuple["NotebookNode", str]:
+    from confcal.reporting import parameters
+
+    notebook = parameters.opened(job.notebook)
+    cell = parameters.cell_of(notebook, ())
+    cell.source = parameters.assigned(cell.source, job.values(str))
+    return running.execute(notebook)
+
+
+def _run_own(
+    job: Job, path: Path, running: kernel.Kernel
+) -> tuple["NotebookNode", str, list[RunSettings]]:
+    """Run the user's notebook in its folder. Gives it, its summary and the settings that it used.
+
+    Its parameters cell may hold any code, so the options are put on top in the kernel.
+    """
+    from confcal.reporting import parameters
+
+    notebook, place = parameters.opened(path), os.path.abspath
+    runs = job.runs(place)
+    cell = parameters.cell_of(notebook, runs, path)
+    written = cell.source
+    for name, settings in runs.items():
+        kept, given = "None", settings.plain()
+        if job.given is not None:
+            kept, given = name, {x: y for x, y in asdict(settings).items() if x in job.given}
+        cell.source += f"\n{name} = {kernel.call(overridden, f'{kept}, {given!r}')}"
+    cell.source += "\n" + parameters.assigned("", job.parameters(place))
+    done, summary = running.execute(notebook, path.parent)
+    parameters.cell_of(done, ()).source = written
+    used = [RunSettings.of(json.loads(text), {}) for text in kernel.taken(done, SETTINGS)]
+    return done, summary, [x.with_paths(lambda each: str(path.parent / each)) for x in used]
+
+
+def _to_keep(notebook: "NotebookNode", job: Job) -> str:
+    """The notebook as text, holding the job's parameters as they read from its own folder."""
+    import nbformat
+
+    from confcal.reporting import parameters
+
+    cell = parameters.cell_of(notebook, ())
+    cell.source = parameters.assigned(cell.source, job.values(job.from_page))
+    ownership.stamp_notebook(notebook, job.source)
+    return nbformat.writes(notebook)
+
+
+def editable(job: Job) -> Path:
+    """Write the job's notebook, unexecuted and with its settings, for a person to edit."""
+    from confcal.reporting import parameters
+
     path = job.file(".ipynb")
-    if settings.run == "-":
+    if any(each.run == "-" for each in job.inputs):
         raise InputError("a notebook cannot read standard input again; save the run as a file")
     if path.exists():
         raise InputError(
             "exists already, and may hold your edits; change --out or --name", file=path
         )
-    saved_files.write({path: _with_parameters(_opened(job.notebook), job)})
+    saved_files.write({path: _to_keep(parameters.opened(job.notebook), job)})
     return path

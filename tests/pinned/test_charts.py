@@ -38,7 +38,7 @@ TABLES = {
 DIAGONAL = "x: 0; y: 0\nx: 1; y: 1"
 INTERVAL = "ci_low=95% from, ci_high=95% to"
 LIMITS = "low=From, high=To, n=Answers"
-AREA = "rule: x=ci_low 'Right outscores wrong' 0..1, x2=ci_high, y=slice by row"
+AREA = "rule: x=ci_low 'Right is surer than wrong' 0..1, x2=ci_high, y=slice by row"
 AREA_TIPS = f"slice=Slice, auroc=AUROC, {INTERVAL}, n_correct=Right, n_wrong=Wrong"
 BAND = "rule: x=band 'Confidence, from least sure to surest', y=ci_low, y2=ci_high"
 BANDS = ["rule: y=overall", BAND, "line: x=band, y=accuracy 'Answers right' 0..1"]

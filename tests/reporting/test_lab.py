@@ -16,7 +16,7 @@ def test_each_notebook_runs_with_no_parameters(name):
     notebook = nbformat.reads((files("confcal.notebooks") / f"{name}.ipynb").read_text(), 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
     with kernel.started() as running:
-        done, _ = running.execute(notebook, {})
+        done, _ = running.execute(notebook)
     kinds = [
         x for cell in done.cells for out in cell.get("outputs", ()) for x in out.get("data", ())
     ]

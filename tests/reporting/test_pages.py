@@ -13,7 +13,8 @@ import pytest
 
 import confcal as cc
 from confcal.analysis.settings import RunSettings
-from confcal.reporting import pool, reports
+from confcal.reporting import pool
+from confcal.reporting.jobs import compare_job, run_job
 
 HOSTILE = (
     '</script><img src=x onerror="window.hit=1"> **b** [a](http://localhost/x) {{ 7*7 }} \\" $x$'
@@ -69,9 +70,9 @@ def pages(tmp_path_factory):
         saved("words", texts, task="transcription"),
         saved("large", large, task="classification", by="site", min_precision=0.6),
     ]
-    jobs = [reports.run_job(each, out) for each in runs]
+    jobs = [run_job(each, out) for each in runs]
     pair = cc.RunSettings.of(runs[-3], {"name": "pair"})
-    jobs.append(reports.compare_job(pair, pair, out, names=[HOSTILE, "b"]))
+    jobs.append(compare_job(pair, pair, out, names=[HOSTILE, "b"]))
     with pool.kernel_pool(len(jobs), static=False) as team:
         assert team.run(jobs) == {}
     cc.report(runs[-3], out=out, name="static", static=True)

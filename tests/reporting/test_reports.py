@@ -62,10 +62,10 @@ def test_an_edited_notebook_makes_the_report_and_the_saved_one_runs_again(confca
     nbformat.write(notebook, "run.ipynb")
     assert confcal("report", "run.csv", "--notebook", "run.ipynb", "--threshold", "0.6")[0] == 0
     page = Path("reports/run.html").read_text()
-    assert "Mine: 0.6" in page and "My%20bars" in page
+    assert "Mine: 0.6" in page and ">My bars<" in page
     monkeypatch.chdir("reports")
     with kernel.started() as running:
-        _, summary = running.execute(nbformat.read("run.ipynb", 4), {})
+        _, summary = running.execute(nbformat.read("run.ipynb", 4))
     assert summary == Path("run.json").read_text()
 
 

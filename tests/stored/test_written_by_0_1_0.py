@@ -73,6 +73,6 @@ def test_its_executed_notebooks_run_again(monkeypatch):
     monkeypatch.chdir("reports/1.1")
     with kernel.started() as running:
         for name in ("pets", "pets-compare"):
-            _, summary = running.execute(nbformat.read(f"{name}.ipynb", 4), {})
+            _, summary = running.execute(nbformat.read(f"{name}.ipynb", 4))
             saved = cc.Analysis.load(f"{name}.json")["outcomes"]
             assert cc.Analysis.parse(summary)["outcomes"].equals(saved)

@@ -1,7 +1,5 @@
 """Charts of a classifier's answers."""
 
-from typing import Any
-
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -11,7 +9,9 @@ from confcal.charts.theme import (
     BLUE,
     GREY,
     ORANGE,
+    PALETTE,
     RED,
+    Chart,
     Figure,
     colours,
     guide,
@@ -29,18 +29,19 @@ _NO_ANSWER = "(no answer)"
 
 
 @themed
-def confusion(table: pd.DataFrame) -> Any:
+def confusion(table: pd.DataFrame) -> Chart:
     """Draw `cc.classification.confusion`, with a switch between counts and the two shares.
 
     Of a large matrix it shows the 20 classes in the commonest confusions.
     """
     true, classes = pd.factorize(table["truth"])
-    given = classes.get_indexer(table["prediction"])
+    given = classes.get_indexer(pd.Index(table["prediction"]))
     n, everything = table["n"].to_numpy(), np.arange(len(classes))
     shown = most_confused(true, given, n, everything, SHOWN_CLASSES)
     kept = np.isin(true, shown) & np.isin(given, [*shown, -1])
     data = table.loc[kept, ["truth", "prediction", *_FORMS]].fillna({"prediction": _NO_ANSWER})
-    start = next((form for form in _FORMS if table[form].equals(table.get("value"))), "n")
+    value = table.get("value", table["n"])
+    start = next((form for form in _FORMS if table[form].equals(value)), "n")
     switch = alt.binding_radio(options=list(_FORMS), labels=list(_FORMS.values()), name="Show ")
     form = alt.param(name="form", value=start, bind=switch)
     across = max(1, data["prediction"].nunique())
@@ -108,7 +109,7 @@ def confusion(table: pd.DataFrame) -> Any:
 
 
 @themed
-def per_class(table: pd.DataFrame) -> Any:
+def per_class(table: pd.DataFrame) -> Chart:
     """Draw `cc.classification.per_class`: precision and recall of the 20 weakest classes."""
     rows = weakest(table.dropna(subset="f1"))
     rates = {"precision": "Precision", "recall": "Recall"}
@@ -145,7 +146,7 @@ def per_class(table: pd.DataFrame) -> Any:
 
 
 @themed
-def class_roc(table: pd.DataFrame) -> Any:
+def class_roc(table: pd.DataFrame) -> Chart:
     """Draw `cc.classification.roc`: the first seven classes, at up to 600 points each."""
     data = table[table["class"].isin(table["class"].unique()[:7])]
     data = data[["class", "threshold", "fpr", "tpr"]].rename(columns={"class": "label"})
@@ -163,7 +164,11 @@ def class_roc(table: pd.DataFrame) -> Any:
             ),
             order=alt.Order("along:Q"),
             color=alt.Color(
-                "label:N", sort=None, title=None, legend=alt.Legend(columns=3, labelLimit=80)
+                "label:N",
+                sort=None,
+                title=None,
+                scale=alt.Scale(range=PALETTE),
+                legend=alt.Legend(columns=3, labelLimit=80),
             ),
         )
     )

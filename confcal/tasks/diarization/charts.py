@@ -9,6 +9,7 @@ from confcal.charts.theme import (
     ORANGE,
     PINK,
     RED,
+    Chart,
     Figure,
     colours,
     percent_axis,
@@ -22,7 +23,7 @@ MOST_RECORDINGS = 100
 
 
 @themed
-def recordings(table: pd.DataFrame) -> alt.LayerChart:
+def recordings(table: pd.DataFrame) -> Chart:
     """Each recording's error rate as a bar made of its three parts; the first 100 rows."""
     rows = table[["recording", "seconds", "der", *_ERRORS]].head(MOST_RECORDINGS)
     rows = rows.rename(columns=_ERRORS).assign(place=range(len(rows)))
@@ -59,7 +60,7 @@ def recordings(table: pd.DataFrame) -> alt.LayerChart:
 
 
 @themed
-def timeline(table: pd.DataFrame) -> alt.LayerChart:
+def timeline(table: pd.DataFrame) -> Chart:
     """A lane for each speaker, the truth above the prediction, then a lane for each error."""
     kinds = _SPEECH | _ERRORS | {"unscored": "Not scored"}
     rows = table[["lane", "start", "end"]].assign(

@@ -1,10 +1,8 @@
 """Charts of a key detector's answers."""
 
-from typing import Any
-
 import pandas as pd
 
-from confcal.charts.theme import Figure, themed
+from confcal.charts.theme import Chart, Figure, themed
 from confcal.tasks.shared.relation_chart import READING, relation_bars
 
 _LABELS = {
@@ -19,7 +17,7 @@ _LABELS = {
 
 
 @themed
-def key_relations(table: pd.DataFrame) -> Any:
+def key_relations(table: pd.DataFrame) -> Chart:
     """Draw `cc.key.relations`: how the answers relate to the true keys."""
     return relation_bars(table, _LABELS, "Share of the true keys")
 

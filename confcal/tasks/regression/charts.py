@@ -6,14 +6,14 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import BLUE, ORANGE, Figure, guide, themed
+from confcal.charts.theme import BLUE, ORANGE, Chart, Figure, guide, themed
 from confcal.core.text import number
 from confcal.tasks.shared.cloud import spans_magnitudes
 from confcal.tasks.shared.cloud_chart import dots
 
 
 @themed
-def predicted_against_actual(table: pd.DataFrame) -> Any:
+def predicted_against_actual(table: pd.DataFrame) -> Chart:
     """Draw `cc.regression.against_truth`, on log axes where the values span magnitudes."""
     data = table[["truth", "prediction", "n"]].dropna()
     both = np.append(data["truth"], data["prediction"]) if len(data) else np.array([0.0, 1.0])
@@ -33,7 +33,7 @@ def predicted_against_actual(table: pd.DataFrame) -> Any:
 
 
 @themed
-def residuals(table: pd.DataFrame) -> Any:
+def residuals(table: pd.DataFrame) -> Chart:
     """Draw `cc.regression.residuals`: a histogram whose orange end bars hold all that is beyond."""
     low, high = table["low"], table["high"]
     width = (high - low).max()

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import GREY
+from confcal.charts.theme import GREY, Chart
 
 
 def interval_bars(
@@ -17,7 +17,7 @@ def interval_bars(
     colour: Any,
     form: str,
     counts: Mapping[str, str],
-) -> Any:
+) -> Chart:
     """A bar for each `label`'s `value`, with `ci_low` to `ci_high` and its figure in `form`.
 
     `counts` gives the titles of further columns for the tooltip.

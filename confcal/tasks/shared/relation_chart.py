@@ -1,12 +1,11 @@
 """The bar chart that key and tempo relations share."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import BLUE, GREY, ORANGE, RED, colours, percent_axis
+from confcal.charts.theme import BLUE, GREY, ORANGE, RED, Chart, colours, percent_axis
 from confcal.tasks.shared.bar_chart import interval_bars
 
 KINDS = {"same": "Right", "near": "Near miss", "other": "Wrong", "missed": "No answer"}
@@ -23,7 +22,7 @@ def kind_colours(shown: list[str]) -> alt.Color:
     return colours("kind", shown, [BLUE, ORANGE, RED, GREY])
 
 
-def relation_bars(table: pd.DataFrame, labels: Mapping[str, str], title: str) -> Any:
+def relation_bars(table: pd.DataFrame, labels: Mapping[str, str], title: str) -> Chart:
     """A bar for each relation's share, with its interval and its figure."""
     data = table[["n", "ci_low", "ci_high"]].assign(
         label=table["relation"].map(labels), value=table["share"], kind=kinds(table)

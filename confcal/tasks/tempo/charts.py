@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import Figure, guide, themed
+from confcal.charts.theme import Chart, Figure, guide, themed
 from confcal.tasks.shared.cloud_chart import dots
 from confcal.tasks.shared.relation_chart import KINDS, READING, kind_colours, kinds, relation_bars
 from confcal.tasks.tempo import FACTORS
@@ -25,13 +25,13 @@ _TICKS = [15, 20, 30, 40, 60, 80, 100, 120, 160, 200, 240, 320, 480, 640]
 
 
 @themed
-def tempo_relations(table: pd.DataFrame) -> Any:
+def tempo_relations(table: pd.DataFrame) -> Chart:
     """Draw `cc.tempo.relations`: how the answers relate to the true tempos."""
     return relation_bars(table, _LABELS, "Share of the true tempos")
 
 
 @themed
-def tempo_against_truth(table: pd.DataFrame) -> Any:
+def tempo_against_truth(table: pd.DataFrame) -> Chart:
     """Draw `cc.tempo.against_truth` on log axes, where each multiple is a parallel line."""
     data = table[["truth", "prediction", "n"]].assign(kind=kinds(table))
     true = data["truth"].dropna() if data["truth"].notna().any() else pd.Series([60.0, 180.0])

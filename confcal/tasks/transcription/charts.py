@@ -1,18 +1,16 @@
 """Charts of a transcription run's errors."""
 
-from typing import Any
-
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import OUTCOME_COLOURS, Figure, colours, percent_axis, themed
+from confcal.charts.theme import OUTCOME_COLOURS, Chart, Figure, colours, percent_axis, themed
 from confcal.tasks.shared.bar_chart import interval_bars
 
 _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
 
 
 @themed
-def breakdown(table: pd.DataFrame) -> Any:
+def breakdown(table: pd.DataFrame) -> Chart:
     """What kinds of error make up the word error rate?"""
     data = table[["n", "ci_low", "ci_high"]]
     data = data.assign(label=table["error"].map(_KINDS), value=table["rate"])
@@ -24,7 +22,7 @@ def breakdown(table: pd.DataFrame) -> Any:
 
 
 @themed
-def substitutions(table: pd.DataFrame) -> Any:
+def substitutions(table: pd.DataFrame) -> Chart:
     """Which words are most often taken for which others?"""
     data = table[["truth", "prediction", "n"]]
     base = alt.Chart(data.assign(pair=data["truth"] + " → " + data["prediction"])).encode(

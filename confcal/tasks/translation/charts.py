@@ -1,18 +1,16 @@
 """Charts of what a BLEU score is made of."""
 
-from typing import Any
-
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import BLUE, GREY, Figure, percent_axis, themed
+from confcal.charts.theme import BLUE, GREY, Chart, Figure, percent_axis, themed
 from confcal.tasks.shared.bar_chart import interval_bars
 
 _ORDERS = {1: "Single words", 2: "Pairs", 3: "Runs of three", 4: "Runs of four"}
 
 
 @themed
-def precisions(table: pd.DataFrame) -> Any:
+def precisions(table: pd.DataFrame) -> Chart:
     """How many of the predicted words, and runs of words, are in a reference?"""
     counts = {"predicted": "Predicted", "matched": "In a reference"}
     data = table[[*counts, "ci_low", "ci_high"]]
@@ -37,7 +35,7 @@ def _histogram(table: pd.DataFrame, title: str, axis: alt.Axis) -> alt.Chart:
 
 
 @themed
-def length_ratios(table: pd.DataFrame) -> Any:
+def length_ratios(table: pd.DataFrame) -> Chart:
     """Are the translations as long as their references?"""
     axis = alt.Axis(
         values=[0, 0.5, 1, 1.5, 2], labelExpr="datum.value + (datum.value < 2 ? '×' : '×+')"
@@ -52,7 +50,7 @@ def length_ratios(table: pd.DataFrame) -> Any:
 
 
 @themed
-def sentence_scores(table: pd.DataFrame) -> Any:
+def sentence_scores(table: pd.DataFrame) -> Chart:
     """How widely does BLEU vary from sentence to sentence?"""
     axis = alt.Axis(values=list(range(0, 101, 20)), labelOverlap=False)
     return alt.layer(_histogram(table, "Sentence BLEU", axis), height=190)
