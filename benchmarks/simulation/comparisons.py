@@ -78,7 +78,7 @@ def _against_bootstrap(task, metric, population, worse, n, changed, rng):
     def side(calls):
         estimate = tasks.load(task).estimates(calls)[metric]
         bounds = spread(estimate, None, None).bounds()
-        return significance.Side(estimate.value, *bounds, estimate.influence)
+        return significance.Measured(estimate.value, *bounds, estimate.influence)
 
     rows, others = rng.integers(0, len(population(0)), (2, n))
     draws = rng.integers(0, n, (1000, n)) + n * np.arange(1000)[:, None]

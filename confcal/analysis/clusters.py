@@ -151,7 +151,7 @@ def _restates(each: Grouping, calls: pd.DataFrame, task: Task) -> bool:
     """Whether the column only restates the confidence, the verdict, the truth or the answer."""
     codes, confidences = each.codes, calls["confidence"].to_numpy()
     steps = np.diff(confidences[np.isfinite(confidences)])
-    ranked = (steps >= 0).all() or (steps <= 0).all()
+    ranked = bool((steps >= 0).all() or (steps <= 0).all())
     bare = not each.telling and (ranked or not each.together)
     if lookalikes.bands(codes, confidences, of_one_value=bare):
         return True

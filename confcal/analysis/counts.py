@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from confcal.analysis.run import labelled
@@ -52,8 +53,9 @@ class Counts:
             # Slices times pairs of classes outgrow memory, so each slice has its place on disk.
             rows = _counted(calls, [*self.answers, cluster, *by])
             places = pd.util.hash_pandas_object(rows[by], index=False).to_numpy()
-            for place, part in rows.groupby(places % len(self.buckets)):
-                self.buckets[place].put(part)
+            places = places % len(self.buckets)
+            for place in np.unique(places):
+                self.buckets[place].put(rows[places == place])
 
     def scored(self, cluster: str | None) -> Scored:
         """The whole run."""

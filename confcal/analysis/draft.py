@@ -93,7 +93,8 @@ class Draft:
                 run = self.scanned or scan(settings, self.task, [self.scored])
         # The calls then give the same figures as the tally does.
         how: dict[str, object] = {"series": None} if settings.independent else {}
-        how |= {"cluster": run.cluster, "lower_is_surer": settings.lower_is_surer or None}
+        how |= {"task": self.task.name, "cluster": run.cluster}
+        how |= {"lower_is_surer": settings.lower_is_surer or None}
         words = run.scored.words._replace(item=settings.noun or run.scored.words.item)
         scored = replace(run.scored, calls=remember(run.calls, **how), words=words)
         return replace(run, settings=settings, scored=scored, grouping=note, draft=self)

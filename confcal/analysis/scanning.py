@@ -46,7 +46,9 @@ def scan(
             scored, clusters = _clustered_by_item(scored, parts)
         _check_slices(len(rated[by].drop_duplicates()) if by else 1)
         labels, each = split(rated, by, clusters, -1.0 if settings.lower_is_surer else 1.0)
-        for label, tally in zip(labels.to_numpy(dtype=object, na_value=None), each, strict=True):
+        for label, tally in zip(
+            labels.astype(object).where(labels.notna(), None).to_numpy(), each, strict=True
+        ):
             tallies[tuple(label)].include(tally)
         _check_slices(len(tallies))
         worst.include(surest(rated))
@@ -77,7 +79,7 @@ class _Numbering:
     """Clusters keep their numbers from batch to batch."""
 
     def __init__(self) -> None:
-        self.names = pd.Index([], dtype="str")
+        self.names: pd.Index = pd.Index([], dtype="str")
 
     def of(self, calls: pd.DataFrame, cluster: str) -> Ints:
         codes, labels = grouping.cluster_codes(calls, cluster), calls[cluster].cat.categories

@@ -1,9 +1,9 @@
 """Two releases' runs, from their settings to the tables of a comparison report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,24 @@ import pandas as pd
 from confcal.analysis.analyse import shown_rows, with_rounded
 from confcal.analysis.draft import log
 from confcal.analysis.loading import AnyRun, given
-from confcal.analysis.result import Analysis, findings_table
+from confcal.analysis.result import Analysis, findings_table, glossary
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunOptions, RunSettings
-from confcal.comparison import left_out, metrics, pairing, significance
+from confcal.comparison import left_out, metrics, pairing
 from confcal.comparison.caveats import partial, unlike
+from confcal.comparison.figures import GatedRun
 from confcal.comparison.findings import change_findings
-from confcal.comparison.metrics import Release
 from confcal.comparison.opening import MOST_PAIRED, opened
+from confcal.comparison.significance import Measured
 from confcal.confidence.gate_sweep import price_gate, spurious_weight
 from confcal.core import intervals
 from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
+from confcal.core.columns import rows_of
 from confcal.core.errors import InputError, in_file
-from confcal.core.text import Finding
+from confcal.core.text import Finding, counted
 
 MOST_SLICES = 50
+NO_PAIRED_TEST = ("ece", "brier")
 SIDES = ("old", "new")
 
 
@@ -53,8 +56,13 @@ def analyse_change(
     shipped = results[0].settings.threshold if stored else settings[0].threshold
     thresholds = (threshold if shipped is None else shipped, threshold)
     pairs = pairing.unpaired(why_not) if why_not else _pairs(runs)
-    with in_file(settings[1].run):
-        tables = _compared(runs, results, pairs, thresholds)
+    measured = list(map(_measured, runs, results, thresholds))
+    if runs[0] and runs[1] and not pairs.why_not:
+        with in_file(settings[1].run):
+            tables, compared = _paired(runs[0], runs[1], pairs, thresholds, measured)
+    else:
+        table = metrics.table(metrics.unpaired(*measured), results[1].glossary)
+        tables, compared = {"comparison": table}, 0
     for name in ("outcomes", "bands", "gate_curve"):
         tables[name] = _stacked([each.table(name) for each in results])
     if runs[0] and runs[1] and thresholds[0] is not None:
@@ -69,7 +77,7 @@ def analyse_change(
             for item in each.about["inputs"]
         ],
         "unpaired_because": pairs.why_not,
-        "pairs": len(pairs.new),
+        "pairs": compared,
         "threshold": threshold,
         "old_threshold": thresholds[0],
         "threshold_source": source,
@@ -78,6 +86,10 @@ def analyse_change(
     named = replace(results[1].settings, name=settings[1].name)
     result = Analysis(tables, named, about, results, results[1].task)
     caveats = [*_assumptions(*results), *(each for each, _ in differing), *partial(result)]
+    if compared < len(pairs.new):
+        shared = counted(len(pairs.new), result.words.item)
+        headline = f"The changes cover {compared:,} of the {shared} that both runs have."
+        caveats.append(Finding("caveat", "minor", headline, "Only one run judges the others."))
     result["findings"] = findings_table(change_findings(result, caveats), settings[1])
     return result
 
@@ -86,7 +98,7 @@ def _assumptions(old: Analysis, new: Analysis) -> list[Finding]:
     """The findings on the labels and the clusters, which the comparison rests on too."""
     found = {}
     for result, start in ((old, "In the old run: "), (new, "")):
-        for row in result["findings"].itertuples():
+        for row in rows_of(result["findings"]):
             if row.topic == "sample" or (row.topic == "cluster" and result is new):
                 detail = row.text.removeprefix(row.headline).strip()
                 found[row.verdict] = Finding(row.topic, row.verdict, start + row.headline, detail)
@@ -107,7 +119,7 @@ def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float
     for threshold in (settings.threshold, new.settings.threshold, old.settings.threshold):
         if threshold is not None:
             return threshold, "given"
-    for row in old.table("gate").itertuples():
+    for row in rows_of(old.table("gate")):
         if row.status in ("chosen", "likely") and np.isfinite(row.rounded):
             return row.rounded, "chosen"
     curve = old.table("gate_curve")
@@ -115,48 +127,45 @@ def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float
     if curve.empty:
         return None, "none"
     # Even with no gate in use, one at the median shows whether the scale has moved.
-    return float(curve["rounded"][(curve["coverage"] - 0.5).abs().idxmin()]), "median"
+    return float(curve["rounded"].iloc[int((curve["coverage"] - 0.5).abs().argmin())]), "median"
 
 
 def _pairs(runs: tuple[Run | None, ...]) -> pairing.Pairs:
     old, new = runs
     if old is None or new is None or old.scanned or new.scanned:
         return pairing.unpaired(f"pairing is limited to runs of {MOST_PAIRED:,} rows")
-    return pairing.pair(old.scored.calls, new.scored.calls)
+    return pairing.pair(old.calls, new.calls)
 
 
-def _compared(
-    runs: tuple[Run | None, ...],
-    results: tuple[Analysis, ...],
+def _paired(
+    old: Run,
+    new: Run,
     pairs: pairing.Pairs,
-    thresholds: tuple[float | None, ...],
-) -> dict[str, pd.DataFrame]:
-    old, new = runs
-    sides = list(map(_sides, runs, results, thresholds))
-    rows = {
-        name: (side.value, sides[1][name].value, significance.independent(side, sides[1][name]))
-        for name, side in sides[0].items()
-        if name in sides[1]
-    }
-    table = metrics.table(rows, results[1].glossary, paired=False)
-    if pairs.why_not or old is None or new is None:
-        return {"comparison": table}
+    thresholds: Sequence[float | None],
+    measured: Sequence[Mapping[str, Measured]],
+) -> tuple[dict[str, pd.DataFrame], int]:
+    """The tables on the items that both runs have and have judged, and how many those are."""
     weight = spurious_weight(new.tally, new.settings.no_truth_share)
-    both = [Release(run.scored.calls, run.scored.parts) for run in (old, new)]
-    how: dict[str, Any] = {"task": new.task, "cluster": new.cluster}
-    how["gates"] = [
-        metrics.Gate(threshold, run.tally.sign, weight)
-        for threshold, run in zip(thresholds, (old, new), strict=True)
-    ]
-    paired = metrics.compare_releases(both[0], both[1], pairs, **how)
-    tables = _changed(old, new, pairs)
+    before, after = (
+        GatedRun(x.task, x.calls, x.scored.parts, new.cluster, threshold, x.tally.sign, weight)
+        for x, threshold in zip((old, new), thresholds, strict=True)
+    )
+    pairs = metrics.judged_in_both(before, after, pairs)
+    untested = (
+        {
+            name: each[name]
+            for name in NO_PAIRED_TEST
+            if name in each and not np.isnan(each[name].value)
+        }
+        for each in measured
+    )
+    found = metrics.changes(before, after, pairs) | metrics.unpaired(*untested)
+    tables = {"comparison": metrics.table(found, glossary(new.task)), **_changed(old, new, pairs)}
     if new.by:
-        sliced = metrics.compare_slices(both[0], both[1], pairs, new.by, most=MOST_SLICES, **how)
+        sliced = metrics.by_slice(before, after, pairs, new.by, MOST_SLICES)
         tables["slice_comparison"] = sliced
         tables["slice_changes"] = _slice_changes(sliced, next(iter(new.task.metrics)))
-    # The few figures with no paired test keep their unpaired one.
-    rest = table[table["metric"].isin(("ece", "brier")) & table["difference"].notna()]
-    return {"comparison": pd.concat([paired, rest], ignore_index=True), **tables}
+    return tables, len(pairs.new)
 
 
 def _slice_changes(table: pd.DataFrame, headline: str) -> pd.DataFrame:
@@ -168,9 +177,7 @@ def _slice_changes(table: pd.DataFrame, headline: str) -> pd.DataFrame:
     return rows.sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def _sides(
-    run: Run | None, result: Analysis, threshold: float | None
-) -> dict[str, significance.Side]:
+def _measured(run: Run | None, result: Analysis, threshold: float | None) -> dict[str, Measured]:
     """Each figure with its own interval, the gate's being those at the shipped threshold."""
     gate = result.table("gate_curve")
     if run is not None and threshold is not None:
@@ -180,7 +187,7 @@ def _sides(
         # A summary knows only the thresholds on its curve.
         gate = gate[(gate["threshold"] == threshold) | (gate["rounded"] == threshold)].head(1)
     figures = Analysis(result | {"gate": gate}, result.settings, result.about).figures()
-    return {name: significance.Side(*row) for name, *row in figures.itertuples(index=False)}
+    return {name: Measured(*row) for name, *row in figures.itertuples(index=False)}
 
 
 def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -206,7 +213,7 @@ def _matching(old: Run, new: Run, threshold: float) -> pd.DataFrame:
 
 def _changed(old: Run, new: Run, pairs: pairing.Pairs) -> dict[str, pd.DataFrame]:
     """How many items got better and worse, and the clearest of each."""
-    before, after = old.scored.calls.take(pairs.old), new.scored.calls.take(pairs.new)
+    before, after = old.calls.take(pairs.old), new.calls.take(pairs.new)
     figure = new.task.item_figure
     if figure is None:
         codes = [outcome_codes(each) for each in (before, after)]

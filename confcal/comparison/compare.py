@@ -1,34 +1,28 @@
-"""`cc.compare`, for calls tables and for files."""
+"""`cc.compare`: the table of differences alone."""
 
-from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
+from confcal import tasks
+from confcal.analysis.loading import AnyRun, given
+from confcal.analysis.result import glossary
+from confcal.analysis.settings import RunOptions, RunSettings, flag
 from confcal.comparison import metrics, pairing
 from confcal.comparison.analyse import analyse_change
-from confcal.comparison.metrics import Gate, Release
-from confcal.core import columns, grouping
-from confcal.core.calls import PART_OF, outcome_codes, usual_cluster
+from confcal.comparison.figures import GatedRun
+from confcal.core.calls import OUTCOMES, PART_OF, direction, outcome_codes, usual_cluster
 from confcal.core.errors import InputError
-from confcal.core.grouping import By
 from confcal.core.memory import recall
+from confcal.tasks.task import Task
+
+_FOR_CALLS = ("run", "task", "by", "cluster", "independent", "threshold", "lower_is_surer")
 
 
-def compare(
-    old: Any,
-    new: Any,
-    *,
-    task: str | None = None,
-    by: By = None,
-    cluster: str | None = None,
-    threshold: float | None = None,
-    lower_is_surer: bool = False,
-    **options: Any,
-) -> pd.DataFrame:
+def compare(old: AnyRun, new: AnyRun, **options: Unpack[RunOptions]) -> pd.DataFrame:
     """How does each figure of the new release differ from the old one's?
 
-    Takes two calls tables, which remember their `task`, or two paths with any run settings.
+    Takes two calls tables, which remember their `task`, or whatever `load` takes or gives.
     Columns: `metric`, `old`, `new`, `difference`, its 95% interval, `p_value`, `z`, `verdict` and
     `paired`. With `by` there are rows for each slice of the new run.
 
@@ -39,34 +33,68 @@ def compare(
          metric  difference   p_value verdict
     0  accuracy    0.666667  0.007812  better
     """
-    if isinstance(old, str | Path):
-        options |= {"task": task, "by": by, "cluster": cluster, "threshold": threshold}
-        tables = analyse_change(old, new, lower_is_surer=lower_is_surer, **options)
-        return tables.get("slice_comparison", tables["comparison"])
-    if options:
-        raise InputError(f"{next(iter(options))}= applies to files; these calls are scored already")
-    old, new = columns.as_frame(old), columns.as_frame(new)
-    named = {task} if task else {name for each in (old, new) if (name := recall(each, "task"))}
-    if len(named) > 1:
-        raise InputError(f"these calls are of different tasks ({' and '.join(sorted(named))})")
-    if not named and PART_OF not in new and ("truth" in new or "der" in new):
-        raise InputError("these calls no longer say their task; name it, as in task='key'")
-    cluster = cluster or usual_cluster(new)
-    before, after = (_release(each, [*grouping.names(by), cluster]) for each in (old, new))
-    pairs = pairing.pair(before.calls, after.calls)
-    how: dict[str, Any] = {"task": next(iter(named), None), "cluster": cluster}
-    how["gates"] = [Gate(threshold, -1.0 if lower_is_surer else 1.0)] * 2
-    if not grouping.names(by):
-        return metrics.compare_releases(before, after, pairs, **how)
-    if pairs.why_not:
+    sides = [given(each, options) for each in (old, new)]
+    settings, tables = sides[1].settings, [x.tables.get(x.settings.run) for x in sides]
+    calls = [each for each in tables if each is not None and _is_calls(each, settings)]
+    if not calls:
+        result = analyse_change(old, new, **options)
+        return result.get("slice_comparison", result["comparison"])
+    if len(calls) == 1:
+        raise InputError("only one of these runs is a table of calls; give both in the same form")
+    for name in (name for name in settings.plain() if name not in _FOR_CALLS):
+        raise InputError(f"{flag(name)} applies to raw runs; these calls are scored already")
+    task = _task(calls, settings.task)
+    usual = usual_cluster(calls[1]) or usual_cluster(calls[0])
+    cluster = None if settings.independent else settings.cluster or usual
+    before, after = (
+        GatedRun(
+            task,
+            *_items_and_parts(each, [*settings.by, cluster]),
+            cluster,
+            settings.threshold,
+            direction(each, options.get("lower_is_surer")),
+        )
+        for each in calls
+    )
+    pairs = metrics.judged_in_both(before, after, pairing.pair(before.calls, after.calls))
+    if settings.by and pairs.why_not:
         raise InputError(f"slices are compared on paired items, but {pairs.why_not}")
-    return metrics.compare_slices(before, after, pairs, by, **how)
+    if settings.by:
+        return metrics.by_slice(before, after, pairs, settings.by)
+    table = metrics.table(metrics.changes(before, after, pairs), glossary(task))
+    table.attrs["unpaired_because"] = pairs.why_not
+    return table
 
 
-def _release(calls: pd.DataFrame, keys: list[str | None]) -> Release:
-    """Calls as a release; words or turns alone stand for the items that they are part of."""
+def _is_calls(table: pd.DataFrame, settings: RunSettings) -> bool:
+    """Whether a table has been scored. A raw run may have an `outcome` of its own."""
+    if "outcome" not in table or settings.correct:
+        return False
+    return bool(recall(table, "task") or table["outcome"].head(100).isin(OUTCOMES).all())
+
+
+def _task(calls: list[pd.DataFrame], named: str | None) -> Task:
+    if named:
+        return tasks.load(named)
+    names = {name for each in calls if (name := recall(each, "task"))}
+    if len(names) > 1:
+        raise InputError(f"these calls are of different tasks ({' and '.join(sorted(names))})")
+    # A table may come from anywhere, so what it remembers must not name code to import.
+    if names - {*tasks.TASKS} or not (names or PART_OF in calls[1] or _only_verdicts(calls[1])):
+        raise InputError("these calls do not say which task they are of; name it, as in task='key'")
+    return tasks.load(next(iter(names), None))
+
+
+def _only_verdicts(calls: pd.DataFrame) -> bool:
+    return not {"truth", "der"}.intersection(calls.columns)
+
+
+def _items_and_parts(
+    calls: pd.DataFrame, keys: list[str | None]
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Words or turns alone stand for the items that they are part of."""
     outcome_codes(calls)
     if PART_OF not in calls:
-        return Release(calls)
+        return calls, None
     items = calls[list(dict.fromkeys([PART_OF, *filter(None, keys)]))].drop_duplicates(PART_OF)
-    return Release(items.assign(id=items[PART_OF]), calls)
+    return items.assign(id=items[PART_OF]), calls

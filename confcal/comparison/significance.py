@@ -11,7 +11,7 @@ from confcal.core.arrays import Floats, divide, inner
 _Z = float(-special.ndtri(intervals.ALPHA / 2))
 
 
-class Side(NamedTuple):
+class Measured(NamedTuple):
     """One release's figure and interval and, for pairing, how far each unit moves it."""
 
     value: float
@@ -29,14 +29,17 @@ class Difference(NamedTuple):
     p: float = np.nan
 
 
-def _reach(old: Side, new: Side, correlation: float) -> tuple[float, float]:
+NO_CHANGE = Difference(0.0, 0.0, 0.0, 1.0)
+
+
+def _reach(old: Measured, new: Measured, correlation: float) -> tuple[float, float]:
     """How far the difference may lie below and above, from each side's own lopsided interval."""
     a = np.array([new.value - new.low, new.high - new.value])
     b = np.array([old.high - old.value, old.value - old.low])
     return tuple(np.sqrt(np.maximum(a * a + b * b - 2 * correlation * a * b, 0.0)))
 
 
-def independent(old: Side, new: Side) -> Difference:
+def independent(old: Measured, new: Measured) -> Difference:
     """For runs on different items, from their intervals alone."""
     change, (down, up) = new.value - old.value, _reach(old, new, 0.0)
     z = _Z * divide(change, down if change > 0 else up)
@@ -44,7 +47,12 @@ def independent(old: Side, new: Side) -> Difference:
 
 
 def paired(
-    old: Side, new: Side, sizes: Floats, degrees: float | None = None, *, skewed: bool = False
+    old: Measured,
+    new: Measured,
+    sizes: Floats,
+    degrees: float | None = None,
+    *,
+    skewed: bool = False,
 ) -> Difference:
     """For runs on the same units, `sizes` saying how many each entry of `moves` stands for.
 
@@ -58,7 +66,7 @@ def paired(
     # Identical runs can differ by rounding, as sums are taken in another order.
     alike = np.allclose(old[:3], new[:3], rtol=1e-9, atol=0, equal_nan=True)
     if alike and squares[2] <= 1e-24 * squares[0]:
-        return Difference(0.0, 0.0, 0.0, 1.0)
+        return NO_CHANGE
     if units < 2:
         return Difference()
     degrees = units - 1 if degrees is None else max(1.0, degrees)
@@ -89,7 +97,7 @@ def mcnemar(fixed: float, broken: float, n: float) -> Difference:
     """For a share of the same `n` independent items, from those that changed each way."""
     changed = fixed + broken
     if not changed:
-        return Difference(0.0, 0.0, 0.0, 1.0)
+        return NO_CHANGE
     fewer = min(fixed, broken)
     p = min(1.0, 2 * special.betainc(changed - fewer, fewer + 1, 0.5))
     # The exact interval agrees with the test but takes the number changed as fixed. Bonett and

@@ -223,6 +223,14 @@ def test_both_sides_of_a_comparison_take_the_grouping_that_either_shows(saved, o
         assert (old == (new[::-1] if other == lacks else new)).all()
 
 
+def test_loaded_runs_are_clustered_alike_for_a_comparison_and_stay_as_they_were():
+    run, group = grouped()
+    frames = run, run.assign(lot=group, correct=run.correct | (run.id % 9 == 0))
+    old, new = map(cc.load, frames)
+    assert_same_figures(cc.analyse_change(old, new), cc.analyse_change(*frames))
+    assert (old.cluster, new.cluster) == (None, "lot") and "lot" not in old.calls
+
+
 def test_a_comparison_stops_where_one_side_cannot_be_grouped(saved):
     run, group = grouped()
     paths = saved(run.assign(id=run.id + 5000), "a.csv"), saved(run.assign(lot=group), "b.csv")

@@ -127,7 +127,10 @@ def test_a_large_error_that_both_runs_share_does_not_hide_a_steady_gain():
 
 
 def test_unpaired_symmetric_intervals_give_the_z_test():
-    old, new = significance.Side(1, 1 - 0.588, 1.588), significance.Side(2, 2 - 0.784, 2.784)
+    old, new = (
+        significance.Measured(1, 1 - 0.588, 1.588),
+        significance.Measured(2, 2 - 0.784, 2.784),
+    )
     found = significance.independent(old, new)
     assert found == pytest.approx((0.02, 1.98, 2, 2 * stats.norm.sf(2)), rel=1e-3)
 
@@ -169,3 +172,37 @@ def test_calls_of_different_tasks_are_refused():
     run = pd.DataFrame({"truth": [120], "prediction": [120]})
     with pytest.raises(cc.InputError, match="different tasks"):
         cc.compare(cc.tempo.score(run), cc.regression.score(run))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("form", [cc.calls, cc.load, lambda run: run])
+def test_losing_the_verdicts_of_unsure_answers_is_no_change(form, order):
+    rng = np.random.default_rng(0)
+    run = pd.DataFrame({"id": range(600), "confidence": rng.random(600)})
+    run["correct"] = (rng.random(600) < run.confidence).astype(float)
+    runs = [run, run.assign(correct=run.correct.where(run.confidence > 0.7))][::order]
+    table = compared(*map(form, runs), threshold=0.5).query("paired").dropna(subset="old")
+    assert set(table.verdict) == {"same"}
+    assert table.old["accuracy"] == pytest.approx(run.correct[run.confidence > 0.7].mean())
+    if order == 1:
+        change = cc.analyse_change(*runs)
+        assert change["left_out"].n.sum() == 600 - change.about["pairs"] > 300
+
+
+def test_files_raw_tables_loaded_runs_and_calls_compare_alike():
+    settings = examples.settings("key") | {"by": (), "threshold": 0.75}
+    old = settings.pop("run")
+    paths = old, old.with_name("loops-1.1.csv")
+    expected, loaded = cc.compare(*paths, **settings), [cc.load(x, **settings) for x in paths]
+    pd.testing.assert_frame_equal(cc.compare(*map(cc.read, paths), **settings), expected)
+    pd.testing.assert_frame_equal(cc.compare(*loaded), expected)
+    of_calls = cc.compare(*(each.calls for each in loaded), threshold=0.75)
+    pd.testing.assert_frame_equal(of_calls, expected[expected.paired])
+
+
+def test_calls_are_not_compared_with_a_raw_run_or_scored_again():
+    run = pd.DataFrame({"truth": [120], "prediction": [120]})
+    with pytest.raises(cc.InputError, match="only one of these"):
+        cc.compare(cc.tempo.score(run), run, task="tempo")
+    with pytest.raises(cc.InputError, match="tolerance= applies to raw runs"):
+        cc.compare(cc.tempo.score(run), cc.tempo.score(run), tolerance=0.1)
