@@ -10,6 +10,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that `confcal --help` does not wait for pandas.
 _MODULES = {
     "charts": "charts",
+    "chapters": "analysis.chapters",
+    "change_chapters": "comparison.chapters",
     "examples": "examples",
     **{task: f"tasks.{task}" for task in TASKS if task != "judged"},
 }

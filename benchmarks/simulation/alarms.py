@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.simulation.study import RARE, Case, Study
 from benchmarks.simulation.worlds import World, each_world, framed, level, packs_of
-from confcal.confidence.bands import shape
+from confcal.confidence.bands import band_limits, shape
 from confcal.confidence.discrimination import auroc
 from confcal.confidence.slices import p_values
 from confcal.confidence.tally.tables import split
@@ -15,7 +15,8 @@ from confcal.confidence.tally.tables import split
 
 def _shape(world, rng):
     def verdict(chance):
-        return shape(replace(world, chance=chance).tally(rng), 10).verdict
+        tally = replace(world, chance=chance).tally(rng)
+        return shape(tally, band_limits(tally, 10)[0]).verdict
 
     trends = ("rises", "falls", "non-monotone")
     return {

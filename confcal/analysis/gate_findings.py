@@ -7,7 +7,7 @@ import numpy as np
 from confcal.analysis.result import Analysis
 from confcal.confidence.tally import Tally
 from confcal.core.labels import Words
-from confcal.core.text import Finding, counted, exact, measured, number, percent, plural
+from confcal.core.text import Finding, counted, exact, labellable, measured, number, percent, plural
 
 
 def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> list[Finding]:
@@ -26,6 +26,7 @@ def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> lis
         detail = ledger(row)
         if sample and sample.verdict == "unfair":
             headline = f"These labels cannot price the gate at {exact(row.threshold)}."
+            share = f"{percent(row.coverage)} of the {plural(labellable(words.answer))}"
             detail = f"It keeps {share} that are labelled, and these figures are theirs. {detail}"
         elif sample:
             precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
@@ -61,12 +62,16 @@ def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> lis
             detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated."
             detail += f" {ledger(row)}" if gated else ""
         if sample:
-            headline = f"{headline[:-1]}, on the labelled {plural(words.answer)} only."
+            headline = f"{headline[:-1]}, on the {_labelled(words)} only."
         found.append(Finding("cost", row.status, headline, detail))
     return found
 
 
 _PROMISE = "The target holds with 95% confidence on data like this run's."
+
+
+def _labelled(words: Words) -> str:
+    return f"labelled {plural(labellable(words.answer))}"
 
 
 def _target(row: Any) -> str:
@@ -104,13 +109,13 @@ def _likely(topic: str, row: Any, words: Words, ledger: str) -> Finding:
 
 def _no_gate(topic: str, row: Any, words: Words) -> Finding:
     if row.status == "unfair_sample":
-        detail = f"The labelled {plural(words.answer)} are no fair sample of those it would keep."
+        detail = f"The {_labelled(words)} are no fair sample of those it would keep."
         return Finding(topic, row.status, "No gate can be promised from these labels.", detail)
     target = _target(row)
     best = f"The best gate reaches {percent(row.best_precision, 1)} on this run"
     if row.status == "needs_labels":
         headline = f"No gate is shown to give {target} precision yet."
-        more = counted(row.labels_needed, f"more labelled {words.answer}")
+        more = counted(row.labels_needed, f"more labelled {labellable(words.answer)}")
         detail = f"{best}, on too few answers to be sure. "
         detail += f"If that holds up, about {more} would give even odds of showing it."
     elif row.status == "one_cluster":
@@ -139,7 +144,7 @@ def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
     # Lead with the gate that best separates right from erring answers, a promised one if any is.
     promised = menu["status"] == "chosen"
     menu = menu[promised] if promised.any() else menu
-    row = menu.loc[(menu["correct_kept"] + menu["errors_removed"]).idxmax()]
+    row = menu.iloc[int((menu["correct_kept"] + menu["errors_removed"]).argmax())]
     if row.status == "likely":
         return _likely("gate", row, words, _ledger(row, tally, words, ungated))
     headline = f"A gate at {exact(row.rounded)} would give at least {_target(row)} precision."

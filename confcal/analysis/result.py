@@ -5,6 +5,7 @@ import json
 import platform
 from collections.abc import Mapping, Sequence
 from functools import partial
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ import pandas as pd
 from confcal import __version__, formats, tasks
 from confcal.analysis.settings import RunSettings
 from confcal.core import saved_files
+from confcal.core.columns import rows_of
 from confcal.core.labels import Metric, Words
-from confcal.core.text import Finding
+from confcal.core.text import Finding, printable
 from confcal.tasks.task import Task
 
 FORMAT = 1
@@ -24,7 +26,9 @@ FORMAT = 1
 _score = partial(Metric, rests_on="confidences", top=1)
 _share = partial(Metric, rests_on="confidences", average="share")
 CONFIDENCE_METRICS = {
-    "auroc": _score("AUROC", "number", "higher", "How often a right answer outscores a wrong one."),
+    "auroc": _score(
+        "AUROC", "number", "higher", "How often it is surer of a right answer than a wrong one."
+    ),
     "auroc_with_spurious": _score(
         "AUROC with spurious", "number", "higher", "The same, counting spurious answers as wrong."
     ),
@@ -70,7 +74,44 @@ class Analysis(dict[str, pd.DataFrame]):
         self.task = task or tasks.stored(settings.task, about)
 
     def __repr__(self) -> str:
-        return f"<Analysis of {self.settings.title!r}: {', '.join(self)}>"
+        lines = [f"Analysis of {self.settings.title!r}"]
+        lines += [f"- {each.headline} {each.detail}".strip() for each in self.findings]
+        return "\n".join(map(printable, [*lines, f"Tables: {', '.join(self)}"]))
+
+    def _repr_html_(self) -> str:
+        findings = "".join(
+            f"<li><b>{escape(each.headline)}</b> {escape(each.detail)}</li>"
+            for each in self.findings
+        )
+        # The classes keep Jupyter from reading text between dollar signs as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>Analysis of <b>{escape(self.settings.title)}</b></p><ul>{findings}</ul>"
+            f"<p><small>Tables: {escape(', '.join(self))}</small></p></div>"
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The rows of the table `findings`, the ones that matter most first."""
+        return [
+            Finding(x.topic, x.verdict, x.headline, x.text.removeprefix(x.headline).strip())
+            for x in rows_of(self.table("findings"))
+        ]
+
+    @property
+    def compares(self) -> bool:
+        """Whether it is of a change between releases."""
+        return "names" in self.about
+
+    @property
+    def with_spurious(self) -> bool:
+        """Whether the bands and the ROC count spurious answers as wrong, as for words and turns."""
+        return bool(self.about["with_spurious"])
+
+    @property
+    def edited(self) -> list[str]:
+        """The tables that a notebook made otherwise than the settings would."""
+        return list(self.about.get("edited", ()))
 
     @property
     def words(self) -> Words:
@@ -95,7 +136,7 @@ class Analysis(dict[str, pd.DataFrame]):
             if table == "metrics" or row["metric"] in CONFIDENCE_METRICS
         }
         for suffix in ("", "_with_spurious"):
-            for row in self.table(f"discrimination{suffix}").itertuples():
+            for row in rows_of(self.table(f"discrimination{suffix}")):
                 rows[f"auroc{suffix}"] = [row.auroc, row.ci_low, row.ci_high]
         for gate in self.table("gate").to_dict("records"):
             for name in GATE_METRICS:

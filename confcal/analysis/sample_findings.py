@@ -7,7 +7,7 @@ from confcal.confidence import fair_sample
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.tables import whole
 from confcal.core.calls import UNJUDGED, judge, outcome_codes
-from confcal.core.text import Finding, exact, percent, plural
+from confcal.core.text import Finding, exact, labellable, percent, plural
 
 # In a run that is known to be unfair, it takes less to doubt the answers that a gate keeps.
 DOUBT = 0.02
@@ -23,7 +23,7 @@ def sample_finding(run: Run, unit: str) -> Finding | None:
         kept = fair_sample.gap(tally, low, DOUBT if overall else fair_sample.LEVEL)
     if (gap := overall or kept) is None:
         return None
-    units, side = plural(unit), "under" if tally.sign > 0 else "over"
+    units, side = plural(labellable(unit)), "under" if tally.sign > 0 else "over"
     detail = (
         f"{'' if overall else 'Among those that the gate keeps, '}{percent(gap.labelled)} of the "
         f"labelled {units} have a confidence {side} {exact(tally.confidence(gap.score))}, "

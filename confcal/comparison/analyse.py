@@ -8,8 +8,9 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from confcal.analysis.analyse import shown_rows, with_rounded
+from confcal.analysis.chapters.gate import with_rounded
 from confcal.analysis.draft import log
+from confcal.analysis.items import shown_rows
 from confcal.analysis.loading import AnyRun, given
 from confcal.analysis.result import Analysis, findings_table, glossary
 from confcal.analysis.run import Run

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from confcal.analysis.result import Analysis
+from confcal.core.columns import rows_of
 from confcal.core.grouping import slice_names
 from confcal.core.labels import Metric
-from confcal.core.text import Finding, amount, counted, exact, percent, plural, shift
+from confcal.core.text import Finding, amount, counted, exact, outscores, percent, plural, shift
 
 _HOW = {
     "better": "is better",
@@ -20,7 +21,7 @@ _HOW = {
 
 def change_findings(result: Analysis, caveats: list[Finding]) -> list[Finding]:
     """Any serious caveat, the shipped gate, the answers, the ranking, the items and the pairing."""
-    rows = {row.metric: row for row in result["comparison"].itertuples()}
+    rows = {row.metric: row for row in rows_of(result["comparison"])}
     metrics = result.glossary
     headline = next(iter(metrics))
     answers = Finding(
@@ -87,7 +88,7 @@ def _gate(result: Analysis, rows: dict[str, Any]) -> Finding | None:
         verdict, what = "unclear", "shows no clear change"
     else:
         verdict, what = "undefined", "has too little behind it to compare"
-    for row in result.table("matching_gate").itertuples() if verdict == "worse" else ():
+    for row in rows_of(result.table("matching_gate")) if verdict == "worse" else ():
         if not np.isclose(row.precision, precision.new):
             detail += (
                 f" To keep about as many {answers} as before, move it to {exact(row.rounded)}, "
@@ -105,7 +106,8 @@ def _ranking(result: Analysis, rows: dict[str, Any]) -> Finding | None:
         return None
     moved = _movement(row, result.glossary["auroc"]._replace(unit="percent"))
     wrong = "wrong or spurious" if joined else "wrong"
-    detail = f"How often a right {result.words.answer} outscores a {wrong} one {moved}."
+    beats = outscores(result.settings.lower_is_surer)
+    detail = f"How often a right {result.words.answer} {beats} a {wrong} one {moved}."
     if row.verdict == "worse" and "augrc" in rows and rows["augrc"].verdict == "better":
         detail += " Gates still leave less risk overall, as when easily spotted errors are fixed."
     return Finding("ranking", row.verdict, f"The confidence's ranking {_HOW[row.verdict]}.", detail)

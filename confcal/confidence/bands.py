@@ -94,9 +94,8 @@ class Shape(NamedTuple):
     fall: tuple[int, int] | None = None
 
 
-def shape(tally: Tally, groups: int) -> Shape:
+def shape(tally: Tally, lows: Floats) -> Shape:
     """Test every pair of bands of a two-sided tally both ways, correcting for their number."""
-    lows, _ = band_limits(tally, groups)
     if len(lows) < 2:
         return Shape("inconclusive")
     level = intervals.ALPHA / (len(lows) * (len(lows) - 1))

@@ -44,10 +44,20 @@ class Column(NamedTuple):
     unit: Literal["number", "percent", "confidence", "exact", "p", "row"] = "number"
     # The columns that hold the ends of its 95% interval.
     interval: tuple[str, str] | None = None
+    # It is left out where that column has no value.
+    needs: str | None = None
+
+    @classmethod
+    def plain(cls, name: object) -> "Column":
+        """For a column that nobody has declared: its name, over plain numbers."""
+        words = str(name).replace("_", " ")
+        return cls(words[:1].upper() + words[1:])
 
 
 CI = ("ci_low", "ci_high")
 COUNT, TRUTH, PREDICTION = Column("Count"), Column("Truth"), Column("Prediction")
+CONFIDENCE, GATE = Column("Confidence", "confidence"), Column("Gate", "confidence")
+AUROC = Column("AUROC", "percent", CI)
 LIMITS = {"low": Column("From", "confidence"), "high": Column("To", "confidence")}
 
 

@@ -124,6 +124,21 @@ def plural(noun: str) -> str:
     return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+def labellable(noun: str) -> str:
+    """A noun that can follow "labelled", which a classifier's "label" cannot."""
+    return "answer" if noun == "label" else noun
+
+
+def outscores(lower_is_surer: bool) -> str:
+    """What a right answer should do to a wrong one."""
+    return "is rated surer than" if lower_is_surer else "outscores"
+
+
+def printable(text: str) -> str:
+    """Users' text with no control codes to reach a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
 def natural(name: str) -> tuple[list[str], str]:
     """A sort key under which 1.9 comes before 1.10."""
     return [part.zfill(30) for part in re.split("([0-9]+)", name)], name

@@ -8,7 +8,7 @@ from IPython.display import display
 from confcal.core.columns import rows_of
 from confcal.core.text import counted, measured
 from confcal.releases.summary import standing
-from confcal.reporting.page import masthead, part
+from confcal.reporting.parts import masthead, part
 from confcal.reporting.tables import Cells
 
 

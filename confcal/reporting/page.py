@@ -1,24 +1,34 @@
-"""What a report's notebook shows: findings, figures and tables. Users' text is always escaped."""
+"""What a report's notebook shows: findings, figures and tables."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
-from urllib.parse import quote
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
 
-import numpy as np
+import altair as alt
 import pandas as pd
-from IPython.display import HTML, display
-from jinja2 import Environment
+from IPython import get_ipython
+from IPython.display import DisplayHandle, Markdown, display
 
-from confcal import charts
+from confcal import charts, tasks
+from confcal.analysis import chapters as run_chapters
+from confcal.analysis.analyse import analysed, complete
+from confcal.analysis.chapter import Chapter
 from confcal.analysis.result import Analysis
+from confcal.analysis.run import Run
 from confcal.analysis.settings import PATHS, flag
-from confcal.charts.marks import INFINITIES
-from confcal.core.text import counted, exact, measured, number, percent, plural
-from confcal.reporting.export import asset
+from confcal.comparison import chapters as change_chapters
+from confcal.core.columns import Table, as_frame
+from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.core.labels import Column
+from confcal.core.memory import is_memory
+from confcal.core.text import counted, outscores, plural
+from confcal.reporting import parts
 from confcal.reporting.kernel_process import SUMMARY
-from confcal.reporting.views import view
+from confcal.reporting.parts import part
+from confcal.reporting.views import applies, sections, view
+from confcal.tasks.section import Section
 
+Chart: TypeAlias = alt.TopLevelMixin | Callable[..., object]
 # The findings that open a report in full, and what each is about.
 LEADING = {
     "sample": "Labels",
@@ -33,61 +43,34 @@ LEADING = {
     "pairing": "Pairing",
     "caveat": "Caution",
 }
-# Of more metrics than this, only the first few are in full view.
-MOST_METRICS, LEADING_METRICS = 10, 4
-_GOOD = ("better than chance", "chosen", "rises", "better", "pass")
-_BAD = (
-    *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
-    *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
-    *("ranks worse", "gate weaker", "both", "serious", "unfair"),
-)
-_DOUBTFUL = (
-    *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
-    *("likely", "suggested", "fair where kept", "unfair_sample", "out of date"),
-)
-TONES = (
-    dict.fromkeys(_GOOD, "good") | dict.fromkeys(_BAD, "bad") | dict.fromkeys(_DOUBTFUL, "unsure")
-)
-
-
-@cache
-def _macros() -> Any:
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["link"] = quote
-    environment.globals["tones"] = TONES
-    return environment.from_string(asset("parts.html.j2")).module
-
-
-def part(name: str, *arguments: Any, **keywords: Any) -> None:
-    """Display one macro of the page's parts."""
-    display(HTML(f'<div class="cc">{getattr(_macros(), name)(*arguments, **keywords)}</div>'))
-
-
-def draw(chart: Callable[..., Any], table: pd.DataFrame, **options: Any) -> None:
-    """Display a chart of one of our tables."""
-    display(chart(table, **options))
-
-
-def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -> None:
-    """The top of a page. It carries the parts' style, so that they look right in Jupyter too."""
-    part("masthead", kind, title, facts, note, asset("parts.css"))
 
 
 class Page:
     """Shows one analysis, a call to a cell. What does not apply to the run is passed over."""
 
-    def __init__(self, result: Analysis) -> None:
-        self.result = result
-        display({SUMMARY: result.to_json(), "text/plain": ""}, raw=True)
-        self.answers = plural(result.words.answer)
-        self.findings = [
-            row._asdict() | {"detail": row.text.removeprefix(row.headline).strip()}
-            for row in result["findings"].itertuples()
-        ]
+    def __init__(self, result: Run | Analysis) -> None:
+        self._run = result if isinstance(result, Run) else None
+        self.result = analysed(result) if isinstance(result, Run) else result
+        self.answers = plural(self.result.words.answer)
+        self._standard = dict(self.result)
+        self._top: DisplayHandle | None = None
+        # The command that runs the notebook saves this output as the JSON summary.
+        self._json = display(self._summary(), raw=True, display_id=True) if get_ipython() else None
+
+    def _summary(self) -> dict[str, str]:
+        return {SUMMARY: self.result.to_json(), "text/plain": ""}
+
+    @property
+    def findings(self) -> list[dict[str, str]]:
+        """Each finding's `topic`, `verdict`, `headline` and `detail`, and its whole `text`."""
+        rows = zip(self.result.findings, self.result["findings"]["text"], strict=True)
+        return [each._asdict() | {"text": text} for each, text in rows]
 
     @property
     def threshold(self) -> float | None:
         """The gate that the page opens at: the given or chosen one, or else wide open."""
+        if self.result.compares:
+            return self.result.about["threshold"]
         gates = pd.concat([self.result[name]["threshold"] for name in ("gate", "gate_curve")])
         return next(iter(gates.dropna()), None)
 
@@ -95,116 +78,131 @@ class Page:
         """The run's name, its findings, and the count of each outcome."""
         result, about = self.result, self.result.about
         kind, counts = result.task.title, result["outcomes"]
-        if "names" in about:
+        if result.compares:
             title = " → ".join(about["names"])
             title = f"{result.settings.name}: {title}" if result.settings.name else title
             pairs = f"{counted(about['pairs'], result.words.item)} paired"
             facts = ["unpaired" if about["unpaired_because"] else pairs]
-            masthead(f"comparison · {kind}", title, facts, result.settings.note)
+            parts.masthead(f"comparison · {kind}", title, facts, result.settings.note)
         else:
             facts = [about["inputs"][0]["name"], counted(counts["n"].sum(), about["unit"])]
             facts += [f"clustered by {about['cluster']}"] if about.get("cluster") else []
-            masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
+            parts.masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
         if len(result.table("checks")):
             part("checks", result["checks"].to_dict("records"))
-        part("summary", self.findings, LEADING)
-        if "names" not in about:
+        self._top = display(parts.html("summary", result.findings, LEADING), display_id=True)
+        if not result.compares:
             part("outcomes", counts.to_dict("records"), plural(about["unit"]))
-        part("notes", [x for x in self.findings if x["topic"] == "note" and x["verdict"] != "cut"])
+        part("notes", [x for x in result.findings if x.topic == "note" and x.verdict != "cut"])
+
+    def show(self, chapter: Chapter, **tables: pd.DataFrame) -> None:
+        """One of `cc.chapters`: its question, its findings and its sections.
+
+        A table given by keyword takes the place of the report's own, in the findings and the JSON
+        summary too. One that cannot, such as a table of slices, is shown after the report's own.
+        """
+        extra = self._adopt(chapter, tables)
+        display(Markdown(f"## {chapter.question}\n\n{chapter.introduction}".strip()))
+        otherwise = chapter.otherwise if self.result.table(chapter.unless).empty else ""
+        self.answer(*chapter.topics, otherwise=otherwise)
+        if chapter.slider:
+            self.slider()
+        for section in (each for each in chapter.sections if each.question):
+            caption = section.caption.replace("$answers", self.answers)
+            caption = caption.replace("$outscores", outscores(self.result.settings.lower_is_surer))
+            self._section(replace(section, caption=caption))
+        for name, table in extra.items():
+            section = self._declared(name)
+            title = f"{section.question or section.terminal}, as made in the notebook"
+            self._section(replace(section, question=title, caption="", numbers=None), table)
+
+    def _adopt(
+        self, chapter: Chapter, tables: Mapping[str, pd.DataFrame]
+    ) -> dict[str, pd.DataFrame]:
+        """Analyse again with those that differ from the report's. Gives those that do not fit."""
+        result, run, extra, changed = self.result, self._run, {}, False
+        for name, table in tables.items():
+            if name not in chapter.editable:
+                takes = listed(chapter.editable) or "no table"
+                raise InputError(
+                    f"this chapter takes {takes}, and not {quoted(name)}; the rest follow the "
+                    "options of cc.load, and page.table and page.figure show any table"
+                )
+            if run is None:
+                raise InputError("to change a table, make the page from a run: cc.Page(run)")
+            if table.equals(result[name]):
+                continue
+            if table.columns.equals(result[name].columns) and chapter.fits(run, table):
+                result[name], changed = table, True
+                edited = {*result.edited, name}
+                result.about["edited"] = sorted(
+                    x for x in edited if not result[x].equals(self._standard[x])
+                )
+            else:
+                extra[name] = table
+        if changed and run:
+            complete(result, run)
+            if self._top:
+                self._top.update(parts.html("summary", result.findings, LEADING))
+            self._hand_back()
+        return extra
+
+    def _hand_back(self) -> None:
+        if self._json:
+            self._json.update(self._summary(), raw=True)
 
     def answer(self, *topics: str, otherwise: str = "") -> None:
-        """A section's findings, or the line that says why it has none."""
-        part(
-            "answer",
-            [x for topic in topics for x in self.findings if x["topic"] == topic],
-            otherwise,
-        )
+        """The findings on these topics, or the line that says why there are none."""
+        findings = self.result.findings
+        part("answer", [x for topic in topics for x in findings if x.topic == topic], otherwise)
 
     def figure(
         self,
         title: str,
-        chart: Callable[..., Any] | None,
-        table: str,
-        reading: str,
+        chart: Chart | None,
+        table: str | Table | None = None,
+        reading: str = "",
         *,
-        behind: str | None = None,
-        **options: Any,
+        behind: str | Table | None = None,
+        columns: Mapping[str, Column] | None = None,
+        **options: object,
     ) -> None:
-        """A chart of the named table, how to read it, and that table folded away beneath.
+        """A chart, how to read it, and its table folded away beneath.
 
-        `behind` names another table to fold away there, or none if it is empty.
+        `chart` is a chart, or a function of the table and the `options`. `table` is a table or
+        the name of one. `behind` is another to fold away there, or "" for none. `columns` picks
+        and labels the columns; without it, a table of your own shows them all as they are.
         """
-        rows = self.result.table(table)
-        # The slices' table also holds the task's metric, so it is worth showing with no AUROC.
-        figures = rows.get("auroc" if chart else "", rows.get("value", rows))
-        if rows.empty or figures.isna().all(axis=None):
+        section, rows = self._found(table, chart)
+        section = replace(section, question=title, caption=reading)
+        if columns:
+            hidden = {name: None for name in rows.columns if name not in columns}
+            section = replace(section, columns={**columns, **hidden})
+        if table is not None and not applies(section, rows):
             return
-        part("title", title)
-        if chart is not None:
-            draw(chart, rows, **options)
-        if table == "alignment":
-            part("alignment", [(key, words.to_dict("records")) for key, words in _items(rows)])
-            part("caption", reading)
-        elif table == "metrics" and len(rows) > MOST_METRICS:
-            cells = view(self.result, table)[0]
-            first, rest = (
-                cells._replace(rows=cells.rows[at], meanings=cells.meanings[at])
-                for at in (slice(LEADING_METRICS), slice(LEADING_METRICS, None))
-            )
-            part("table", first)
-            part("more", f"{len(rest.rows)} more metrics", rest)
-        elif chart is None:
-            part("table", *view(self.result, table, 200 if table == "mistakes" else 30))
-            part("caption", reading)
-        else:
-            name = table if behind is None else behind
-            part("caption", reading, *(view(self.result, name) if name else ()))
+        folded = (section, rows) if behind is None else self._found(behind)
+        self._exhibit(section, rows, chart, options, folded)
 
-    def table(self, title: str, name: str, reading: str = "") -> None:
-        """The named table, in full view."""
-        rows = self.result.table(name)
-        if "rounded" not in rows or rows["rounded"].notna().any():
-            self.figure(title, None, name, reading)
+    def table(
+        self,
+        title: str,
+        name: str | Table,
+        reading: str = "",
+        *,
+        columns: Mapping[str, Column] | None = None,
+    ) -> None:
+        """A table, or the one of that name, in full view. `columns` is as for `figure`."""
+        self.figure(title, None, name, reading, columns=columns)
 
     def task_figures(self) -> None:
-        """The exhibits that belong to this run's task."""
-        for each in self.result.task.sections:
-            chart = getattr(charts, each.chart) if isinstance(each.chart, str) else each.chart
-            self.figure(each.question, chart, each.table, each.caption)
-        part("notes", [each for each in self.findings if each["verdict"] == "cut"])
+        """The sections that belong to this run's task."""
+        for section in self.result.task.sections:
+            self._section(section)
+        part("notes", [each for each in self.result.findings if each.verdict == "cut"])
 
     def slider(self) -> None:
         """A threshold to drag, with the counts that each position keeps and removes."""
-        curve = self.result["gate_curve"]
-        if curve.empty:
-            return
-        stops = [self._stop(row) for row in curve.itertuples()]
-        start = int(np.argmax(curve["threshold"] == self.threshold))
-        # The loosest gate keeps everything, so its counts are the totals.
-        kinds = [
-            (name, f"{label} {self.answers}", stops[0][f"{name}_kept"])
-            for name, label in (("correct", "Right"), ("wrong", "Wrong"), ("spurious", "Spurious"))
-            if stops[0][f"{name}_kept"]
-        ]
-        rule = "at most" if self.result.settings.lower_is_surer else "at least"
-        data = {"fields": list(stops[0]), "stops": [list(stop.values()) for stop in stops]}
-        part("slider", data, stops[start], start, kinds, rule, self.answers)
-
-    @staticmethod
-    def _stop(row: Any) -> dict[str, Any]:
-        interval = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
-        return {
-            "threshold": INFINITIES.get(row.threshold, row.threshold),
-            "gate": exact(row.rounded),
-            "precision": interval,
-            "coverage": percent(row.coverage),
-            "correct_kept": row.kept_exact,
-            "wrong_kept": row.kept_true - row.kept_exact,
-            "spurious_kept": row.kept_spurious,
-            "correct_removed": row.lost_correct,
-            "wrong_removed": row.removed_wrong,
-            "spurious_removed": row.removed_spurious,
-        }
+        parts.slider(self.result, self.threshold)
 
     def footer(self) -> None:
         """What the page was made from: inputs and their hashes, settings and versions."""
@@ -214,13 +212,75 @@ class Page:
                 if name not in (*PATHS, "note", "name"):
                     words.append(flag(name) if each is True else f"{flag(name)} {each}")
         versions = ", ".join(f"{name} {version}" for name, version in about["versions"].items())
-        part("footer", about["inputs"], " ".join(words) or "the defaults", versions)
+        settings = " ".join(words) or "the defaults"
+        part("footer", about["inputs"], settings, self.result.edited, versions)
+        # A notebook may have put tables of its own into the result.
+        self._hand_back()
 
+    def _declared(self, name: str, *, charted: bool = False) -> Section:
+        """How the table of that name is shown. A name that no analysis has is an error."""
+        if found := [each for each in sections(self.result) if each.table == name]:
+            return next((each for each in found if bool(each.chart) == charted), found[0])
+        if name not in self.result:
+            chapters = (*run_chapters.CHAPTERS, *change_chapters.CHAPTERS)
+            declared = [x.sections for x in chapters] + [
+                tasks.load(x).sections for x in tasks.TASKS
+            ]
+            known = [*self.result, *(each.table for some in declared for each in some)]
+            if name not in known:
+                raise InputError(f"there is no table {quoted(name)}{suggestion(name, known)}")
+        return Section("", name)
 
-def _items(alignment: pd.DataFrame) -> Any:
-    sureness = [None if np.isnan(x) else number(x, 3) for x in alignment["confidence"]]
-    return (
-        alignment.fillna({"truth": "", "prediction": ""})
-        .assign(confidence=sureness)
-        .groupby("id", sort=False)
-    )
+    def _found(
+        self, table: str | Table | None, chart: Chart | None = None
+    ) -> tuple[Section, pd.DataFrame]:
+        """A table that was given or named, and how to show it."""
+        table = next((name for name, rows in self.result.items() if rows is table), table)
+        if table is None or (isinstance(table, str) and not table):
+            return Section("", ""), pd.DataFrame()
+        if isinstance(table, str):
+            return self._declared(table, charted=chart is not None), self.result.table(table)
+        rows = table.to_frame() if isinstance(table, pd.Series) else as_frame(table)
+        rows = rows.reset_index(drop=not any(rows.index.names) or rows.index.name in rows)
+        rows = rows[[name for name in rows.columns if not is_memory(name)]]
+        # Each of our charts is named after the table that it draws, whose columns are declared.
+        for each in sections(self.result):
+            if each.chart == each.table and chart is getattr(charts, each.table, each):
+                return Section("", "", columns=each.columns), rows
+        return Section("", ""), rows
+
+    def _section(self, section: Section, rows: pd.DataFrame | None = None) -> None:
+        """A declared section, where it applies."""
+        rows = self.result.table(section.table) if rows is None else rows
+        if not applies(section, rows):
+            return
+        chart = getattr(charts, section.chart) if isinstance(section.chart, str) else section.chart
+        known = {"threshold": self.threshold, "glossary": self.result.glossary}
+        options = {name: known[name] for name in known if name == section.chart_takes}
+        behind = (section, rows) if section.numbers is None else self._found(section.numbers)
+        self._exhibit(section, rows, chart, options, behind)
+
+    def _exhibit(
+        self,
+        section: Section,
+        rows: pd.DataFrame,
+        chart: Chart | None,
+        options: Mapping[str, object],
+        behind: tuple[Section, pd.DataFrame],
+    ) -> None:
+        part("title", section.question)
+        if section.finding:
+            self.answer(section.table)
+        if chart is not None:
+            display(chart(rows, **options) if callable(chart) else chart)
+            part(
+                "caption", section.caption, *(view(self.result, *behind) if len(behind[1]) else ())
+            )
+            return
+        if section.layout == "alignment":
+            parts.alignment(rows)
+        elif section.layout == "metrics":
+            parts.metrics(view(self.result, section, rows)[0])
+        else:
+            part("table", *view(self.result, section, rows))
+        part("caption", section.caption)

@@ -1,44 +1,19 @@
 """Findings and tables for a terminal."""
 
-import re
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from confcal.analysis.result import Analysis
+from confcal.core.text import printable
 from confcal.reporting.tables import Cells
-from confcal.reporting.views import view
-
-_TABLES = {
-    "comparison": "Differences",
-    "changes": "Items",
-    "outcomes": "Outcomes",
-    "metrics": "Metrics",
-    "discrimination": "Discrimination",
-    "bands": "Bands",
-    "error_by_band": "Error by band",
-    "gate": "The gate",
-    "gate_menu": "Targets that a gate can meet",
-    "cheapest_gate": "The cheapest gate",
-    "gate_sweep": "Gate sweep",
-    "risk_areas": "Risk and coverage",
-    "calibration": "Calibration",
-    "slices": "Slices",
-    "signature": "Signature",
-}
-_FIGURE = {
-    "discrimination": "auroc",
-    "gate": "threshold",
-    "gate_menu": "threshold",
-    "cheapest_gate": "threshold",
-}
+from confcal.reporting.views import applies, sections, view
 
 
 def plain(text: str, style: str = "") -> Text:
     """Users' text with no markup read into it, and no control codes to reach the terminal."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)
+    return Text(printable(text), style)
 
 
 def console() -> Console:
@@ -60,14 +35,10 @@ def print_table(out: Console, title: str, cells: Cells, note: str = "") -> None:
 def show(result: Analysis) -> None:
     """Print the findings, then each table that has something to say."""
     out = console()
-    for row in result["findings"].itertuples():
-        detail = plain(row.text.removeprefix(row.headline))
-        out.print(Text.assemble(plain(row.headline, "bold"), detail), soft_wrap=not out.is_terminal)
-    comparing = "comparison" in result
-    for name, title in _TABLES.items():
-        table = result.table(name)
-        figures = table.get(_FIGURE.get(name, "value"))
-        if table.empty or (comparing and name not in ("comparison", "changes")):
-            continue
-        if figures is None or figures.notna().any():
-            print_table(out, title, *view(result, name))
+    for each in result.findings:
+        line = Text.assemble(plain(each.headline, "bold"), plain(f" {each.detail}".rstrip()))
+        out.print(line, soft_wrap=not out.is_terminal)
+    for section in sections(result):
+        table = result.table(section.table)
+        if section.terminal and applies(section, table):
+            print_table(out, section.terminal, *view(result, section, table))

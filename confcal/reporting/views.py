@@ -1,70 +1,83 @@
-"""Which columns of each table a reader is shown, on the page and in the terminal alike."""
+"""A section's table in text, on the page and in the terminal alike."""
 
 import pandas as pd
 
+from confcal.analysis import chapters as run_chapters
 from confcal.analysis.result import Analysis
+from confcal.comparison import chapters as change_chapters
 from confcal.core.grouping import slice_names
-from confcal.core.labels import Metric
+from confcal.core.labels import Column
 from confcal.reporting.tables import Cells, cells, comparison_cells, metric_cells
-
-_LEDGER = ["precision", "coverage", "lost_correct", "removed_wrong", "removed_spurious", "recall"]
-_COLUMNS = {
-    "bands": ["release", "band", "low", "high", "n", "correct", "accuracy"],
-    "error_by_band": ["band", "low", "high", "n", "mae"],
-    "gate_sweep": ["threshold", "precision", "retention", "suppression", *_LEDGER[2:5]],
-    "gate_curve": ["release", "rounded", *_LEDGER],
-    "gate": ["rounded", *_LEDGER],
-    "matching_gate": ["rounded", *_LEDGER],
-    "gate_choice": ["target", "status", "rounded", *_LEDGER, "clusters_needed"],
-    "gate_menu": ["target", "status", "rounded", *_LEDGER, "clusters_needed"],
-    "cheapest_gate": ["rounded", "cost", "cost_ungated", *_LEDGER],
-    "discrimination": ["auroc", "n_correct", "n_wrong"],
-    "discrimination_with_spurious": ["auroc", "n_correct", "n_wrong"],
-    "per_class": ["class", "n", "precision", "recall", "f1", "fpr", "class_auroc"],
-}
-_SPURIOUS = ("suppression", "removed_spurious")
-_CALIBRATION = {
-    "ece_noise_floor": Metric(
-        "ECE by chance", "percent", None, "What a calibrated detector shows."
-    ),
-    "miscalibration": Metric("Miscalibration", "number", "lower", "What recalibrating would save."),
-    "discrimination": Metric("Discrimination", "number", "higher", "What the ranking saves."),
-    "uncertainty": Metric("Uncertainty", "number", None, "The score of a constant confidence."),
-    "mean_confidence": Metric("Mean confidence", "percent", None, "What the detector promises."),
-    "accuracy": Metric("Answers right", "percent", "higher", "What it delivers."),
-}
+from confcal.tasks.section import Section
 
 
-def view(result: Analysis, name: str, most: int = 30) -> tuple[Cells, str]:
-    """Up to `most` rows of a table in text, and a line that says so if there are more."""
-    table, glossary = result[name], result.glossary
-    if name == "comparison":
-        return comparison_cells(table, glossary), ""
-    if name == "slice_changes":
-        table = table.dropna(subset=["old", "new"], how="all")
-        headings, rows, numeric, _ = comparison_cells(table, glossary)
-        labels = slice_names(table.iloc[:, : len(result.about["by"])])
-        rows = [[label, *row[1:]] for label, row in zip(labels, rows, strict=True)]
-        return Cells([" · ".join(result.about["by"]), *headings[1:]], rows, numeric), ""
-    if name in ("metrics", "risk_areas", "calibration"):
-        return metric_cells(table, glossary | (_CALIBRATION if name == "calibration" else {})), ""
-    shown, note = table, ""
+def sections(result: Analysis) -> list[Section]:
+    """Every section that is declared for an analysis of this kind and task."""
+    chapters = change_chapters.CHAPTERS if result.compares else run_chapters.CHAPTERS
+    return [*(each for chapter in chapters for each in chapter.sections), *result.task.sections]
+
+
+def applies(section: Section, table: pd.DataFrame) -> bool:
+    """Whether the table has something to say."""
+    return bool(table.notna().to_numpy().any()) and section.applies(table)
+
+
+def view(result: Analysis, section: Section, table: pd.DataFrame) -> tuple[Cells, str]:
+    """A table as its section declares it, and a line that says so if rows are left out."""
+    if section.layout == "changes":
+        return _changes(result, table), ""
+    if section.layout == "metrics":
+        return metric_cells(table, {**result.glossary, **section.metrics}), ""
+    shown, note, most = table, "", section.most_rows
     if len(table) > most:
-        curve = ("threshold" in table and name != "slices") or name == "reliability"
+        curve = section.layout == "curve"
         shown = table.iloc[:: -(-len(table) // most)] if curve else table.head(most)
         which = f"{len(shown)} evenly spaced" if curve else f"The first {most}"
-        note = f"{which} of {len(table):,} rows. The JSON summary has them all."
-    if name == "slices":
-        return _slices(result, shown), note
-    columns = _COLUMNS.get(name, list(table.columns))
-    if "suppression" in table and table["suppression"].isna().all():
-        columns = [each for each in columns if each not in _SPURIOUS]
-    if "clusters_needed" in table and table["clusters_needed"].isna().all():
-        columns = [each for each in columns if each != "clusters_needed"]
-    return cells(shown, columns), note
+        note = f"{which} of {len(table):,} rows."
+        note += " The JSON summary has them all." if table is result.get(section.table) else ""
+    if section.layout == "slices":
+        return _slices(result, section, shown), note
+    if section.layout == "items":
+        return cells(shown, _item_columns(result, section, table)), note
+    return cells(shown, _columns(section, table)), note
 
 
-def _slices(result: Analysis, table: pd.DataFrame) -> Cells:
+def _columns(section: Section, table: pd.DataFrame) -> dict[str, Column]:
+    """The declared columns that the table has, after any in front that name its slices."""
+    columns = {}
+    for name in table.columns:
+        if name in section.columns:
+            break
+        columns[name] = Column.plain(name)
+    for name, column in section.columns.items():
+        if column and name in table and (not column.needs or table[column.needs].notna().any()):
+            columns[name] = column
+    return columns
+
+
+def _item_columns(result: Analysis, section: Section, table: pd.DataFrame) -> dict[str, Column]:
+    """Every column, since they vary with the task and the slices."""
+    declared = {x: column for x, column in section.columns.items() if x not in result.about["by"]}
+    if result.compares and (figure := result.task.item_figure):
+        unit = next(iter(result.glossary.values())).unit
+        for name in (f"old_{figure}", f"new_{figure}"):
+            declared[name] = Column.plain(name)._replace(unit=unit)
+    return {name: declared.get(name) or Column.plain(name) for name in table.columns}
+
+
+def _changes(result: Analysis, table: pd.DataFrame) -> Cells:
+    """A row for each metric, or for each slice where the table has their columns in front."""
+    table = table.dropna(subset=["old", "new"], how="all")
+    shown = comparison_cells(table, result.glossary)
+    if table.columns[0] == "metric":
+        return shown
+    by = result.about["by"]
+    labels = slice_names(table.iloc[:, : len(by)])
+    rows = [[label, *row[1:]] for label, row in zip(labels, shown.rows, strict=True)]
+    return Cells([" · ".join(by), *shown.headings[1:]], rows, shown.numeric)
+
+
+def _slices(result: Analysis, section: Section, table: pd.DataFrame) -> Cells:
     """Each slice's headline metric, its ranking, and the gate there."""
     width, metrics = len(result.about["by"]), result["slice_metrics"]
     name, metric = next(iter(result.glossary.items()))
@@ -72,8 +85,8 @@ def _slices(result: Analysis, table: pd.DataFrame) -> Cells:
     values = metric_cells(metrics, result.glossary).rows
     keys = [list(map(str, each.iloc[:, :width].to_numpy().tolist())) for each in (metrics, table)]
     by_slice = {key: row[1:3] for key, row in zip(keys[0], values, strict=True)}
-    gated = ["coverage", "precision"] if table["threshold"].notna().any() else []
-    headings, rows, numeric, _ = cells(table.iloc[:, width:], ["n", "auroc", *gated, "verdict"])
+    figures = table.iloc[:, width:]
+    headings, rows, numeric, _ = cells(figures, _columns(section, figures))
     if table["n"].sum() == 0:
         headings, rows, numeric = [], [[] for _ in rows], []
     front = [

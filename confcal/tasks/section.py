@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from confcal.core.labels import Column
+from confcal.core.labels import Column, Metric
 from confcal.core.text import Finding
 
 
@@ -23,13 +23,27 @@ class Section:
     _: KW_ONLY
     # A function from the table to an Altair chart, or the name of one in `cc.charts`.
     chart: Callable[[pd.DataFrame], object] | str | None = None
-    # The columns to show, in order. With none, all are shown as they are.
-    columns: Mapping[str, Column] = field(default_factory=dict)
+    # The columns to show, in order; None hides one. Any in front of these name the slice, and are
+    # shown as they are. So is the whole table, if none is declared.
+    columns: Mapping[str, Column | None] = field(default_factory=dict)
     # What the table shows, in a sentence or two.
     finding: Callable[[pd.DataFrame], Finding | None] | None = None
     # It holds items' ids, texts or values, so `--mistakes 0` leaves it empty.
     shows_items: bool = False
     # Its heading in `confcal score`, which prints only the tables that have one.
     terminal: str = ""
-    # "alignment" sets the rows of `cc.transcription.alignment` as running text.
-    layout: Literal["table", "alignment"] = "table"
+
+    # A task seldom needs the rest.
+    # Whether a table that has rows is worth showing.
+    applies: Callable[[pd.DataFrame], bool] = lambda table: True
+    # A longer table is cut to its first rows, or a "curve" to evenly spaced ones.
+    most_rows: int = 30
+    layout: Literal["table", "curve", "items", "metrics", "changes", "slices", "alignment"] = (
+        "table"
+    )
+    # For "metrics": those of its rows that are not in the run's glossary.
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    # Another table to fold away under the chart, or "" for none.
+    numbers: str | None = None
+    # The keyword that its chart takes from the page.
+    chart_takes: Literal["threshold", "glossary"] | None = None

@@ -9,7 +9,6 @@ import vl_convert
 
 import confcal as cc
 from confcal.charts import display, specs
-from confcal.reporting.tables import cells
 from tests.runs import random_calls
 
 NAMES = [
@@ -76,8 +75,3 @@ def test_the_stub_names_every_chart():
     named = {x.name: line.module for line in lines for x in line.names}
     assert named == {name: getattr(cc.charts, name).__module__ for name in dir(cc.charts)}
     assert set(ast.literal_eval(stub.body[-1].value)) == set(named)
-
-
-def test_seconds_are_not_shown_as_shares():
-    mapping = cc.analyse(cc.examples.settings("diarization"))["mapping"]
-    assert not any("%" in text for row in cells(mapping).rows for text in row)

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import confcal as cc
 from confcal.confidence import risk
-from confcal.confidence.bands import shape
+from confcal.confidence.bands import band_limits, shape
 from confcal.confidence.tally.tables import whole
 from tests.runs import made, random_calls
 
@@ -76,7 +76,8 @@ def banded(accuracies, size):
     ],
 )
 def test_the_shape_follows_the_evidence(accuracies, size, verdict):
-    assert shape(banded(accuracies, size), len(accuracies)).verdict == verdict
+    tally = banded(accuracies, size)
+    assert shape(tally, band_limits(tally, len(accuracies))[0]).verdict == verdict
 
 
 def test_mistakes_are_the_surest_errors_whatever_the_row_order():

@@ -198,7 +198,7 @@ CASES = {
          "differ from slice to slice."),
         (genre("folk", split(2, 3)) + genre("dub", split(2, 3)), {"by": "genre"}, "too few",
          "There is too little to compare 2 slices by genre. It takes two slices with five right "
-         "and five wrong answers, in several clusters."),
+         "and five wrong answers."),
     ],
     "note": [
         (MIXED, {}, "missed",

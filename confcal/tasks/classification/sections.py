@@ -48,6 +48,7 @@ SECTIONS = (
         "Lowering the bar on a class's score finds more of that class and flags more of the "
         "others. The nearer the top left corner the better; the dashed line is chance.",
         chart="class_roc",
+        layout="curve",
         columns={
             "class": Column("Class"),
             "threshold": Column("Gate", "confidence"),

@@ -1,0 +1,115 @@
+"""Can the confidence be read as a probability?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from confcal.analysis.chapter import Chapter, Tables, has
+from confcal.analysis.result import Analysis
+from confcal.analysis.run import Run
+from confcal.analysis.strays import stray_finding
+from confcal.confidence import (
+    calibration,
+)
+from confcal.core.columns import rows_of
+from confcal.core.labels import CONFIDENCE, COUNT, Column, Metric
+from confcal.core.text import Finding, measured, percent, plural
+from confcal.tasks.section import Section
+
+
+def _tables(run: Run, result: Analysis) -> Tables:
+    seed = run.settings.seed
+    return {
+        "calibration": calibration.calibration(run.tally, seed=seed),
+        "reliability": calibration.reliability(run.tally, seed=seed, points=100),
+    }
+
+
+def _findings(run: Run, result: Analysis) -> Iterator[Finding]:
+    if run.tally.n:
+        yield _calibration(run, result)
+
+
+def _calibration(run: Run, result: Analysis) -> Finding:
+    rows = {row.metric: row for row in rows_of(result["calibration"])}
+    ece, floor, accuracy = rows["ece"], rows["ece_noise_floor"], rows["accuracy"]
+    if np.isnan(ece.value):
+        if strays := stray_finding(run):
+            return strays
+        why = "Lower is surer" if run.tally.sign < 0 else "It does not stay within 0 to 1"
+        detail = (
+            f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."
+        )
+        return Finding("calibration", "undefined", "The confidence is not a probability.", detail)
+    promised = rows["mean_confidence"].value
+    detail = (
+        f"It averages {percent(promised, 1)}, and "
+        f"{measured(accuracy.value, accuracy.ci_low, accuracy.ci_high)} of the "
+        f"{plural(run.scored.words.answer)} are right. Band by band it is off by "
+        f"{100 * ece.value:.1f} points"
+    )
+    detail += (
+        "." if np.isnan(floor.value) else f"; chance alone would give {100 * floor.value:.1f}."
+    )
+    if promised > accuracy.ci_high + 1e-9:
+        verdict, headline = "overconfident", "As a probability, the confidence is too high."
+    elif promised < accuracy.ci_low - 1e-9:
+        verdict, headline = "underconfident", "As a probability, the confidence is too low."
+    elif ece.value > floor.ci_high + 1e-9 and ece.ci_low > 0:
+        verdict, headline = (
+            "miscalibrated",
+            "As a probability, the confidence is off in places.",
+        )
+    else:
+        verdict, headline = (
+            "not shown",
+            "As a probability, the confidence is not shown to be off.",
+        )
+    return Finding("calibration", verdict, headline, detail)
+
+
+_METRICS = {
+    "ece_noise_floor": Metric(
+        "ECE by chance", "percent", None, "What a calibrated detector shows."
+    ),
+    "miscalibration": Metric("Miscalibration", "number", "lower", "What recalibrating would save."),
+    "discrimination": Metric("Discrimination", "number", "higher", "What the ranking saves."),
+    "uncertainty": Metric("Uncertainty", "number", None, "The score of a constant confidence."),
+    "mean_confidence": Metric("Mean confidence", "percent", None, "What the detector promises."),
+    "accuracy": Metric("Answers right", "percent", "higher", "What it delivers."),
+}
+CALIBRATION = Chapter(
+    "Can the confidence be read as a probability?",
+    topics=("calibration",),
+    otherwise="There are no judged confidences to calibrate.",
+    tables=_tables,
+    findings=_findings,
+    editable=("reliability",),
+    sections=(
+        Section(
+            "Promised against delivered",
+            "reliability",
+            "If 80% meant right 80% of the time, the line would mostly stay in the grey band. "
+            "Below the band the detector promises too much; above it, too little.",
+            chart="reliability",
+            numbers="calibration",
+            columns={
+                "confidence": CONFIDENCE,
+                "n": COUNT,
+                "fitted": Column("Right", "percent"),
+                "band_low": Column("Band low", "percent"),
+                "band_high": Column("Band high", "percent"),
+            },
+            layout="curve",
+        ),
+        Section(
+            "",
+            "calibration",
+            chart="calibration",
+            layout="metrics",
+            metrics=_METRICS,
+            applies=has("value"),
+            terminal="Calibration",
+        ),
+    ),
+)

@@ -1,0 +1,103 @@
+"""The chapters of a comparison's report."""
+
+from confcal.analysis.chapter import Chapter, has
+from confcal.analysis.chapters import accuracy, gate
+from confcal.core.labels import CONFIDENCE, COUNT, Column
+from confcal.tasks.section import Section
+
+GATES = Chapter(
+    "What does today's gate do on the new release?",
+    introduction="A release can shift the confidence scale and rank as well as ever. The same "
+    "threshold then keeps different answers.",
+    topics=("gate",),
+    otherwise="The old release has no judged confidences to gate.",
+    sections=(
+        Section(
+            "Both releases at every gate",
+            "gate_curve",
+            "Solid lines are the share of shown answers that are right, and dashed ones the share "
+            "of right answers kept. The upright line is the gate being tried.",
+            chart="compare_gates",
+            chart_takes="threshold",
+            columns=gate.LEDGER,
+            layout="curve",
+        ),
+        Section(
+            "The new gate that keeps about as many answers",
+            "matching_gate",
+            columns=gate.LEDGER,
+            applies=has("rounded"),
+        ),
+    ),
+)
+ANSWERS = Chapter(
+    "Are the answers better or worse?",
+    topics=("sample", "caveat", "answers", "pairing", "cluster", "slices"),
+    sections=(
+        Section(
+            "New minus old",
+            "comparison",
+            "A change counts only where its 95% interval clears the dashed line. Among many "
+            "figures, about one in twenty may do so by chance.",
+            chart="compare",
+            chart_takes="glossary",
+            numbers="",
+            layout="changes",
+        ),
+        Section("Every figure", "comparison", layout="changes", terminal="Differences"),
+        Section(
+            "The headline metric in each slice",
+            "slice_changes",
+            "Up to 50 of the largest slices. P-values and verdicts allow for their number.",
+            layout="changes",
+        ),
+        Section("", "slice_comparison"),
+        Section("", "left_out"),
+        Section("", "checks"),
+    ),
+)
+RANKING = Chapter(
+    "Does the confidence still rank?",
+    topics=("ranking",),
+    otherwise="This needs right and wrong answers with confidences.",
+    sections=(
+        Section(
+            "Accuracy in each band of confidence",
+            "bands",
+            "Each step spans one band, shaded by its 95% interval. Steps that slide sideways mean "
+            "that the scale has moved.",
+            chart="compare_bands",
+            columns=accuracy.COLUMNS,
+        ),
+    ),
+)
+_ITEM = {
+    "row": Column("Row", "row"),
+    "old_confidence": CONFIDENCE._replace(label="Old confidence"),
+    "new_confidence": CONFIDENCE._replace(label="New confidence"),
+}
+ITEMS = Chapter(
+    "Which items changed?",
+    topics=("items",),
+    otherwise="The runs are unpaired, so no item can be followed.",
+    sections=(
+        Section("", "changes", columns={"change": Column("Change"), "n": COUNT}, terminal="Items"),
+        Section(
+            "Worse in the new release",
+            "broken",
+            "The clearest changes come first.",
+            columns=_ITEM,
+            layout="items",
+            shows_items=True,
+        ),
+        Section(
+            "Better in the new release", "fixed", columns=_ITEM, layout="items", shows_items=True
+        ),
+        Section(
+            "The outcomes of each release",
+            "outcomes",
+            columns={"outcome": Column("Outcome"), "n": COUNT},
+        ),
+    ),
+)
+CHAPTERS = (GATES, ANSWERS, RANKING, ITEMS)

@@ -1,0 +1,113 @@
+"""The pieces of HTML that pages are made of. Users' text is always escaped."""
+
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+from IPython.display import HTML, display
+from jinja2 import Environment
+
+from confcal.analysis.result import Analysis
+from confcal.charts.marks import INFINITIES
+from confcal.core.columns import rows_of
+from confcal.core.text import exact, measured, number, percent, plural
+from confcal.reporting.export import asset
+from confcal.reporting.tables import Cells
+
+# Of more metrics than this, only the first few are in full view.
+MOST_METRICS, LEADING_METRICS = 10, 4
+_GOOD = ("better than chance", "chosen", "rises", "better", "pass")
+_BAD = (
+    *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
+    *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
+    *("ranks worse", "gate weaker", "both", "serious", "unfair"),
+)
+_DOUBTFUL = (
+    *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
+    *("likely", "suggested", "fair where kept", "unfair_sample", "out of date"),
+)
+TONES = (
+    dict.fromkeys(_GOOD, "good") | dict.fromkeys(_BAD, "bad") | dict.fromkeys(_DOUBTFUL, "unsure")
+)
+
+
+@cache
+def _macros() -> object:
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["link"] = quote
+    environment.globals["tones"] = TONES
+    return environment.from_string(asset("parts.html.j2")).module
+
+
+def html(name: str, *arguments: object) -> HTML:
+    """One macro of the page's parts."""
+    return HTML(f'<div class="cc">{getattr(_macros(), name)(*arguments)}</div>')
+
+
+def part(name: str, *arguments: object) -> None:
+    """Display one macro of the page's parts."""
+    display(html(name, *arguments))
+
+
+def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -> None:
+    """The top of a page. It carries the parts' style, so that they look right in Jupyter too."""
+    part("masthead", kind, title, facts, note, asset("parts.css"))
+
+
+def metrics(cells: Cells) -> None:
+    """A table of metrics, with most of a long one folded away."""
+    if len(cells.rows) <= MOST_METRICS:
+        part("table", cells)
+        return
+    first, rest = (
+        cells._replace(rows=cells.rows[at], meanings=cells.meanings[at])
+        for at in (slice(LEADING_METRICS), slice(LEADING_METRICS, None))
+    )
+    part("table", first)
+    part("more", f"{len(rest.rows)} more metrics", rest)
+
+
+def alignment(table: pd.DataFrame) -> None:
+    """Each item's aligned words, as running text."""
+    sureness = [None if np.isnan(x) else number(x, 3) for x in table["confidence"]]
+    table = table.fillna({"truth": "", "prediction": ""}).assign(
+        confidence=pd.Series(sureness, index=table.index)
+    )
+    items = table.groupby("id", sort=False)
+    part("alignment", [(key, words.to_dict("records")) for key, words in items])
+
+
+def slider(result: Analysis, threshold: float | None) -> None:
+    """A threshold to drag, with the counts that each position keeps and removes."""
+    curve, answers = result["gate_curve"], plural(result.words.answer)
+    if curve.empty:
+        return
+    stops = [_stop(row) for row in rows_of(curve)]
+    start = int(np.argmax(curve["threshold"] == threshold))
+    # The loosest gate keeps everything, so its counts are the totals.
+    kinds = [
+        (name, f"{label} {answers}", stops[0][f"{name}_kept"])
+        for name, label in (("correct", "Right"), ("wrong", "Wrong"), ("spurious", "Spurious"))
+        if stops[0][f"{name}_kept"]
+    ]
+    rule = "at most" if result.settings.lower_is_surer else "at least"
+    data = {"fields": list(stops[0]), "stops": [list(stop.values()) for stop in stops]}
+    part("slider", data, stops[start], start, kinds, rule, answers)
+
+
+def _stop(row: Any) -> dict[str, Any]:
+    interval = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
+    return {
+        "threshold": INFINITIES.get(row.threshold, row.threshold),
+        "gate": exact(row.rounded),
+        "precision": interval,
+        "coverage": percent(row.coverage),
+        "correct_kept": row.kept_exact,
+        "wrong_kept": row.kept_true - row.kept_exact,
+        "spurious_kept": row.kept_spurious,
+        "correct_removed": row.lost_correct,
+        "wrong_removed": row.removed_wrong,
+        "spurious_removed": row.removed_spurious,
+    }
