@@ -1,12 +1,13 @@
 """A map from any confidence to the probability of being right."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
 from confcal.confidence import fair_sample
@@ -37,7 +38,7 @@ class Recalibration:
     # of fold) and `constant` (always answering the base rate).
     judged: list[dict[str, Any]]
 
-    def apply(self, confidence: Any) -> Any:
+    def apply(self, confidence: ArrayLike) -> Any:
         """The probability for a confidence, or for each of many; null stays null."""
         values = np.asarray(confidence, dtype=float)
         return _between(values, np.array(self.confidence), np.array(self.probability))[()]
@@ -61,11 +62,11 @@ class Recalibration:
     @classmethod
     def load(cls, path: str | Path) -> "Recalibration":
         """A map that `save` wrote."""
-        names = list(cls.__annotations__)
+        names = [field.name for field in fields(cls)]
         saved = saved_files.read(path, "recalibration map", FORMAT, names)
         if not _is_map(saved["confidence"], saved["probability"]):
             raise InputError("holds no map to probabilities; make it again", file=path)
-        return cls(*(saved[name] for name in names))
+        return cls(**{name: saved[name] for name in names})
 
 
 def _between(values: Floats, knots: Floats, heights: Floats) -> Floats:

@@ -12,8 +12,6 @@ Bools = NDArray[np.bool_]
 
 def divide(top: ArrayLike, bottom: ArrayLike) -> Any:
     """top / bottom, and NaN wherever bottom is 0. Scalars give a scalar."""
-    if isinstance(bottom, float | int | np.integer):
-        return np.true_divide(top, bottom) if bottom else np.full(np.shape(top), np.nan)[()]
     with np.errstate(divide="ignore", invalid="ignore"):
         result = np.asarray(np.true_divide(top, bottom))
     np.copyto(result, np.nan, where=np.equal(bottom, 0))

@@ -104,8 +104,6 @@ def places(frame: pd.DataFrame, name: str) -> list[int]:
 
 def find(frame: pd.DataFrame, name: str) -> pd.Series:
     """The column of that name, whatever its case and padding."""
-    if name in frame.columns and frame.columns.is_unique:
-        return frame[name]
     if not (found := places(frame, name)):
         names = frame.columns.tolist()
         raise InputError(
@@ -120,11 +118,7 @@ def find(frame: pd.DataFrame, name: str) -> pd.Series:
 
 def optional(frame: pd.DataFrame, name: str | None, role: str) -> pd.Series | None:
     """The named column, else the one that has the role's own name, else None."""
-    if (
-        name is None
-        and role not in frame.columns
-        and role not in map(folded, frame.columns.tolist())
-    ):
+    if name is None and not places(frame, role):
         return None
     return find(frame, role if name is None else name)
 
@@ -308,7 +302,8 @@ def label_codes(column: pd.Series) -> tuple[Ints, pa.Array]:
 
 def may_respell(names: pa.Array) -> bool:
     """Whether one of these texts could be a number with a shorter spelling, as `1.0` has."""
-    return bool(pc.any(pc.match_substring_regex(names, r"\.0+$|\de[+-]\d\d$")).as_py())
+    pointed = names.filter(pc.match_substring(names, "."))
+    return bool(pc.any(pc.match_substring_regex(pointed, rf"\.0+$|{_PRINTED}")).as_py())
 
 
 def flags(column: pd.Series) -> Floats:

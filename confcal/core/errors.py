@@ -8,7 +8,7 @@ from difflib import get_close_matches
 # A user's value, as `quoted` writes it.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _WORDS = (
-    "none|unknown|lines|json|kaldi|trn|whisper|diarization|transcription|regression"
+    "none|unknown|row|lines|json|kaldi|trn|whisper|diarization|transcription|regression"
     "|(?i:n/?a|nan|null|counts?|n|freq|frequency|size|total|weight)"
 )
 _OPTION = re.compile(
@@ -61,7 +61,7 @@ class InputError(ValueError):
 
 
 class NewerFormat(InputError):
-    """A stored file that is sound, but that only a later confcal can read."""
+    """A saved file that is sound, but that only a later confcal can read."""
 
 
 @contextmanager

@@ -181,3 +181,8 @@ def test_labels_chosen_by_confidence_give_no_gate_in_that_slice():
         assert set(table.status[table.site == "fair"]) == {"chosen"}
         picked = table[table.site == "picked"]
         assert picked.status.tolist() == ["unfair_sample"] and picked.threshold.isna().all()
+
+
+def test_precision_in_a_mix_that_the_run_cannot_show_is_null():
+    calls = made([0.2, 0.9], ["wrong", "correct"])
+    assert cc.price_gate(calls, threshold=0.1, no_truth_share=0.3).precision.isna().all()

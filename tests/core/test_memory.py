@@ -119,3 +119,11 @@ def test_a_dict_of_arrays_is_a_table(array):
 def test_arrays_that_do_not_line_up_stop(confidence, cause):
     with pytest.raises(cc.InputError, match=cause):
         cc.calls({"correct": pd.Series([True, False]), "confidence": confidence})
+
+
+def test_tallies_of_one_series_each_add_up_to_a_run_clustered_by_series():
+    calls = random_calls(5, 900)
+    forecast = remember(calls, series="pack")
+    parts = [cc.tally(part) for _, part in forecast.groupby("pack")]
+    pd.testing.assert_frame_equal(cc.bands(pd.concat(parts)), cc.bands(calls, cluster="pack"))
+    pd.testing.assert_frame_equal(cc.bands(parts[0]), cc.bands(calls[calls.pack == 0]))

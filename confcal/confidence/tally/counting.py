@@ -6,8 +6,8 @@ import numpy as np
 
 from confcal.confidence.tally.model import ANSWERED, Tally
 from confcal.confidence.tally.sorted_scores import PIECE, SortedScores, sort_scores
-from confcal.core.arrays import Bools, Floats, Ints
-from confcal.core.calls import MISSED, OUTCOMES, SILENT, SPURIOUS, UNJUDGED
+from confcal.core.arrays import Floats, Ints
+from confcal.core.calls import MISSED, OUTCOMES, SILENT, UNJUDGED
 from confcal.core.threads import threaded
 
 SLOT_BITS = 14
@@ -21,44 +21,28 @@ def count(
     sign: float = 1.0,
 ) -> Tally:
     """Tally calls from their confidences and outcome codes."""
-    long = len(scores) > 4 * PIECE
-    if long and sizes is None and clusters is None and (common := _common(scores)) is not None:
+    # Counting rounded confidences, not sorting them, is three times as fast: the README's ratio.
+    plain = sizes is None and clusters is None
+    if plain and len(scores) > 4 * PIECE and (common := _common(scores)) is not None:
         scores, codes, sizes = _counted(scores, codes, common)
-    outside = np.isnan(scores)
-    outside |= codes > SPURIOUS
-    if sizes is not None:
-        outside |= sizes == 0
-    aside = np.zeros(len(OUTCOMES), dtype=np.int64)
-    # With no row outside, masks of no length give empty scores at no cost.
-    ungated = [outside[:0]] * 3
-    if outside.any():
-        stand_for = None if sizes is None else sizes[outside]
-        aside += np.bincount(codes[outside], stand_for, len(OUTCOMES)).astype(np.int64)
-        rated = (codes > SPURIOUS) & ~np.isnan(scores) & (True if sizes is None else sizes > 0)
-        ungated = [rated & (codes == code) for code in (MISSED, SILENT, UNJUDGED)]
-        codes = np.where(outside, np.int8(-1), codes)
+    unrated = np.isnan(scores)
+    stand_for = None if sizes is None else sizes[unrated]
+    aside = np.bincount(codes[unrated], stand_for, len(OUTCOMES)).astype(np.int64)
+    rated = ~unrated if sizes is None else ~unrated & (sizes > 0)
 
-    def one(rows: Bools) -> SortedScores:
-        own = _chosen(scores, rows)
+    def of(outcome: int) -> SortedScores:
+        rows = np.flatnonzero(rated & (codes == outcome))
+        own = scores[rows]
         return sort_scores(
             own if sign > 0 else np.negative(own, out=own),
-            None if sizes is None else _chosen(sizes, rows),
-            None if clusters is None else _chosen(clusters, rows).astype(np.int32),
+            None if sizes is None else sizes[rows],
+            None if clusters is None else clusters[rows].astype(np.int32),
         )
 
-    by_outcome = threaded(lambda code: one(codes == code), ANSWERED, long and len(scores) > PIECE)
-    return Tally(tuple(by_outcome), aside, sign, tuple(map(one, ungated)))
-
-
-def _chosen(values: Any, rows: Bools) -> Any:
-    """`values[rows]`, by positions found a piece at a time: twice as fast on a random mask."""
-    if len(rows) <= PIECE:
-        return values.compress(rows)
-    chosen, end = np.empty(np.count_nonzero(rows), values.dtype), 0
-    for start in range(0, len(rows) if len(chosen) else 0, PIECE):
-        places = np.flatnonzero(rows[start : start + PIECE])
-        values[start:].take(places, out=chosen[end : (end := end + len(places))], mode="wrap")
-    return chosen
+    by_outcome = threaded(of, ANSWERED, len(scores) > 4 * PIECE)
+    ungated = [of(outcome) for outcome in (MISSED, SILENT, UNJUDGED)]
+    aside[MISSED:] += [each.n for each in ungated]
+    return Tally(tuple(by_outcome), aside, sign, tuple(ungated))
 
 
 def _slots(scores: Floats) -> Ints:

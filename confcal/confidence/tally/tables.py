@@ -149,7 +149,12 @@ def tally(
         lower = any(each.sign < 0 for each in parts.tallies)
         cluster = _CLUSTER if _CLUSTER in table else None
         return remember(table, cluster=cluster, lower_is_surer=lower)
+    named = cluster is not None
     frame, cluster, sign = _as_calls(calls, by, cluster, lower_is_surer)
+    role, series = "cluster", recall(frame, "series")
+    if series in frame and not named and not recall(frame, "cluster"):
+        # A lone series is kept too, since this tally may be added to those of others.
+        role, cluster = "series", series
     clusters = grouping.cluster_codes(frame, cluster)
     table = analysed(_rows, split(frame, by, clusters, sign), None, None, None)
     if cluster is not None and clusters is not None:
@@ -159,7 +164,7 @@ def tally(
         if cluster not in table:
             place = table.columns.tolist().index("confidence")
             table.insert(place, cluster, column.array.take(firsts[numbers]))
-    return remember(table, cluster=cluster, lower_is_surer=sign < 0)
+    return remember(table, **{role: cluster}, lower_is_surer=sign < 0)
 
 
 def _rows(tally: Tally) -> dict[str, Any]:
@@ -172,7 +177,8 @@ def _rows(tally: Tally) -> dict[str, Any]:
         codes = np.repeat(range(len(OUTCOMES)), [len(each.scores) for each in every.by_outcome])
         order = np.lexsort((clusters, scores))
         starts = np.union1d(run_starts(scores[order]), run_starts(clusters[order]))
-        counts = [np.add.reduceat((sizes * (codes == x))[order], starts) for x in range(6)]
+        sizes, codes = sizes[order], codes[order]
+        counts = [np.add.reduceat(sizes * (codes == x), starts) for x in range(len(OUTCOMES))]
         scores, rows[_CLUSTER] = scores[order[starts]] + 0.0, clusters[order[starts]]
     else:
         scores, under = every.distinct()
