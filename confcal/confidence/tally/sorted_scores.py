@@ -125,16 +125,24 @@ def interleave(outcomes: Sequence[SortedScores], starts: Any, stops: Any) -> tup
     # The stable sort finds the sorted runs and merges them in linear time.
     order = np.argsort(scores, kind="stable")
     scores = scores[order]
-    firsts = run_starts(scores)
-    ends = np.append(firsts, len(scores))
+    ends = np.append(run_starts(scores), len(scores))
+    # Doing less for untied scores and for absent outcomes is a tenth of the README's ratio.
+    tied = len(ends) <= len(scores)
     under = np.empty((len(outcomes), len(ends)), dtype=np.int64)
-    edges = arrays.starts([len(part) for part in parts])
     # At each end, how many of the entries before it came from the earlier outcomes.
     earlier: Any = 0
-    for row, each in enumerate(outcomes):
-        reach = edges[row + 1]
-        seen = ends if reach == len(order) else arrays.starts(order < reach)[ends]
+    reach = 0
+    for row, (each, part) in enumerate(zip(outcomes, parts, strict=True)):
+        if not len(part):
+            under[row] = each.rank(starts[row])
+            continue
+        reach += len(part)
+        seen = (
+            ends
+            if reach == len(order)
+            else arrays.starts(order < reach)[ends if tied else slice(None)]
+        )
         under[row] = each.rank(starts[row] + seen - earlier)
         earlier = seen
     # Adding zero turns −0.0 into 0.0, whichever of the tied pair came first.
-    return scores[firsts] + 0.0, under
+    return (scores[ends[:-1]] if tied else scores) + 0.0, under
