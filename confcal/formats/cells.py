@@ -72,6 +72,13 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def is_plain(column: pd.Series) -> bool:
+    """Whether its cells can be compared as labels, as lists and images cannot."""
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "bytes":
+        return False
+    return not columns.holds_lists(column)
+
+
 def series_of(cells: Cells) -> Any:
     """A pandas array that loses nothing: integers with gaps would otherwise become floats."""
     kind = cells.type

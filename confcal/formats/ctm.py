@@ -4,7 +4,8 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,11 +14,11 @@ import pyarrow as pa
 from confcal.core import columns
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import series_of, text_frame
-from confcal.formats.folders import each_file, named
+from confcal.formats.folders import each_file, named, refuse_shared_recording
 from confcal.formats.source import Input, Request, Source
 from confcal.formats.transcripts import braced, numbered_lines, plain_number, untagged
 
-# A recording and one of its channels, in lower case.
+# A recording and one of its channels.
 Track = tuple[str, str]
 
 
@@ -36,8 +37,24 @@ class Word(NamedTuple):
 
 def read(source: Source, request: Request) -> Input:
     parts = each_file(source, request, lambda data: _words(data.decode()))
+    _refuse_overlapping(parts)
     words = [word for part in parts.values() for word in part]
     return Input(source, named(_items(words, request.segments), request))
+
+
+def _refuse_overlapping(parts: dict[Path, list[Word]]) -> None:
+    """Files may hold successive stretches of a recording, but not the same stretch."""
+    spans: dict[Track, list[tuple[float, float, Path]]] = defaultdict(list)
+    for file, words in parts.items() if len(parts) > 1 else ():
+        starts = defaultdict(list)
+        for word in words:
+            starts[word.recording, word.channel].append(word.start)
+        for track, times in starts.items():
+            spans[track].append((min(times), max(times), file))
+    for track, found in spans.items():
+        for (_, last, one), (first, _, other) in pairwise(sorted(found)):
+            if first <= last:
+                refuse_shared_recording(track[0], one, other)
 
 
 def _words(text: str) -> list[Word]:

@@ -104,7 +104,7 @@ def _frame(data: bytes, wanted: Collection[str], usual: str) -> pd.DataFrame:
     data = data.replace(b"\r", b"\n") if b"\r" in data else data
     mark, top, place = _layout(data, wanted, usual)
     start = top[place][1]
-    escaped = b'\\"' in data and _is_escaped(pa.py_buffer(data)[start:], mark)
+    escaped = b"\\" in data and _is_escaped(pa.py_buffer(data)[start:], mark)
     if escaped:
         data = data[:start] + re.sub(_ESCAPED.encode(), _doubled, data[start:], flags=re.DOTALL)
         top = top[: place + 1] + _top(data, mark)[place + 1 :]

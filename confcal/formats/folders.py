@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from pathlib import Path
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from confcal.core.errors import InputError, listed
+from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import NUMERIC, matches, series_of, text_frame
 from confcal.formats.decoding import utf8_of
 from confcal.formats.source import Input, Kind, Request, Source, file_id, naming
@@ -87,6 +87,14 @@ def _refuse_headless(file: Path, names: Sequence[str], wanted: Collection[str]) 
     if not matches(names, wanted) and any(re.fullmatch(NUMERIC, name) for name in names):
         remedy = "give every file one, as Spark does with header=True"
         raise InputError(f"seems to have no header row; {remedy}", file=file)
+
+
+def refuse_shared_recording(name: str, first: Path, second: Path) -> NoReturn:
+    raise InputError(
+        f"names its recording {quoted(name)}, as {first.name} does; give different recordings "
+        "different names, score different systems apart, or put one recording in one file",
+        file=second,
+    )
 
 
 def row_labels(rows: pd.Index, suffix: str = "") -> pd.Series:

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core import columns
 from confcal.core.errors import InputError, quoted
-from confcal.core.ids import differing, id_labels, repeated
+from confcal.core.ids import differing, id_labels
+from confcal.formats.cells import is_plain
 from confcal.formats.matching import Note
 from confcal.formats.source import Input, Kind
 
@@ -59,15 +60,12 @@ def check_order(
     if _tell_apart(agreeing):
         return []
     shuffled = None
-    theirs = defaultdict(list)
-    for column, labels, extent in _labelled(other, answers):
-        theirs[extent].append((column, labels))
-    for column, labels, extent in _labelled(run, answers) if theirs else ():
-        for twin, twin_labels in theirs[extent]:
-            if labels.equals(twin_labels):
-                agreeing.append(column)
-            elif not shuffled and labels.sort().equals(twin_labels.sort()):
-                shuffled = (column.name, twin.name)
+    for column, twin in _lookalikes(run, other, answers):
+        labels, theirs = id_labels(column), id_labels(twin)
+        if labels.equals(theirs):
+            agreeing.append(column)
+        elif not shuffled and labels.sort().equals(theirs.sort()):
+            shuffled = (column.name, twin.name)
     if _tell_apart(agreeing):
         return []
     for table in (run, other):
@@ -106,8 +104,7 @@ def _shared(run: Input, other: Input, apart: Collection[str]) -> list[pd.Series]
 
 def _tell_apart(agreeing: list[pd.Series]) -> bool:
     """Whether these columns give each row a name. Row numbers would agree in any order."""
-    names = [x for x in agreeing if not columns.holds_lists(x)]
-    names = [x for x in names if not (counts_rows(x) or counts_rows(x, 1))]
+    names = [x for x in agreeing if is_plain(x) and not (counts_rows(x) or counts_rows(x, 1))]
     codes = pd.DataFrame({place: columns.label_codes(x)[0] for place, x in enumerate(names)})
     return bool(names) and not codes.duplicated().any()
 
@@ -120,20 +117,35 @@ def counts_rows(column: pd.Series, first: int = 0) -> bool:
     return np.array_equal(numbers, first + np.arange(len(column)))
 
 
-def _labelled(
-    table: Input, answers: Collection[str]
-) -> Iterator[tuple[pd.Series, pa.Array, tuple[str, ...]]]:
-    """The columns that may name items, their labels, and the least and greatest of those."""
-    for name, column in table.frame.items():
-        if columns.folded(name) not in answers and not columns.holds_lists(column):
-            labels = id_labels(column)
-            extent = tuple(map(str, pc.min_max(labels).values()))
-            # Two unrelated columns of yes and no often have the same totals.
-            if (
-                not all(each.lower() in columns.FLAGS for each in extent)
-                or not repeated(column).any()
-            ):
-                yield column, labels, extent
+def _lookalikes(
+    run: Input, other: Input, answers: Collection[str]
+) -> Iterator[tuple[pd.Series, pd.Series]]:
+    """The pairs of columns, one of each table, that have the same least and greatest value."""
+    ours, theirs = (
+        [
+            x
+            for name, x in table.frame.items()
+            if columns.folded(name) not in answers and is_plain(x)
+        ]
+        for table in (run, other)
+    )
+    twins = defaultdict(list)
+    for twin in theirs if ours else ():
+        twins[_extent(twin)].append(twin)
+    for column in ours if twins else ():
+        extent = _extent(column)
+        # Two unrelated columns of yes and no often have the same totals.
+        if not set(extent) <= set(columns.FLAGS) or column.is_unique:
+            yield from ((column, twin) for twin in twins[extent])
+
+
+def _extent(column: pd.Series) -> tuple[str, ...]:
+    # Spelling out a million numbers as labels would take a second.
+    with suppress(InputError):
+        columns.floats(column.head())
+        ends = pc.min_max(columns.floats(column)).as_py().values()
+        return tuple("nan" if end is None else f"{end + 0:g}" for end in ends)
+    return tuple(str(end).lower() for end in pc.min_max(id_labels(column)).values())
 
 
 def _refuse_shuffled_index(table: Input, id: Sequence[str]) -> None:

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from confcal.core.errors import InputError, listed, quoted
+from confcal.core.errors import InputError, listed
 from confcal.formats.folders import Item, file_items
-from confcal.formats.records import parse
+from confcal.formats.records import number, parse
 from confcal.formats.source import Input, Request, Source
 
 NAMESPACES = {"key": "key_mode", "tempo": "tempo"}
@@ -66,8 +66,4 @@ def _answer(observations: Any) -> Item:
 
 def _number(value: Any) -> float | None:
     # The GiantSteps sets write an unknown duration as text.
-    if value is None or value == "nan":
-        return None
-    if type(value) not in (int, float) or abs(value) > 1e300:
-        raise InputError(f"has {quoted(value)} as a duration or confidence; give a number")
-    return float(value)
+    return None if value == "nan" else number(value, "a duration or confidence")

@@ -12,6 +12,7 @@ from confcal.core import columns
 from confcal.core.arrays import Ints, run_starts
 from confcal.core.errors import InputError, listed, quoted
 from confcal.core.ids import item_ids, repeated
+from confcal.formats.cells import is_plain
 from confcal.formats.source import is_part
 
 # Files without ids are the same items where their truths would seldom agree so by chance.
@@ -72,7 +73,7 @@ def _copy(frame: pd.DataFrame, places: Ints) -> list[int]:
     firsts = run_starts(places)
     sizes = np.diff(firsts, append=len(places))
     start, size = firsts[sizes.argmax()], sizes.max()
-    frame = frame.loc[:, [not columns.holds_lists(column) for _, column in frame.items()]]
+    frame = frame.loc[:, [is_plain(column) for _, column in frame.items()]]
     # Where rows are too alike to be recognised one by one, the other files may still add up to it.
     if len(firsts) > 2 and 2 * size == len(frame) and size >= _SAMPLE:
         rows = _hashes(frame)
@@ -102,9 +103,7 @@ def _twins(
     firsts = run_starts(places)
     sizes = np.diff(firsts, append=len(places))
     truths, chance = np.zeros(len(frame), dtype=np.int64), np.ones(len(firsts))
-    if columns.places(frame, truth) and not columns.holds_lists(
-        cells := columns.find(frame, truth)
-    ):
+    if columns.places(frame, truth) and is_plain(cells := columns.find(frame, truth)):
         truths = columns.label_codes(cells)[0].astype(np.int64) + 1
         chance = np.multiply.reduceat(np.bincount(truths)[truths] / len(truths), firsts)
     telling = chance * len(firsts) * (len(firsts) - 1) / 2 < _CHANCE

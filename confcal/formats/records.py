@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain, repeat
-from math import inf
+from math import inf, isnan
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,6 +54,15 @@ def parse(text: str) -> tuple[list[Any], list[int]]:
     except ValueError:
         raise InputError("has a number with thousands of digits; quote it", line=line) from None
     return values, lines
+
+
+def number(value: Any, what: str = "a probability") -> float | None:
+    """A parsed value that must be a number, or missing."""
+    if value is None or (isinstance(value, float) and isnan(value)):
+        return None
+    if type(value) not in (int, float) or (abs(value) > 1e300 and value != -inf):
+        raise InputError(f"has {quoted(value)} as {what}; give a finite number")
+    return float(value)
 
 
 class Records(NamedTuple):

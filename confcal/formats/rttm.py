@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.errors import InputError, quoted
 from confcal.formats.cells import frame_of, series_of
-from confcal.formats.folders import each_file, stacked
+from confcal.formats.folders import each_file, refuse_shared_recording, stacked
 from confcal.formats.source import Input, Request, Source, file_id
 
 _RTTM_TYPES = (
@@ -93,12 +93,7 @@ def _refuse_shared(parts: dict[Path, pd.DataFrame]) -> None:
     for _, shared in voices[voices.groupby(track)["file"].transform("nunique") > 1].groupby(track):
         if not (shared["file"].is_unique and shared["speaker"].is_unique):
             first, second = (list(parts)[place] for place in shared["file"].unique()[:2])
-            raise InputError(
-                f"names its recording {quoted(shared['recording'].iloc[0])}, as {first.name} does; "
-                "give different recordings different names, score different systems apart, "
-                "or put the parts of one recording in one file",
-                file=second,
-            )
+            refuse_shared_recording(shared["recording"].iloc[0], first, second)
 
 
 def _turns(text: str) -> pd.DataFrame:

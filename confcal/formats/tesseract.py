@@ -5,8 +5,8 @@ from itertools import groupby
 from confcal.core.errors import InputError
 from confcal.formats.decoding import lines_of
 from confcal.formats.folders import Item, file_items
+from confcal.formats.records import number
 from confcal.formats.source import Input, Request, Source
-from confcal.formats.whisper import checked_score
 
 HEADER = "level page_num block_num par_num line_num word_num left top width height conf text"
 
@@ -25,15 +25,15 @@ def _item(text: str) -> Item:
         problem = "lacks Tesseract's header; make it with: tesseract IMAGE NAME tsv"
         raise InputError(problem, line=1)
     words = []
-    for number, line in enumerate(lines_of(text)[1:], 2):
+    for place, line in enumerate(lines_of(text)[1:], 2):
         if not line.strip():
             continue
         fields = line.split("\t", 11)
         try:
-            level, confidence = int(fields[0]), checked_score(float(fields[10]))
+            level, confidence = int(fields[0]), number(float(fields[10]))
         except (ValueError, IndexError):
             problem = "is not a row of Tesseract's 12 tab-separated fields; make the file again"
-            raise InputError(problem, line=number) from None
+            raise InputError(problem, line=place) from None
         if level == 5:
             known = None if confidence == -1 else confidence
             words += [(fields[1:5], word, known) for word in "".join(fields[11:]).split()]

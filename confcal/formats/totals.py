@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.errors import InputError, quoted
-from confcal.formats.cells import NUMERIC, may_hold
+from confcal.formats.cells import NUMERIC, is_plain, may_hold
 
 _SUMS = ("sum", "all", "overall", "summe", "gesamt", "somme", "итого", "合计")
 _MEANS = ("average", "avg", "mean", "overall average", "overall mean")
@@ -84,7 +84,7 @@ def _refuse_labelled(labels: pd.Series, others: pd.DataFrame, wanted: Collection
 def _numeric(rows: pd.DataFrame, *, or_groups: bool = False) -> Bools:
     """The rows that hold numbers and nothing else or, with `or_groups`, any number."""
     some, every = np.zeros(len(rows), dtype=bool), np.ones(len(rows), dtype=bool)
-    for _, column in rows.items():
+    for column in filter(is_plain, (column for _, column in rows.items())):
         cells = column.astype("str").str.strip().fillna("")
         number = cells.str.fullmatch(f"{NUMERIC}(e[-+]?\\d+)?").to_numpy(dtype=bool)
         some, every = some | number, every & (number | (cells == "").to_numpy(dtype=bool))

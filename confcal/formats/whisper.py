@@ -1,14 +1,13 @@
 """Whisper's JSON: a file is one item, with a confidence for each word."""
 
-import math
 import re
 import unicodedata
 from difflib import SequenceMatcher
 from typing import Any
 
-from confcal.core.errors import InputError, quoted
+from confcal.core.errors import InputError
 from confcal.formats.folders import Item, file_items
-from confcal.formats.records import parse
+from confcal.formats.records import number, parse
 from confcal.formats.source import Input, Request, Source
 
 # What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
@@ -107,7 +106,7 @@ def _letter_scores(segment: dict[str, Any]) -> list[float | None]:
         if isinstance(piece, dict):
             own = "".join(str(_field(piece, "piece") or "").split())
             spelled += own
-            scores += [checked_score(_field(piece, "confidence"))] * len(own)
+            scores += [number(_field(piece, "confidence"))] * len(own)
     letters = "".join(segment["text"].split())
     if letters == spelled:
         return scores
@@ -133,7 +132,7 @@ def _word_scores(text: str, by_letter: list[float | None]) -> list[float | None]
 
 
 def _mean_logprob(segments: list[dict[str, Any]]) -> float | None:
-    scores = [checked_score(segment.get("avg_logprob")) for segment in segments]
+    scores = [number(segment.get("avg_logprob")) for segment in segments]
     if not scores or None in scores:
         return None
     if len(set(scores)) == 1:
@@ -145,11 +144,3 @@ def _mean_logprob(segments: list[dict[str, Any]]) -> float | None:
 def _size(segment: dict[str, Any]) -> int:
     tokens = segment.get("tokens")
     return len(tokens if isinstance(tokens, list) and tokens else segment["text"].split())
-
-
-def checked_score(value: Any) -> float | None:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return None
-    if type(value) not in (int, float) or (abs(value) > 1e300 and value != -math.inf):
-        raise InputError(f"has {quoted(value)} as a probability; give a finite number")
-    return float(value)

@@ -165,3 +165,12 @@ def test_parts_with_no_header_are_refused_as_such(write):
     write("out/part-0.csv", "a,1,0.5\nb,2,0.6\n")
     with pytest.raises(cc.InputError, match="no header row"):
         read(write("out/part-1.csv", "c,1,0.7\nd,2,0.8\n").parent)
+
+
+def test_columns_of_images_do_not_hinder_the_checks(tmp_path):
+    for name, size in (("a", 30), ("b", 25)):
+        table = pd.DataFrame({"prediction": name, "image": [b"\xff\xd8"] * size})
+        table.to_parquet(tmp_path / f"{name}.parquet")
+    table.set_axis(["truth", "picture"], axis=1).to_parquet(truths := tmp_path / ".truths.parquet")
+    assert len(read(tmp_path)) == 55
+    assert len(read(tmp_path / "b.parquet", reference=truths)) == 25

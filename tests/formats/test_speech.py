@@ -315,3 +315,12 @@ def test_hugging_faces_whisper_json_is_one_item(write, cells):
     chunks = '[{"text": " the", "timestamp": [0, 1]}, {"text": " door", "timestamp": [1, 2]}]'
     path = write("a.json", f'{{"text": " the door", "chunks": {chunks}}}')
     assert cells(read(path)) == [["a", "the door"]]
+
+
+def test_ctm_files_share_a_recording_only_at_different_times(write):
+    write("out/a.ctm", "f 1 0 1 one\nf 1 2 1 two\n")
+    assert list(read(write("out/b.ctm", "f 1 3 1 three\n").parent)["prediction"]) == [
+        "one two three"
+    ]
+    with pytest.raises(InputError, match=r"b\.ctm: names its recording 'f', as a\.ctm"):
+        read(write("out/b.ctm", "f 1 1 1 three\n").parent)
