@@ -14,6 +14,7 @@ from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, spu
 from confcal.core.grouping import By
 from confcal.core.ids import Id
 from confcal.core.labels import SPURIOUS_RATE, Metric, Words
+from confcal.core.memory import recall
 from confcal.core.text import Finding, percent
 from confcal.tasks.key import modes as key_modes
 from confcal.tasks.key.names import BLANK, KEYLESS, MAJOR, MINOR, NAMES
@@ -123,11 +124,17 @@ def score(
         "relation": pd.Categorical.from_codes(relation, dtype=_RELATION, validate=False),
     }
     read = {"truth": truths, "prediction": answers}
-    calls = assemble(frame, own, task="key", id=id, confidence=confidence, count=count, read=read)
-    # Only the report's wording reads this.
-    if true_modes or modes:
-        calls.attrs["modes"] = {str(truths.name): true_modes, str(answers.name): modes}
-    return calls
+    settings = {"truth_modes": true_modes, "prediction_modes": modes}
+    return assemble(
+        frame,
+        own,
+        task="key",
+        id=id,
+        confidence=confidence,
+        count=count,
+        read=read,
+        settings=settings,
+    )
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
@@ -172,11 +179,10 @@ def examine(frame: Any, *, cluster: str | None = None, **options: Any) -> Scored
     """The calls and their relations."""
     calls = score(frame, **options)
     notes = tuple(
-        Finding(
-            "note", "modes", f"The tonics in {quoted(keys)} take their mode from {quoted(modes)}."
-        )
-        for keys, modes in calls.attrs.get("modes", {}).items()
-        if modes
+        Finding("note", "modes", f"The tonics in {tonics} take their mode from {quoted(modes)}.")
+        for side in ("truth", "prediction")
+        for tonics in [quoted(options.get(side, side))]
+        if (modes := recall(calls, f"{side}_modes"))
     )
     return Scored(calls, WORDS, {"key_relations": shown_shares(calls, RELATIONS, cluster)}, notes)
 

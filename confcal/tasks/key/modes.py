@@ -10,8 +10,11 @@ from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, quoted
 from confcal.tasks.key import names
 from confcal.tasks.key.names import BLANK, KEYLESS, UNREADABLE
+from confcal.tasks.shared.truths import NONE_WORDS
 
-_MODE_NAME = re.compile(r"(scale|mode)(?![a-z])")
+_MODE_NAME = re.compile(r"(scale|mode|major|minor|tonality|(?<![a-z])(maj|min))(?![a-z])")
+# How many cells show whether a column of another name holds modes.
+_SAMPLE = 1000
 
 
 def keys(frame: pd.DataFrame, column: pd.Series) -> tuple[Ints, str | None]:
@@ -21,7 +24,7 @@ def keys(frame: pd.DataFrame, column: pd.Series) -> tuple[Ints, str | None]:
     after `true_key`. Beside any other column of modes they stop the run.
     """
     found = names.read(column)
-    named = [cells for name, cells in frame.items() if _MODE_NAME.search(columns.folded(name))]
+    named = [cells for _, cells in frame.items() if _may_hold_modes(cells)]
     if not named or not names.all_bare(column):
         return found, None
     tonal = (found != BLANK) & (found != KEYLESS)
@@ -29,7 +32,8 @@ def keys(frame: pd.DataFrame, column: pd.Series) -> tuple[Ints, str | None]:
     for cells in (*own, *named):
         modes = _modes(cells)
         # Whether 1 is major or minor differs from tool to tool.
-        coded = set(columns.labels(cells).categories) in ({"0"}, {"1"}, {"0", "1"})
+        labels = set(columns.labels(cells).categories.str.lower()) - {*columns.MISSING}
+        coded = bool(labels) and labels <= {*columns.FLAGS}
         if not coded and not (modes >= 0).any():
             continue
         if not coded and _named_after(cells.name, column.name):
@@ -44,6 +48,20 @@ def keys(frame: pd.DataFrame, column: pd.Series) -> tuple[Ints, str | None]:
                 column=column.name,
             )
     return found, None
+
+
+def _may_hold_modes(column: pd.Series) -> bool:
+    """Whether its name says so, or most of its cells do. A lone `m` or `M` could be anything."""
+    if columns.holds_lists(column):
+        return False
+    if _MODE_NAME.search(columns.folded(column.name)):
+        return True
+    if column.dtype.kind != "O":
+        return False
+    words = [str(cell).strip() for cell in column.iloc[:: 1 + len(column) // _SAMPLE].dropna()]
+    words = [word for word in words if word.lower() not in (*columns.MISSING, *NONE_WORDS)]
+    modes = [word for word in words if names.mode_of(word) in (names.MAJOR, names.MINOR)]
+    return 2 * len(modes) > len(words) and {*modes} not in ({"m"}, {"M"})
 
 
 def _named_after(modes: object, tonics: object) -> bool:

@@ -25,7 +25,7 @@ from confcal.core.estimates import Estimate, accuracy, metrics_table, ratio, sha
 from confcal.core.grouping import By, per_group
 from confcal.core.ids import Id, item_ids
 from confcal.core.labels import Metric
-from confcal.tasks.regression import history as _history
+from confcal.tasks.regression.history import scales, series_of, values
 from confcal.tasks.regression.report import against_truth, describe, exhibits, residuals
 from confcal.tasks.regression.sections import SECTIONS
 from confcal.tasks.shared.truths import matched
@@ -139,7 +139,7 @@ def score(
     cells = [truth, prediction, confidence or "confidence"]
     frame = settled(frame, missing, na_is_label, others=cells)
     read = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
-    true, given = map(_history.values, read.values())
+    true, given = map(values, read.values())
     true = true if (inside := matched(frame)).all() else np.where(inside, true, np.nan)
     error = given - true
     size, answered, known = np.abs(error), ~np.isnan(given), ~np.isnan(true)
@@ -147,7 +147,7 @@ def score(
     # Scaling several series as one would be wrong, so with a history `series` need not be named.
     used = series is not None or history is not None
     if used and (names := columns.optional(frame, series, "series")) is not None:
-        series, own["series"] = str(names.name), _history.series_of(names)
+        series, own["series"] = str(names.name), series_of(names)
         ids = item_ids(frame, id, distinct=False)
         if ids is not None and ids.name == names.name:
             own, read["id"] = {"id": ids, **own}, ids
@@ -158,17 +158,20 @@ def score(
         # 1.1 − 1.0 is a shade over 0.1 in floats, so allow for the rounding of the two numbers.
         slack = np.finfo(float).eps * (np.abs(true) + np.abs(given)) if tolerance else 0.0
         outcome = judge(size <= tolerance + slack, answered=answered, known=known)
-    for name, values in (("truth", true), ("prediction", given)):
+    for name, numbers in (("truth", true), ("prediction", given)):
         # pandas copies a shared column before either side writes to it, but not a bare array.
         same = read[name].dtype == np.float64 and inside.all()
-        own[name] = read[name] if same else values.copy()
+        own[name] = read[name] if same else numbers.copy()
     own |= {"outcome": outcome, "error": error, "absolute_error": size}
+    cut = False
     if history is not None:
         history = settled(history, missing, na_is_label, others=[truth])
-        naive = _history.scales(history, truth, series, own.get("series"), int(season))
-        own["naive_error"] = np.full(len(frame), naive)
-    settings = {"series": "series" if "series" in own else None}
-    calls = assemble(
+        own["naive_error"], cut = scales(
+            history, frame, true, truth, series, own.get("series"), int(season)
+        )
+    settings = {"series": "series" if "series" in own else None, "history": "cut" if cut else None}
+    settings["tolerance"] = None if tolerance is None else repr(float(tolerance))
+    return assemble(
         frame,
         own,
         task="regression",
@@ -178,10 +181,6 @@ def score(
         read=read,
         settings=settings,
     )
-    # Only the report's wording reads this; the metrics go by the outcomes.
-    if tolerance is not None:
-        calls.attrs["tolerance"] = float(tolerance)
-    return calls
 
 
 def _mean(calls: pd.DataFrame, values: Floats, rows: Bools, weight: Any = None) -> Estimate:

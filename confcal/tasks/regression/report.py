@@ -11,6 +11,7 @@ from confcal.core.errors import listed
 from confcal.core.estimates import total
 from confcal.core.grouping import By, per_group
 from confcal.core.labels import Words
+from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, number, percent, plural, span
 from confcal.tasks.shared.cloud import cloud, items, spans_magnitudes
 from confcal.tasks.task import Scored
@@ -94,6 +95,11 @@ def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, ...]]:
             f"It divides by the truth, which is 0 for {counted(zeros, 'prediction')}. "
             "The figure for non-zero truths leaves those out.",
         )
+    if recall(calls, "history"):
+        yield (
+            "The history is used only up to where the run starts.",
+            "It also holds values that the run predicts, and MASE's scale must come before those.",
+        )
     if "naive_error" in calls and total(
         calls, bare := both & calls["naive_error"].isna().to_numpy()
     ):
@@ -127,7 +133,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         way = "high" if bias.value > 0 else "low"
         said.append(f"They run too {way}, by {number(abs(bias.value))} on average.")
     if close.n:
-        within = number(scored.calls.attrs["tolerance"])
+        within = number(float(recall(scored.calls, "tolerance") or 0))
         share = measured(close.value, close.ci_low, close.ci_high)
         said.append(f"{share} of {plural(item)} get a prediction within {within} of the truth.")
     if np.isfinite(mase.value):
