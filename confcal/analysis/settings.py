@@ -20,11 +20,11 @@ from confcal.core.errors import InputError, quoted, suggestion
 if TYPE_CHECKING:
     from inspect import Parameter
 
+    from confcal.core.columns import Table
     from confcal.tasks.task import Task
 
 Names: TypeAlias = str | Sequence[str] | None
-# A path, several, or a table of any library.
-Input: TypeAlias = object
+Input: TypeAlias = "str | os.PathLike[str] | Table"
 PATHS = ("run", "reference", "uem", "history")
 # These apply to any run. Every other option applies only where the task's `score` takes it.
 _ANY_TASK = (
@@ -257,7 +257,7 @@ class RunOptions(TypedDict, total=False):
     cluster: str | None
     independent: bool
     lower_is_surer: bool
-    reference: Input
+    reference: "Input | Sequence[Input] | None"
     format: str | None
     reference_format: str | None
     sheet: str | int | None
@@ -280,11 +280,11 @@ class RunOptions(TypedDict, total=False):
     ignore_spaces: bool
     collar: float | None
     skip_overlap: bool
-    uem: Input
+    uem: "Input | None"
     min_bleu: float | None
     tokenize: str | None
     smoothing: str | None
-    history: Input
+    history: "Input | None"
     series: str | None
     season: int | None
     option: Mapping[str, object] | Sequence[str]

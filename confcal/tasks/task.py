@@ -9,6 +9,7 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.calls import usual_cluster
+from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.estimates import Estimate, Estimator, metrics_table
 from confcal.core.grouping import By, per_group
@@ -115,7 +116,7 @@ class Task:
         return self.estimator(calls) if self.estimator else column_means(calls, self.metrics)
 
     def measure(
-        self, calls: Any, *, by: By = None, cluster: str | None = None, intervals: bool = True
+        self, calls: Table, *, by: By = None, cluster: str | None = None, intervals: bool = True
     ) -> pd.DataFrame:
         """How good are the answers? `metric`, `value`, its 95% `ci_low` and `ci_high`, and `n`.
 

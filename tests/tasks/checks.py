@@ -1,7 +1,6 @@
 """Checks that the key, tempo, classification and regression tests share."""
 
 import json
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -66,8 +65,12 @@ def assert_reports(task, run, **options):
     )
     assert not {"nan", "n/a"} & set(f"{finding.headline} {finding.detail}".lower().split())
     assert sum(len(t.to_json(orient="records")) for t in scored.tables.values()) < 120_000
-    for figure in import_module(f"confcal.tasks.{task}.charts").FIGURES:
-        if figure.chart and figure.table in scored.tables:
-            spec = figure.chart(scored.tables[figure.table]).to_dict()
-            assert json.dumps(spec, allow_nan=False)
+    for spec in drawn(module, scored.tables):
+        assert json.dumps(spec, allow_nan=False)
     return finding
+
+
+def drawn(task, tables):
+    """The spec of each chart that the task's report would show."""
+    shown = [each for each in task.sections if each.chart and each.table in tables]
+    return [getattr(confcal.charts, each.chart)(tables[each.table]).to_dict() for each in shown]

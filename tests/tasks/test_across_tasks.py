@@ -126,5 +126,5 @@ def test_examining_turns_gives_a_note_and_no_warning():
     truth = pd.DataFrame({"recording": ["a"], "speaker": "A", "start": 0, "end": 4})
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        scored = cc.diarization.examine(truth, pd.concat([truth, truth.assign(recording="b")]))
+        scored = cc.diarization.TASK.examine(truth, pd.concat([truth, truth.assign(recording="b")]))
     assert [note.verdict for note in scored.findings] == ["excluded"]

@@ -50,7 +50,7 @@ def test_the_matrix_has_three_forms_with_empty_lines_null_unlike_sklearn(cases):
 def test_macro_means_skip_and_name_undefined_classes_unlike_sklearns_default(cases):
     case = cases["cls-undefined-precision-recall"]
     given, expected = case["input"], case["expected"]
-    scored = classification.examine(pd.DataFrame(given), prediction="pred")
+    scored = classification.TASK.examine(pd.DataFrame(given), prediction="pred")
     table, found = (
         classification.per_class(scored.calls),
         values(classification.metrics(scored.calls)),
@@ -181,7 +181,10 @@ def test_batches_grouped_and_counted_give_the_full_runs_tables():
     batches = pd.concat(classification.judged(run[at : at + 500]) for at in range(0, 3_000, 500))
     keys = ["truth", "prediction", "has_truth"]
     grouped = batches.groupby(keys, dropna=False).size().reset_index(name="count")
-    full, short = classification.examine(run), classification.examine(grouped, count="count")
+    full, short = (
+        classification.TASK.examine(run),
+        classification.TASK.examine(grouped, count="count"),
+    )
     assert full.findings == short.findings
     for name, table in full.tables.items():
         pd.testing.assert_frame_equal(table, short.tables[name], check_exact=True)
@@ -214,7 +217,7 @@ def test_charts_of_large_tables_show_a_part():
 def test_long_labels_are_shortened_and_stay_apart():
     run = simulated(2_000, 25)[["truth", "prediction"]].map(lambda k: f"{'語' * 99}{k}{'語' * 99}")
     checks.assert_reports("classification", run)
-    assert classification.examine(run).tables["confusion"]["truth"].nunique() == 20
+    assert classification.TASK.examine(run).tables["confusion"]["truth"].nunique() == 20
 
 
 def test_published_accuracies_and_macro_f1_reproduce(reference_data):

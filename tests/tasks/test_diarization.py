@@ -15,8 +15,6 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 import confcal as cc
 from confcal.tasks import diarization
 from confcal.tasks.diarization import (
-    PARTS,
-    examine,
     mapping,
     metrics,
     overlaps,
@@ -24,7 +22,10 @@ from confcal.tasks.diarization import (
     timeline,
     turns,
 )
-from confcal.tasks.diarization.charts import FIGURES
+from confcal.tasks.diarization.tables import PARTS
+from tests.tasks.checks import drawn
+
+examine = diarization.TASK.examine
 
 SECONDS = ["total", *PARTS]
 
@@ -408,14 +409,13 @@ def test_tables_stay_small_and_say_so(recordings):
 def test_every_run_keeps_its_columns_gets_a_sentence_and_draws(reference, predicted, words):
     scored, usual = examine(reference, predicted), examine(*random_run(0)[:2])
     rows = {row.metric: row for row in metrics(scored.calls).itertuples()}
-    assert words in " ".join(diarization.describe(rows, scored))
+    assert words in " ".join(diarization.TASK.describe(rows, scored))
     assert scored.calls.dtypes.equals(usual.calls.dtypes)
     assert scored.parts.dtypes.equals(usual.parts.dtypes)
-    for figure in FIGURES:
-        shown = scored.tables[figure.table]
-        assert shown.dtypes.equals(usual.tables[figure.table].dtypes)
-        if figure.chart:
-            assert "<svg" in vl_convert.vegalite_to_svg(figure.chart(shown).to_dict())
+    for name, shown in scored.tables.items():
+        assert shown.dtypes.equals(usual.tables[name].dtypes)
+    for spec in drawn(diarization.TASK, scored.tables):
+        assert "<svg" in vl_convert.vegalite_to_svg(spec)
 
 
 def test_unmatched_counts_the_recordings_of_the_run_that_are_in_no_figure():

@@ -9,6 +9,7 @@ import pytest
 
 import confcal as cc
 from confcal.tasks.key.names import BLANK, KEYLESS, MODES, NAMES, UNREADABLE, parse
+from confcal.tasks.key.scoring import CREDITS, RELATIONS
 from tests.tasks import checks
 from tests.tasks.checks import close, values
 
@@ -94,7 +95,7 @@ def test_keyless_tracks_stay_out_of_accuracy_unlike_mir_eval(cases):
 def test_every_pair_of_keys_scores_as_in_mir_eval():
     pairs = list(itertools.product(NAMES[:24], repeat=2))
     calls = score(*zip(*pairs, strict=True))
-    credit = dict(zip(cc.key.RELATIONS, cc.key.CREDITS["weighted_score"], strict=True))
+    credit = dict(zip(RELATIONS, CREDITS["weighted_score"], strict=True))
     assert [credit[relation] for relation in calls["relation"]] == [
         mir_eval.key.weighted_score(*pair) for pair in pairs
     ]

@@ -88,7 +88,7 @@ def test_mase_varies_as_a_mean_over_series_and_intervals_cluster_by_series():
 
 def test_a_series_with_no_history_is_named_and_leaves_only_the_labelled_mase():
     run, history = simulated(200), HISTORY.query("series != 2")
-    scored = regression.examine(run, history=history)
+    scored = regression.TASK.examine(run, history=history)
     found = values(regression.metrics(scored.calls))
     rest = values(regression.metrics(regression.score(run.query("series != 2"), history=history)))
     close([found["mase"], found["mase_scalable"]], [None, rest["mase"]])

@@ -1,4 +1,3 @@
-import dataclasses
 import inspect
 import json
 import random
@@ -16,8 +15,8 @@ from pandas.testing import assert_frame_equal
 from rapidfuzz.distance import Levenshtein
 
 import confcal as cc
-from confcal.tasks.transcription.charts import FIGURES
-from confcal.tasks.transcription.transcripts import Options
+from confcal.tasks.transcription import scoring, transcripts
+from tests.tasks.checks import drawn
 
 task = cc.transcription
 WORDS = [
@@ -63,8 +62,8 @@ def values(calls):
 
 
 def finding(run, **options):
-    scored = task.examine(run, **options)
-    return task.describe(
+    scored = task.TASK.examine(run, **options)
+    return task.TASK.describe(
         {row.metric: row for row in task.metrics(scored.calls).itertuples()}, scored
     )
 
@@ -238,7 +237,7 @@ def test_a_blank_truth_is_silence_or_is_left_out(meaning, rate, outcome):
 
 
 def test_unknown_truths_are_counted_in_a_note():
-    (note,) = task.examine(HALF_LABELLED, blank_truth="unknown").findings
+    (note,) = task.TASK.examine(HALF_LABELLED, blank_truth="unknown").findings
     assert (note.headline, "blank" in note.detail) == ("2 transcripts went unscored.", True)
 
 
@@ -259,8 +258,10 @@ def test_minus_infinity_is_the_least_sure_word_and_a_named_value_is_no_confidenc
 
 
 def test_every_function_has_the_defaults_of_score():
-    _, *keywords = inspect.signature(task.score).parameters.values()
-    assert {each.name: each.default for each in keywords} == dataclasses.asdict(Options())
+    workers = [inspect.signature(x).parameters for x in (transcripts.read, scoring.compare)]
+    defaults = {name: each.default for keywords in workers for name, each in keywords.items()}
+    assert set(task.TASK.options) == set(scoring.Options.__annotations__)
+    assert all(each.default == defaults[name] for name, each in task.TASK.options.items())
 
 
 def test_an_optional_word_is_forgiven_and_still_counts():
@@ -295,8 +296,8 @@ def test_word_confidences_are_read_in_every_form(cells):
 
 def test_words_carry_their_items_columns_and_are_the_parts_only_with_word_confidences():
     run = pairs(["a b", "c"], ["a", "c d"], id=["u", "v"], speaker=["x", "y"], n=[2, 3])
-    assert task.examine(run.assign(confidence=[0.5, 0.6])).parts is None
-    parts = task.examine(run.assign(confidence=[[0.5], [0.6, 0.7]]), count="n").parts
+    assert task.TASK.examine(run.assign(confidence=[0.5, 0.6])).parts is None
+    parts = task.TASK.examine(run.assign(confidence=[[0.5], [0.6, 0.7]]), count="n").parts
     assert parts[["part_of", "position", "outcome", "speaker", "count"]].to_numpy().tolist() == [
         ["u", 0, "correct", "x", 2],
         ["u", 1, "missed", "x", 2],
@@ -324,7 +325,10 @@ def test_influences_are_the_derivatives_of_the_metrics():
 
 def test_a_count_equals_repeating_the_row():
     run = awkward(4, 40).assign(n=np.arange(40) % 4)
-    counted, repeated = task.examine(run, count="n"), task.examine(run.loc[run.index.repeat(run.n)])
+    counted, repeated = (
+        task.TASK.examine(run, count="n"),
+        task.TASK.examine(run.loc[run.index.repeat(run.n)]),
+    )
     assert_frame_equal(task.metrics(counted.calls), task.metrics(repeated.calls))
     for name in ("breakdown", "substitutions"):
         assert_frame_equal(counted.tables[name], repeated.tables[name])
@@ -397,7 +401,7 @@ def test_any_table_and_index_give_the_same_figures():
         run.set_axis([7] * 30),
         run.astype({"truth": "category", "prediction": object}),
     ):
-        np.testing.assert_allclose(values(task.examine(other).calls), expected)
+        np.testing.assert_allclose(values(task.TASK.examine(other).calls), expected)
 
 
 def test_an_hour_long_item_needs_little_memory_and_shows_its_worst_stretch():
@@ -405,7 +409,7 @@ def test_an_hour_long_item_needs_little_memory_and_shows_its_worst_stretch():
     said = truth[:7000] + ["x"] * 20 + truth[7020:]
     run = pairs(" ".join(truth), " ".join(said), confidence=[[0.5] * 10_000], notes="n" * 50_000)
     tracemalloc.start()
-    scored = task.examine(run)
+    scored = task.TASK.examine(run)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak + scored.parts.memory_usage(deep=True).sum() < 20e6
@@ -414,7 +418,7 @@ def test_an_hour_long_item_needs_little_memory_and_shows_its_worst_stretch():
 
 def test_report_tables_ignore_row_order_and_put_the_worst_first():
     run = awkward(7).assign(id=lambda run: "u" + run.index.astype(str))
-    scored, shuffled = task.examine(run), task.examine(run.sample(frac=1, random_state=0))
+    scored, shuffled = task.TASK.examine(run), task.TASK.examine(run.sample(frac=1, random_state=0))
     for name, table in scored.tables.items():
         assert_frame_equal(table, shuffled.tables[name])
     errors = scored.tables["alignment"].query("op != 'correct'").groupby("id", sort=False).size()
@@ -436,12 +440,14 @@ def test_every_run_has_a_true_finding_and_valid_charts(run, headline):
     assert finding(run).headline == headline
     assert task.metrics(task.score(run)).metric.tolist() == list(task.TASK.metrics)
     assert len(task.words(run)) == len(task.alignment(run))
-    tables = task.examine(run).tables
-    assert all(f.chart(tables[f.table]).to_dict()["layer"] for f in FIGURES if f.chart)
+    tables = task.TASK.examine(run).tables
+    assert all(spec["layer"] for spec in drawn(task.TASK, tables))
 
 
 def test_unspaced_scripts_are_warned_of():
-    verdicts = [[f.verdict for f in task.examine(pairs(t, t)).findings] for t in ("明天开会", "go")]
+    verdicts = [
+        [f.verdict for f in task.TASK.examine(pairs(t, t)).findings] for t in ("明天开会", "go")
+    ]
     assert verdicts == [["warning"], []]
 
 

@@ -10,9 +10,9 @@ from pandas.testing import assert_frame_equal
 from sacrebleu import BLEU
 
 import confcal as cc
-from confcal.tasks.shared import tokens as _tokens
+from confcal.tasks.shared.tokens import lines
 from confcal.tasks.translation import ngram_counts
-from confcal.tasks.translation.charts import FIGURES
+from tests.tasks.checks import drawn
 
 task = cc.translation
 TOKENISERS = ["13a", "intl", "zh", "char", "none"]
@@ -53,7 +53,7 @@ def values(calls):
 
 
 def tokens(texts, name, ignore_case=False):
-    found = ngram_counts.tokenised(_tokens.lines(pd.Series(texts)), name, ignore_case)
+    found = ngram_counts.tokenised(lines(pd.Series(texts)), name, ignore_case)
     return [line.split() for line in found.joined().to_pylist()]
 
 
@@ -173,7 +173,7 @@ def test_influences_are_the_derivatives_of_the_metrics(rows):
 def test_a_count_equals_repeating_the_row_in_any_order():
     run = corpus(4).assign(n=np.arange(80) % 4)
     repeated = run.loc[run.index.repeat(run.n)].sample(frac=1, random_state=0)
-    one, other = task.examine(run, count="n"), task.examine(repeated)
+    one, other = task.TASK.examine(run, count="n"), task.TASK.examine(repeated)
     assert_frame_equal(task.metrics(one.calls), task.metrics(other.calls))
     for name, table in one.tables.items():
         assert_frame_equal(table, other.tables[name])
@@ -231,17 +231,17 @@ def test_a_bad_option_is_named(options):
     ],
 )
 def test_every_run_has_a_true_finding_and_valid_charts(run, headline):
-    scored = task.examine(run, blank_truth="none")
+    scored = task.TASK.examine(run, blank_truth="none")
     rows = {row.metric: row for row in task.metrics(scored.calls).itertuples()}
     assert list(rows) == list(task.TASK.metrics)
-    assert task.describe(rows, scored).headline == headline
+    assert task.TASK.describe(rows, scored).headline == headline
     assert list(task.ngrams(run, blank_truth="none")) == ["order", "ngram", "predicted", "matched"]
-    assert all(f.chart(scored.tables[f.table]).to_dict()["layer"] for f in FIGURES if f.chart)
+    assert all(spec["layer"] for spec in drawn(task.TASK, scored.tables))
 
 
 def test_unspaced_scripts_are_warned_of_unless_the_tokeniser_suits_them():
     run = pairs(["明天开会"], ["明天开会"])
-    assert [len(task.examine(run, tokenize=name).findings) for name in ("13a", "zh")] == [1, 0]
+    assert [len(task.TASK.examine(run, tokenize=name).findings) for name in ("13a", "zh")] == [1, 0]
 
 
 def test_wmt22_scores_reproduce(reference_data):

@@ -1,16 +1,21 @@
 """Scores for a class: the answer they imply, and how they rank that class against the rest."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from confcal.confidence import discrimination
+from confcal.confidence.tally import Tally
+from confcal.confidence.tally.counting import count
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, Ints, divide, inner
-from confcal.core.calls import weights
+from confcal.core.arrays import Floats, Ints, divide
+from confcal.core.calls import CORRECT, WRONG, judge, weights
+from confcal.core.columns import Table
 from confcal.core.errors import InputError, listed, quoted
-from confcal.core.estimates import Estimate
+from confcal.core.estimates import Estimate, Scale
 from confcal.core.grouping import By, per_group
 from confcal.tasks.classification.classes import coded, read
 
@@ -46,6 +51,31 @@ def find(
     return found
 
 
+def as_columns(
+    table: Any, truth: str, scores: ArrayLike, classes: ArrayLike | None
+) -> pd.DataFrame:
+    """A table, or just the truths, with a score column for each class of a matrix."""
+    one_column = not isinstance(table, Mapping) and not hasattr(table, "columns")
+    frame = columns.as_frame({truth: table} if one_column else table)
+    if isinstance(scores, pd.DataFrame):
+        classes = scores.columns if classes is None else classes
+        if not (isinstance(scores.index, pd.RangeIndex) or scores.index.equals(frame.index)):
+            raise InputError("the scores and the truths have different indexes; give arrays")
+    if classes is None:
+        raise InputError("a matrix of scores needs its classes, as in classes=model.classes_")
+    labels, places = read(pd.Series(np.asarray(classes)))
+    if not np.array_equal(places, np.arange(len(places))):
+        raise InputError("classes= must name each class once, with no blanks")
+    matrix = np.asarray(scores)
+    if matrix.shape != (len(frame), len(labels)):
+        raise InputError(
+            f"the scores need a row for each of {len(frame):,} items and a column for each of "
+            f"{len(labels):,} classes, but their shape is {matrix.shape}"
+        )
+    own = pd.DataFrame(matrix, frame.index, [PREFIX + label for label in labels])
+    return pd.concat([frame, own], axis=1)
+
+
 def top(scores: Mapping[str, Floats], rows: int) -> tuple[list[str], Ints]:
     """The classes, and the place of each row's highest score: the first of ties, -1 for none."""
     best, places = np.full(rows, -np.inf), np.full(rows, -1)
@@ -69,90 +99,57 @@ def scored_classes(calls: pd.DataFrame) -> list[str]:
     return [name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX)]
 
 
-class _Contest(NamedTuple):
-    """One class against the rest: its scores, and how many items of each side a row holds."""
+def _contests(
+    calls: pd.DataFrame, labels: Sequence[str]
+) -> Iterator[tuple[str, Floats, Ints, Tally]]:
+    """Each class against the rest, as a confidence: its own items are the right answers.
 
-    label: str
-    scores: Floats
-    members: Any
-    others: Any
-    counted: Bools
-
-
-def _contests(calls: pd.DataFrame, labels: Sequence[str]) -> Iterator[_Contest]:
-    """Each of these classes that has scored items both in it and outside it."""
+    A class is passed over unless it has scored items both in it and outside it.
+    """
     classes, true, _ = coded(calls)
-    sizes = weights(calls)
-    for label, place in zip(labels, classes.get_indexer(labels), strict=True):
+    for label in labels:
         scores = calls[PREFIX + label].to_numpy(dtype=float)
-        counted = (true >= 0) & ~np.isnan(scores)
-        members, others = counted & (true == place), counted & (true != place)
-        if sizes is not None:
-            members, others = members * sizes, others * sizes
-        if members.any() and others.any():
-            yield _Contest(label, scores, members, others, counted)
-
-
-def _area(contest: _Contest) -> tuple[float, Floats]:
-    """The chance that a member outscores another item, ties counting half, and its influence."""
-    # A slot is a score that some member has, or the gap between two such.
-    inside, order = contest.members > 0, np.argsort(contest.scores)
-    levels, ordered = np.unique(contest.scores[inside]), contest.scores.take(order)
-    edges = np.column_stack([ordered.searchsorted(levels, side) for side in ("left", "right")])
-    widths = np.diff(edges.ravel(), prepend=0, append=len(order))
-    slots = np.empty(len(order), dtype=np.intp)
-    slots[order] = np.arange(len(widths)).repeat(widths)
-    members, others = (
-        np.bincount(slots, side, len(widths)) for side in (contest.members, contest.others)
-    )
-    m, n = members.sum(), others.sum()
-    beats, beaten = (np.cumsum(others) - others / 2) / n, 1 - (np.cumsum(members) - members / 2) / m
-    area = inner(beats, members) / m
-    moves = np.where(inside, ((beats - area) / m)[slots], ((beaten - area) / n)[slots])
-    return area, moves * contest.counted
+        members = true == classes.get_loc(label) if label in classes else np.zeros(len(true), bool)
+        outcomes = judge(members, known=(true >= 0) & ~np.isnan(scores)).codes
+        tally = count(scores, outcomes, weights(calls))
+        if tally.counts[:2].all():
+            yield label, scores, outcomes, tally
 
 
 def areas(calls: pd.DataFrame) -> dict[str, float]:
     """Each class's AUROC, where it has one."""
-    labels = scored_classes(calls)
-    return {each.label: _area(each)[0] for each in _contests(calls, labels)}
+    contests = _contests(calls, scored_classes(calls))
+    return {label: discrimination.auroc(tally).value for label, *_, tally in contests}
 
 
 def mean_area(calls: pd.DataFrame) -> Estimate:
     """The mean AUROC of the classes that have one."""
     found, influence, counted = [], np.zeros(len(calls)), np.zeros(len(calls), dtype=bool)
-    for contest in _contests(calls, scored_classes(calls)):
-        area, moves = _area(contest)
-        found.append(area)
-        influence += moves
-        counted |= contest.counted
+    for _, scores, outcomes, tally in _contests(calls, scored_classes(calls)):
+        found.append(area := discrimination.auroc(tally).value)
+        members, others = outcomes == CORRECT, outcomes == WRONG
+        influence += discrimination.auroc_influence(tally, area, scores, members, others)
+        counted |= members | others
     # Perfect separation leaves no variance, and the count of all items would overstate the
     # evidence on a rare class: "real" then gives no interval.
-    scale: Any = "bounded" if influence.any() else "real"
-    value = divide(sum(found), len(found))
-    return Estimate(value, influence / max(1, len(found)), counted, scale)
+    scale: Scale = "bounded" if influence.any() else "real"
+    return Estimate(divide(sum(found), len(found)), influence / max(1, len(found)), counted, scale)
 
 
 def curves(calls: pd.DataFrame, labels: Sequence[str], points: int | None) -> pd.DataFrame:
     """These classes' ROC curves, each thinned to about `points` rows."""
     parts = [pd.DataFrame({"class": pd.array([], "str"), "threshold": [], "fpr": [], "tpr": []})]
-    for contest in _contests(calls, labels):
-        rows = (contest.members + contest.others) > 0
-        levels, places = np.unique(-contest.scores[rows], return_inverse=True)
-        fpr, tpr = (
-            np.append(0, np.cumsum(np.bincount(places, side[rows])) / side.sum())
-            for side in (contest.others, contest.members)
-        )
-        kept: Any = slice(None)
-        if points is not None and len(fpr) > points:
+    for label, *_, tally in _contests(calls, labels):
+        curve = discrimination.roc(tally)
+        if points is not None and len(curve) > points:
             # Even steps along the curve keep its corner, however rare the class.
-            kept = np.unique(np.searchsorted(fpr + tpr, np.linspace(0, 2, max(2, points))))
-        curve = {"threshold": np.append(np.nan, -levels)[kept], "fpr": fpr[kept], "tpr": tpr[kept]}
-        parts.append(pd.DataFrame({"class": contest.label, **curve}))
+            along = (curve["fpr"] + curve["tpr"]).to_numpy()
+            curve = curve.take(np.unique(along.searchsorted(np.linspace(0, 2, max(2, points)))))
+        parts.append(curve.assign(**{"class": label}))
     return pd.concat(parts, ignore_index=True)
 
 
-def roc(calls: Any, *, points: int | None = None, by: By = None) -> pd.DataFrame:
+def roc(calls: Table, *, points: int | None = None, by: By = None) -> pd.DataFrame:
     """What does each threshold on a class's score catch? `class`, `threshold`, `fpr`, `tpr`.
 
     A row for every distinct score, or at most `points` a class. Each curve starts where nothing

@@ -6,12 +6,17 @@ from typing import Any
 import pandas as pd
 
 from confcal.core.calls import clustered
+from confcal.core.columns import Table
 from confcal.core.errors import listed, quoted
-from confcal.core.labels import Words
+from confcal.core.labels import COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, plural
 from confcal.tasks.classification import class_scores
-from confcal.tasks.classification.classes import case_twins, condense
+from confcal.tasks.classification.classes import (
+    case_twins,
+    condense,
+)
+from confcal.tasks.classification.scoring import score
 from confcal.tasks.classification.tables import (
     SHOWN_CLASSES,
     class_rows,
@@ -19,6 +24,8 @@ from confcal.tasks.classification.tables import (
     confusions,
     weakest,
 )
+from confcal.tasks.section import Section
+from confcal.tasks.shared.relation_section import RELATION_CAPTION
 from confcal.tasks.shared.shortening import shortened
 from confcal.tasks.task import Scored, share_right
 
@@ -26,13 +33,68 @@ WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
 _PAIRS, _CURVES, _POINTS, _LABEL = 15, 5, 250, 32
 _NAMING = ("class", "truth", "prediction")
 
+_PAIRS = {
+    "truth": TRUTH,
+    "prediction": PREDICTION,
+    "n": COUNT,
+    "share_of_true": Column("Share of true", "percent"),
+    "share_of_predicted": Column("Share of predicted", "percent"),
+}
+SECTIONS = (
+    Section(
+        "Which classes get which answers?",
+        "confusion",
+        "Each row is a true class and each column an answer. Cells where the two match are right, "
+        "all others are mistakes, and deeper colour means more. A dash is a share of nothing.",
+        chart="confusion",
+        columns=_PAIRS,
+    ),
+    Section(
+        "Which classes are weakest?",
+        "per_class",
+        "Precision is how often an answer of that class is right; recall is how much of the class "
+        f"is found. {RELATION_CAPTION}",
+        chart="per_class",
+        columns={
+            "class": Column("Class"),
+            "n": COUNT,
+            "precision": Column("Precision", "percent", ("precision_low", "precision_high")),
+            "recall": Column("Recall", "percent", ("recall_low", "recall_high")),
+            "f1": Column("F1", "percent", ("f1_low", "f1_high")),
+            "fpr": Column("FPR", "percent", ("fpr_low", "fpr_high")),
+            "class_auroc": Column("Class AUROC"),
+        },
+    ),
+    Section(
+        "What is mistaken for what?",
+        "confusions",
+        "The commonest mistakes, each as a share of its true class and of its answer.",
+        columns=_PAIRS,
+    ),
+    Section(
+        "Does each class's score pick it out?",
+        "class_roc",
+        "Lowering the bar on a class's score finds more of that class and flags more of the "
+        "others. The nearer the top left corner the better; the dashed line is chance.",
+        chart="class_roc",
+        layout="curve",
+        columns={
+            "class": Column("Class"),
+            "threshold": Column("Gate", "confidence"),
+            "fpr": Column("FPR", "percent"),
+            "tpr": Column("TPR", "percent"),
+        },
+    ),
+)
+
 
 def _note(headline: str, detail: str) -> Finding:
     return Finding("note", "note", headline, detail)
 
 
-def exhibits(calls: pd.DataFrame, cluster: str | None) -> Scored:
-    """The most telling part of each table, with notes."""
+def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+    """The calls, and the most telling part of each table, with notes."""
+    calls = score(frame, **options)
     cells = condense(calls)
     classes, pairs = class_rows(cells, *clustered(calls, cluster)), confusions(cells)
     tables = {

@@ -8,6 +8,7 @@ import pandas as pd
 from confcal.core import columns, intervals
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.calls import weights
+from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.grouping import By, cluster_codes, per_group
 from confcal.tasks.classification import class_scores
@@ -22,7 +23,7 @@ _PROPORTIONS = RATES | {"f1": ((1, 0, 0, 0), (-1, 1, 1, 0))}
 _FORMS = {None: "n", "true": "share_of_true", "predicted": "share_of_predicted"}
 
 
-def per_class(calls: Any, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
+def per_class(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
     """Which classes are hard? Each class against the rest.
 
     `class`, `n` (its true items), `tp`, `fp`, `fn`, `tn`; then `precision`, `recall`, `f1` and
@@ -117,7 +118,7 @@ def _pairs(counts: Totals, true: Ints, given: Ints, n: Ints) -> pd.DataFrame:
     )
 
 
-def confusions(calls: Any, *, by: By = None) -> pd.DataFrame:
+def confusions(calls: Table, *, by: By = None) -> pd.DataFrame:
     """What is mistaken for what? The wrong pairs that occur, commonest first.
 
     `truth`, `prediction`, `n`, `share_of_true`, `share_of_predicted`.
@@ -148,7 +149,7 @@ def most_confused(true: Ints, given: Ints, n: Any, classes: Ints, most: int) -> 
 
 
 def confusion(
-    calls: Any, *, normalize: str | None = None, top: int | None = None, by: By = None
+    calls: Table, *, normalize: str | None = None, top: int | None = None, by: By = None
 ) -> pd.DataFrame:
     """Which classes get which answers? The confusion matrix, a row per cell.
 

@@ -21,8 +21,8 @@ _LANES = {
 
 def lanes(swept: Sweep, recording: int) -> tuple[pd.DataFrame, bool]:
     """The bars of the recording's worst stretch, and whether anything is left out."""
-    run = swept.run
-    whole = recording << run.bits, (recording + 1) << run.bits
+    layout = swept.layout
+    whole = recording << layout.bits, (recording + 1) << layout.bits
     truth, said = _within(swept.reference, *whole), _within(swept.predicted, *whole)
     edges = np.unique(np.concatenate([*truth.spans, *said.spans]))
     if not len(edges):
@@ -90,7 +90,7 @@ def _worst_window(edges: Ints, weight: Ints, starts: Ints) -> tuple[int, int]:
 
 def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], bool]:
     """A lane for each mapped pair and each unmatched speaker, the busiest first."""
-    true_names, said_names = swept.run.reference.names, swept.run.predicted.names
+    true_names, said_names = swept.layout.reference.names, swept.layout.predicted.names
     alone = len(true_names) + np.arange(len(said_names))
     lane_of = np.where(swept.partner < 0, alone, swept.partner)
     voice = dict(zip(lane_of.tolist(), said_names, strict=True))
@@ -116,11 +116,11 @@ def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], boo
 
 
 def _table(swept: Sweep, recording: int, bars: list[Any]) -> pd.DataFrame:
-    run = swept.run
+    layout = swept.layout
     rows = [
-        (run.ids[recording], lane, kind, start, end)
+        (layout.ids[recording], lane, kind, start, end)
         for lane, kind, spans in bars
-        for start, end in zip(*map(run.seconds, spans), strict=True)
+        for start, end in zip(*map(layout.seconds, spans), strict=True)
     ]
     types = {"recording": "str", "lane": "str", "kind": "str", "start": float, "end": float}
     return pd.DataFrame(rows, columns=list(types)).astype(types)

@@ -32,7 +32,7 @@ class Spans(NamedTuple):
         return Spans(self.start[rows], self.end[rows])
 
 
-class Side(NamedTuple):
+class Turns(NamedTuple):
     """The reference or the prediction. Speakers are numbered by recording, then by name."""
 
     frame: pd.DataFrame
@@ -45,13 +45,13 @@ class Side(NamedTuple):
     home: Ints
 
 
-class Run(NamedTuple):
+class Layout(NamedTuple):
     """Both sides on one axis, where recording r starts at `r << bits`, at the time `origin`."""
 
     ids: Any
     scored: Bools
-    reference: Side
-    predicted: Side
+    reference: Turns
+    predicted: Turns
     uem: Spans | None
     # The reference's NOSCORE regions, which lie outside the UEM, and its NON-LEX regions.
     noscore: Spans
@@ -76,7 +76,7 @@ class _Table(NamedTuple):
         return _Table(self.frame.iloc[rows], self.file, self.times.take(rows), named)
 
 
-def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Run:
+def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Layout:
     """Check the tables and match their recordings."""
     if not (isinstance(collar, Real) and isfinite(collar) and 0 <= collar <= MOST_SECONDS):
         raise InputError(f"--collar takes seconds from 0 up, not {quoted(collar)}")
@@ -92,7 +92,7 @@ def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Run:
         Spans(table.times.start + shift, table.times.end + shift)
         for table, shift in zip(tables, ((r << bits) - origin for r in recordings), strict=True)
     ]
-    truth, said = map(_side, tables[:2], recordings, places)
+    truth, said = map(_turns, tables[:2], recordings, places)
     if max(len(ids), len(truth.home), len(said.home)) << bits >= 2**62:
         raise InputError(
             f"times span {length / TICKS:,.0f} seconds, over the limit for this many speakers; "
@@ -100,7 +100,7 @@ def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Run:
         )
     covered = None if uem is None else places[2]
     noscore, noises = (places[0].take(_typed(tables[0].frame, kind)) for kind in _REGIONS)
-    return Run(ids, scored, truth, said, covered, noscore, noises, reach, origin, bits)
+    return Layout(ids, scored, truth, said, covered, noscore, noises, reach, origin, bits)
 
 
 def _typed(frame: pd.DataFrame, *kinds: str) -> Bools:
@@ -237,7 +237,7 @@ def _match(tables: Sequence[_Table]) -> tuple[Any, list[Ints], Bools]:
     return ids, rows, covered if len(tables) > 2 else true
 
 
-def _side(table: _Table, recording: Ints, spans: Spans) -> Side:
+def _turns(table: _Table, recording: Ints, spans: Spans) -> Turns:
     if (regions := _typed(table.frame, *_REGIONS)).any():
         turns = np.flatnonzero(~regions)
         table, recording, spans = table.take(turns), recording[turns], spans.take(turns)
@@ -247,10 +247,10 @@ def _side(table: _Table, recording: Ints, spans: Spans) -> Side:
     ordered, rank = np.unique(np.array(names, dtype=object), return_inverse=True)
     speaker, pairs = pd.factorize(recording * len(names) + rank[codes], sort=True)
     home, name = np.divmod(pairs, len(names))
-    return Side(table.frame, recording, speaker, spans, ordered[name], home)
+    return Turns(table.frame, recording, speaker, spans, ordered[name], home)
 
 
-def user_columns(side: Side, confidence: str | None) -> dict[Any, pd.Series]:
+def user_columns(side: Turns, confidence: str | None) -> dict[Any, pd.Series]:
     """The columns that scoring does not read, under names that a calls table will keep."""
     read = _OWN if confidence is None else (*_OWN[:-1], columns.folded(confidence))
     found = {}
@@ -261,16 +261,16 @@ def user_columns(side: Side, confidence: str | None) -> dict[Any, pd.Series]:
     return found
 
 
-def recording_columns(run: Run, confidence: str | None) -> dict[Any, Any]:
+def recording_columns(layout: Layout, confidence: str | None) -> dict[Any, Any]:
     """The user's columns that hold one value a recording. The reference's value comes first."""
     found: dict[Any, Any] = {}
-    for side, scores in ((run.predicted, confidence), (run.reference, None)):
+    for side, scores in ((layout.predicted, confidence), (layout.reference, None)):
         for name, column in user_columns(side, scores).items():
             try:
                 codes = pd.factorize(column)[0]
             except (TypeError, NotImplementedError):
                 continue  # Lists cannot label a group.
-            row = np.full(len(run.ids), -1)
+            row = np.full(len(layout.ids), -1)
             row[side.recording] = np.arange(len(column))
             if (codes == codes[row[side.recording]]).all():
                 values = column.array.take(row, allow_fill=True)

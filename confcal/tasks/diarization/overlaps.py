@@ -12,7 +12,7 @@ import numpy as np
 
 from confcal.core.arrays import Bools, Floats, Ints, run_starts, starts
 from confcal.core.errors import InputError
-from confcal.tasks.diarization.layout import Run, Side, Spans
+from confcal.tasks.diarization.layout import Layout, Spans, Turns
 
 # Pairs of a reference and a predicted speaker of one recording, over all recordings.
 MOST_SPEAKER_PAIRS = 25_000_000
@@ -32,7 +32,7 @@ class Speech(NamedTuple):
 class Sweep(NamedTuple):
     """A run with its speakers mapped."""
 
-    run: Run
+    layout: Layout
     reference: Speech
     predicted: Speech
     # What the UEM and the reference leave out, with the collars and any skipped overlap.
@@ -74,19 +74,19 @@ def squeeze(spans: Spans, cut: Spans) -> Spans:
     return Spans(moved(spans.start), moved(spans.end))
 
 
-def sweep(run: Run, skip_overlap: bool) -> Sweep:
+def sweep(layout: Layout, skip_overlap: bool) -> Sweep:
     """Merge each speaker's turns, find the unscored time, and map the speakers."""
-    truth, said = _speech(run.reference, run.bits), _speech(run.predicted, run.bits)
+    truth, said = _speech(layout.reference, layout.bits), _speech(layout.predicted, layout.bits)
     outside = NOTHING
-    if run.uem is not None:
-        start, end = union(run.uem)
-        outside = Spans(np.append(0, end), np.append(start, len(run.ids) << run.bits))
-    if len(run.noscore.start):
-        outside = union(join(outside, run.noscore))
-    cuts = [run.noises] if len(run.noises.start) else []
-    if run.collar:
+    if layout.uem is not None:
+        start, end = union(layout.uem)
+        outside = Spans(np.append(0, end), np.append(start, len(layout.ids) << layout.bits))
+    if len(layout.noscore.start):
+        outside = union(join(outside, layout.noscore))
+    cuts = [layout.noises] if len(layout.noises.start) else []
+    if layout.collar:
         edges = np.concatenate(truth.spans)
-        cuts.append(Spans(edges - run.collar, edges + run.collar))
+        cuts.append(Spans(edges - layout.collar, edges + layout.collar))
     if skip_overlap:
         cuts.append(Spans(truth.spans.start[1:], np.sort(truth.spans.end)[:-1]))
     unscored = union(join(outside, *cuts)) if cuts else outside
@@ -94,11 +94,11 @@ def sweep(run: Run, skip_overlap: bool) -> Sweep:
         (squeeze(truth.spans, cut), squeeze(said.spans, cut))
         for cut in ([outside, unscored] if cuts else [outside])
     ]
-    partner, shared = _map(run, truth, said, views)
-    return Sweep(run, truth, said, unscored, views[0], views[-1], partner, shared)
+    partner, shared = _map(layout, truth, said, views)
+    return Sweep(layout, truth, said, unscored, views[0], views[-1], partner, shared)
 
 
-def _speech(side: Side, bits: int) -> Speech:
+def _speech(side: Turns, bits: int) -> Speech:
     """Merge a speaker's overlapping turns, by giving each speaker a stretch of axis to itself."""
     shift = (np.arange(len(side.home)) - side.home) << bits
     away = shift[side.speaker]
@@ -147,13 +147,13 @@ def common(truth: Spans, said: Spans, i: Ints, j: Ints) -> Spans:
     return Spans(np.maximum(truth.start[i], said.start[j]), np.minimum(truth.end[i], said.end[j]))
 
 
-def _map(run: Run, truth: Speech, said: Speech, views: list[Both]) -> tuple[Ints, Floats]:
+def _map(layout: Layout, truth: Speech, said: Speech, views: list[Both]) -> tuple[Ints, Floats]:
     """The one-to-one mapping that shares the most time inside the UEM, in each recording."""
     from scipy.optimize import linear_sum_assignment
 
-    true_home, said_home = run.reference.home, run.predicted.home
-    widths = np.bincount(true_home, minlength=len(run.ids))
-    heights = np.bincount(said_home, minlength=len(run.ids))
+    true_home, said_home = layout.reference.home, layout.predicted.home
+    widths = np.bincount(true_home, minlength=len(layout.ids))
+    heights = np.bincount(said_home, minlength=len(layout.ids))
     if (cells := int(widths @ heights)) > MOST_SPEAKER_PAIRS:
         raise InputError(
             f"{cells:,} pairs of speakers could be mapped, over the limit of "
@@ -169,7 +169,7 @@ def _map(run: Run, truth: Speech, said: Speech, views: list[Both]) -> tuple[Ints
             start, end = common(*view, i, j)
             np.add.at(time, cell, (end - start).astype(float))
     # Scored time, shrunk to under a microsecond, settles ties; else speakers' names could move DER.
-    worth = times[0] + times[-1] / (2.0 * (1 << run.bits))
+    worth = times[0] + times[-1] / (2.0 * (1 << layout.bits))
     partner, at, top = np.full(len(said_home), -1), 0, 0
     for height, width in zip(heights.tolist(), widths.tolist(), strict=True):
         matrix = worth[at : at + height * width].reshape(height, width)
@@ -186,7 +186,7 @@ def _map(run: Run, truth: Speech, said: Speech, views: list[Both]) -> tuple[Ints
 
 def speaking(swept: Sweep, view: Both) -> list[Floats]:
     """Each reference speaker's time in the view, then each predicted speaker's."""
-    sides = (swept.reference, swept.run.reference), (swept.predicted, swept.run.predicted)
+    sides = (swept.reference, swept.layout.reference), (swept.predicted, swept.layout.predicted)
     return [
         np.bincount(speech.speaker, end - start, len(side.home)).astype(float)
         for (speech, side), (start, end) in zip(sides, view, strict=True)
@@ -195,15 +195,15 @@ def speaking(swept: Sweep, view: Both) -> list[Floats]:
 
 def heard(swept: Sweep) -> list[Bools]:
     """Which recordings have reference speech inside the UEM, then which have predicted speech."""
-    run, times = swept.run, speaking(swept, swept.inside)
-    homes = run.reference.home, run.predicted.home
-    return [np.bincount(*each, len(run.ids)) > 0 for each in zip(homes, times, strict=True)]
+    layout, times = swept.layout, speaking(swept, swept.inside)
+    homes = layout.reference.home, layout.predicted.home
+    return [np.bincount(*each, len(layout.ids)) > 0 for each in zip(homes, times, strict=True)]
 
 
 def errors(swept: Sweep) -> dict[str, Floats]:
     """Per recording, the microseconds of reference speech and of each kind of error."""
-    run, (truth, said) = swept.run, swept.scored
-    bounds = np.arange(len(run.ids) + 1) << run.bits
+    layout, (truth, said) = swept.layout, swept.scored
+    bounds = np.arange(len(layout.ids) + 1) << layout.bits
     true_rows = swept.reference.spans.start.searchsorted(bounds)
     rows = true_rows + swept.predicted.spans.start.searchsorted(bounds)
     # Reference minus predicted speakers goes up at one set of boundaries and down at the other.
@@ -217,7 +217,9 @@ def errors(swept: Sweep) -> dict[str, Floats]:
         "total": total,
         "miss": miss,
         "false_alarm": miss - _sums(surplus, rows),
-        "confusion": total - miss - np.bincount(run.predicted.home, swept.shared, len(run.ids)),
+        "confusion": total
+        - miss
+        - np.bincount(layout.predicted.home, swept.shared, len(layout.ids)),
     }
 
 
@@ -230,7 +232,7 @@ def whereabouts(swept: Sweep, turns: Speech) -> tuple[Ints, Ints]:
 
     The second array has the other reference speaker who speaks most in the turn, or -1.
     """
-    truth, speakers = swept.reference, len(swept.run.reference.home)
+    truth, speakers = swept.reference, len(swept.layout.reference.home)
     views = swept.scored[0], squeeze(turns.spans, swept.unscored)
     own, rival = np.zeros(len(turns.speaker), dtype=np.int64), np.full(len(turns.speaker), -1)
     for i, j in pairs(truth.spans, turns.spans):

@@ -17,9 +17,9 @@ PARTS = ("miss", "false_alarm", "confusion")
 
 def recording_calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
     """A row for each scored recording, with the user's `labels` for it."""
-    run, ticks = swept.run, errors(swept)
+    layout, ticks = swept.layout, errors(swept)
     spoken, answered = heard(swept)
-    ids = pd.array(run.ids, dtype="str")
+    ids = pd.array(layout.ids, dtype="str")
     own = {
         "id": ids,
         **{name: each / TICKS for name, each in ticks.items()},
@@ -29,7 +29,7 @@ def recording_calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
     }
     frame = pd.DataFrame(labels, index=pd.RangeIndex(len(ids)))
     table = assemble(frame, own, task="diarization", count="")
-    return table if run.scored.all() else table[run.scored].reset_index(drop=True)
+    return table if layout.scored.all() else table[layout.scored].reset_index(drop=True)
 
 
 def _named(names: Any, places: Any) -> Any:
@@ -38,7 +38,7 @@ def _named(names: Any, places: Any) -> Any:
 
 def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) -> pd.DataFrame:
     """A row for each predicted turn, in time order."""
-    run, said = swept.run, swept.run.predicted
+    layout, said = swept.layout, swept.layout.predicted
     scores = columns.optional(said.frame, confidence, "confidence")
     sureness = np.full(len(said.frame), np.nan) if scores is None else columns.confidences(scores)
     order = np.lexsort((sureness, said.speaker, said.spans.end, said.spans.start))
@@ -50,16 +50,16 @@ def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) 
         swept, Speech(Spans(start[real], end[real]), speaker[real])
     )
     place, partner = times.argmax(axis=0), swept.partner[speaker]
-    known = times.any(axis=0) & run.scored[recording]
+    known = times.any(axis=0) & layout.scored[recording]
     truth = np.where(known, np.choose(place, [partner, rival, -1]), -1)
-    ids = _named(run.ids, recording)
+    ids = _named(layout.ids, recording)
     own = {
         PART_OF: ids,
-        "truth": _named(run.reference.names, truth),
+        "truth": _named(layout.reference.names, truth),
         "prediction": _named(said.names, speaker),
-        "mapped_to": _named(run.reference.names, partner),
-        "start": run.seconds(start),
-        "end": run.seconds(end),
+        "mapped_to": _named(layout.reference.names, partner),
+        "start": layout.seconds(start),
+        "end": layout.seconds(end),
         "outcome": judge(place == 0, has_truth=place < 2, known=known),
         "confidence": sureness[order],
         "recording": ids,
@@ -73,7 +73,7 @@ def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) 
 
 def speaker_pairs(swept: Sweep) -> pd.DataFrame:
     """A row for each mapped pair and each speaker left over, the most talkative first."""
-    run, true, said = swept.run, swept.run.reference, swept.run.predicted
+    layout, true, said = swept.layout, swept.layout.reference, swept.layout.predicted
     unheard = np.setdiff1d(np.arange(len(true.home)), swept.partner)
     truth = np.append(swept.partner, unheard)
     prediction = np.append(np.arange(len(said.home)), np.full(len(unheard), -1))
@@ -86,11 +86,11 @@ def speaker_pairs(swept: Sweep) -> pd.DataFrame:
     }
     table = pd.DataFrame(
         {
-            "recording": _named(run.ids, recording),
+            "recording": _named(layout.ids, recording),
             "truth": _named(true.names, truth),
             "prediction": _named(said.names, prediction),
             **{name: np.append(time, 0)[who] / TICKS for name, (time, who) in seconds.items()},
         }
     )
     order = np.lexsort((-table["predicted_seconds"], -table["truth_seconds"], recording))
-    return table.take(order[run.scored[recording[order]]]).reset_index(drop=True)
+    return table.take(order[layout.scored[recording[order]]]).reset_index(drop=True)

@@ -1,13 +1,13 @@
 """How answers relate to the truth, for the tasks that name their near misses."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from confcal.core.arrays import Ints
 from confcal.core.calls import clustered
+from confcal.core.columns import Table
 from confcal.core.estimates import Estimate, metrics_table, share
 from confcal.core.grouping import By
 
@@ -19,7 +19,9 @@ def relation_codes(calls: pd.DataFrame, names: Sequence[str]) -> Ints:
     return (cells if cells.categories.tolist() == [*names] else cells.set_categories(names)).codes
 
 
-def relation_shares(calls: Any, names: Sequence[str], by: By, cluster: str | None) -> pd.DataFrame:
+def relation_shares(
+    calls: Table, names: Sequence[str], by: By, cluster: str | None
+) -> pd.DataFrame:
     """Each relation's `n`, and its `share` of the items with a true answer, with an interval."""
 
     def shares(part: pd.DataFrame) -> dict[str, Estimate]:

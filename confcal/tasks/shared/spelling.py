@@ -54,7 +54,8 @@ class Spelling:
 
     def undotted(self, sides: list[pa.Array]) -> list[pa.Array]:
         """Lower a word's I to Turkish ı where its pair of texts shows that this is its spelling."""
-        if not self.ignore_case:
+        # Most runs lack even the first byte of ı, and seeing so saves a tenth of `wer`'s time.
+        if not self.ignore_case or not any(map(_may_hold_dotless, sides)):
             return sides
         rows = np.any([tokens.mask(pc.match_substring_regex(x, "ı")) for x in sides], axis=0)
         if not rows.any():
@@ -77,6 +78,11 @@ def _pattern(text: str) -> Any:
     import regex
 
     return regex.compile(text)
+
+
+def _may_hold_dotless(texts: pa.Array) -> bool:
+    data = texts.buffers()[2]
+    return data is not None and np.frombuffer(data, np.uint8).max(initial=0) >= "ı".encode()[0]
 
 
 def _dotless(word: str) -> str:

@@ -1,7 +1,6 @@
 """Which items have a true answer, which have none, and which cannot be judged."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.arrays import Bools
 from confcal.core.blanks import Missing, refuse_markers, settled
+from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 
 # How music tools write "no key" and "no tempo"; `o` is ID3's.
@@ -53,7 +53,7 @@ def standing(
 
 
 def settled_texts(
-    table: Any,
+    table: Table,
     truths: Sequence[str],
     prediction: str,
     confidence: str | None,

@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.charts.theme import Chart, Figure, guide, themed
 from confcal.tasks.shared.cloud_chart import dots
 from confcal.tasks.shared.relation_chart import KINDS, READING, kind_colours, kinds, relation_bars
-from confcal.tasks.tempo import FACTORS
+from confcal.tasks.tempo.scoring import FACTORS
 
 _LABELS = {
     "same": "Right tempo",

@@ -8,68 +8,70 @@ import pandas as pd
 import pyarrow as pa
 
 from confcal.core.arrays import starts
-from confcal.core.calls import UNJUDGED, outcome_codes, weights
-from confcal.core.estimates import total
-from confcal.core.labels import Metric, Words
+from confcal.core.calls import (
+    UNJUDGED,
+    clustered,
+    outcome_codes,
+    weights,
+)
+from confcal.core.columns import Table
+from confcal.core.estimates import metrics_table, total
+from confcal.core.labels import CI, COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.text import Finding, counted, measured, percent
+from confcal.tasks.section import Section
 from confcal.tasks.shared import tokens, truths
+from confcal.tasks.shared.relation_section import RELATION_CAPTION
 from confcal.tasks.shared.shortening import shortened, unscored
 from confcal.tasks.task import Scored
 from confcal.tasks.transcription import alignments
 from confcal.tasks.transcription.alignments import Compared
 from confcal.tasks.transcription.edits import SUBSTITUTION
+from confcal.tasks.transcription.measures import estimates
+from confcal.tasks.transcription.scoring import compare
 
-METRICS = {
-    "wer": Metric(
-        "Word error rate",
-        "percent",
-        "lower",
-        "Words changed, dropped or added, per true word.",
-        average="mean",
-    ),
-    "cer": Metric(
-        "Character error rate",
-        "percent",
-        "lower",
-        "The same, counted in characters.",
-        average="mean",
-    ),
-    "substitutions": Metric(
-        "Substitutions", "percent", "lower", "Words changed, per true word.", average="mean"
-    ),
-    "deletions": Metric(
-        "Deletions", "percent", "lower", "Words dropped, per true word.", average="mean"
-    ),
-    "insertions": Metric(
-        "Insertions", "percent", "lower", "Words added, per true word.", average="mean"
-    ),
-    "edit_distance": Metric(
-        "Edit distance", "number", "lower", "Characters to correct in the average transcript."
-    ),
-    "normalised_edit_distance": Metric(
-        "Normalised edit distance",
-        "percent",
-        "lower",
-        "The average transcript's character error rate, with short and long ones counting alike.",
-        average="mean",
-    ),
-    "nce": Metric(
-        "Normalised cross entropy",
-        "number",
-        "higher",
-        "What the confidences tell of being right: 1 is everything, 0 no more than the overall "
-        "rate, less misleads. It needs confidences from 0 to 1 on both right and wrong answers.",
-        rests_on="confidences",
-        top=1,
-    ),
-}
+WORDS = Words("item", "transcript", "invented transcript", "with no words")
 KINDS = ["substitutions", "deletions", "insertions"]
 WORST_ITEMS, STRETCH, COMMONEST, WIDEST = 10, 60, 20, 40
 
+SECTIONS = (
+    Section(
+        "What kinds of error are made?",
+        "breakdown",
+        f"The bars add up to the word error rate. {RELATION_CAPTION}",
+        chart="breakdown",
+        columns={
+            "error": Column("Error"),
+            "n": COUNT,
+            "truth_words": Column("Truth words"),
+            "rate": Column("Rate", "percent", CI),
+        },
+    ),
+    Section(
+        "Which words are confused most?",
+        "substitutions",
+        "Each row is a true word, then what was written in its place. If pairs differ only in "
+        "case or punctuation, try --ignore-case or --strip-punctuation.",
+        chart="substitutions",
+        columns={"truth": TRUTH, "prediction": PREDICTION, "n": COUNT},
+        shows_items=True,
+    ),
+    Section(
+        "Which transcripts have the most errors?",
+        "alignment",
+        "Predicted words are lined up with the true ones, worst transcript first. A long "
+        "transcript shows only its worst stretch.",
+        shows_items=True,
+        layout="alignment",
+    ),
+)
 
-def scored(compared: Compared, metrics: pd.DataFrame, lower_is_surer: bool) -> Scored:
-    """The calls with their tables and notes."""
+
+def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+    """The calls, with the error breakdown, the commonest substitutions and the worst items."""
+    compared = compare(frame, aligned=True, **options)
     calls = compared.calls
+    labelled, cluster = clustered(calls, cluster)
+    metrics = metrics_table(labelled, estimates, cluster=cluster)
     errors = calls[KINDS].sum(axis=1).to_numpy()
     swaps, worst = _substitutions(compared), _worst(compared, errors)
     tables = {
@@ -78,7 +80,7 @@ def scored(compared: Compared, metrics: pd.DataFrame, lower_is_surer: bool) -> S
         "alignment": alignments.table(compared, worst),
     }
     tables = shortened(tables, ("id", "truth", "prediction"), WIDEST)
-    notes = list(_warnings(calls, compared.on_words, lower_is_surer))
+    notes = list(_warnings(calls, compared.on_words, options.get("lower_is_surer", False)))
     if len(swaps) > COMMONEST or total(calls, errors) > np.count_nonzero(worst["op"].to_numpy()):
         detail = (
             f"The report lists up to {COMMONEST} substitutions, and aligns up to {WORST_ITEMS} "
@@ -86,8 +88,7 @@ def scored(compared: Compared, metrics: pd.DataFrame, lower_is_surer: bool) -> S
         )
         notes.append(Finding("note", "cut", "Only the most telling errors are shown.", detail))
     if not compared.on_words:
-        nouns = Words("item", "transcript", "invented transcript", "with no words")
-        return Scored(calls, nouns, tables, tuple(notes))
+        return Scored(calls, WORDS, tables, tuple(notes))
     nouns = Words("transcript", "word", "inserted word", "with no words")
     return Scored(calls, nouns, tables, tuple(notes), alignments.word_calls(compared))
 
@@ -190,3 +191,10 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         f"a word error rate of {measured(wer.value, wer.ci_low, wer.ci_high)}. "
         f"Counted in characters, it is {measured(cer.value, cer.ci_low, cer.ci_high)}.",
     )
+
+
+def rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    """When an answer counts as right."""
+    most = 100 * options.get("tolerance", 0)
+    wanted = f"its word error rate is at most {most:g}%" if most else "every word is right"
+    return wanted if scored.parts is None else None

@@ -1,7 +1,6 @@
 """Read a run's transcripts and word confidences, and prepare their words for comparison."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -11,34 +10,36 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, starts
 from confcal.core.blanks import Missing, settled
+from confcal.core.columns import Table
 from confcal.core.errors import InputError
-from confcal.core.ids import Id
 from confcal.core.text import counted
-from confcal.tasks.shared import tokens as _tokens
 from confcal.tasks.shared import truths
 from confcal.tasks.shared.spelling import Spelling
-from confcal.tasks.shared.tokens import TEXT, Tokens
+from confcal.tasks.shared.tokens import (
+    EMPTY,
+    TEXT,
+    Tokens,
+    byte_offsets,
+    cut,
+    lines,
+    mask,
+    respell,
+    words,
+)
 from confcal.tasks.transcription import alternatives
 
 
-@dataclass(frozen=True)
-class Options:
-    """The keywords of `transcription.score`."""
+class TextOptions(TypedDict, total=False):
+    """The keywords of `score` that say which texts are compared, and how they are prepared."""
 
-    truth: str = "truth"
-    prediction: str = "prediction"
-    confidence: str | None = None
-    id: Id = None
-    count: str | None = None
-    tolerance: float = 0.0
-    ignore_case: bool = False
-    strip_punctuation: bool = False
-    graphemes: bool = False
-    ignore_spaces: bool = False
-    lower_is_surer: bool = False
-    blank_truth: str | None = None
-    missing: Missing = ()
-    na_is_label: bool = False
+    truth: str
+    prediction: str
+    count: str | None
+    ignore_case: bool
+    strip_punctuation: bool
+    blank_truth: str | None
+    missing: Missing
+    na_is_label: bool
 
 
 class WordConfidences(NamedTuple):
@@ -82,17 +83,17 @@ def word_confidences(column: pd.Series | None, missing: Missing) -> WordConfiden
         except (pa.ArrowException, TypeError):
             problem = "must hold a list of numbers in every row, or one number in every row"
             raise InputError(problem, column=column.name) from None
-        offsets, given = starts(sizes.to_numpy()), _tokens.mask(lists.is_valid())
+        offsets, given = starts(sizes.to_numpy()), mask(lists.is_valid())
     else:
-        texts = pc.utf8_trim_whitespace(_tokens.lines(column))
+        texts = pc.utf8_trim_whitespace(lines(column))
         if not pc.any(pc.match_substring_regex(texts, r"^\[|(\d|inf),?\s+[-+.\d]")).as_py():
             return None
-        given = ~_tokens.mask(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
-        texts = pc.if_else(given, texts, _tokens.EMPTY)
+        given = ~mask(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
+        texts = pc.if_else(given, texts, EMPTY)
         # Without brackets or a space after it, a comma may be a decimal mark.
         bare = pc.replace_substring(pc.ascii_trim(texts, "[]"), ",", " ")
         texts = pc.if_else(pc.starts_with(texts, "["), bare, pc.replace_substring(texts, ", ", " "))
-        tokens = _tokens.words(_tokens.cut(texts))
+        tokens = words(cut(texts))
         cells, offsets = tokens.vocabulary.take(tokens.codes), tokens.offsets
     flat = cells.to_pandas().set_axis(column.index.repeat(np.diff(offsets)))
     flat = settled(flat.to_frame("word"), missing, na_is_label=True, others=["word"])["word"]
@@ -104,6 +105,8 @@ class Transcripts(NamedTuple):
 
     # The user's table, with its missing cells blank.
     frame: pd.DataFrame
+    sides: list[pd.Series]
+    counted_by: str | None
     truth: pa.Array
     prediction: pa.Array
     confidences: WordConfidences | None
@@ -116,7 +119,7 @@ class Transcripts(NamedTuple):
     @property
     def sizes(self) -> Ints:
         """The bytes of text before each item."""
-        return _tokens.byte_offsets(self.truth) + _tokens.byte_offsets(self.prediction)
+        return byte_offsets(self.truth) + byte_offsets(self.prediction)
 
     def texts(self, rows: slice) -> pa.Array:
         """These rows' truths, then their predictions."""
@@ -125,42 +128,55 @@ class Transcripts(NamedTuple):
     def prepared(self, rows: slice) -> tuple[Tokens, pa.Array | None, Floats | None]:
         """Those texts' words; the texts, if already in final form; the words' confidences."""
         texts = self.texts(rows)
-        pieces = _tokens.cut(texts)
-        written = _tokens.words(pieces)
+        pieces = cut(texts)
+        written = words(pieces)
         forms = self.spelling.forms(written.vocabulary)
-        tokens = written if forms.equals(written.vocabulary) else _tokens.respell(written, forms)
+        tokens = written if forms.equals(written.vocabulary) else respell(written, forms)
         scores = None
         if self.confidences is not None:
             items = len(texts) // 2
             # A word that is dropped takes its confidence with it; one that is split shares it.
-            parts = pc.count_substring(forms, " ").to_numpy() + (
-                np.diff(_tokens.byte_offsets(forms)) > 0
-            )
+            parts = pc.count_substring(forms, " ").to_numpy() + (np.diff(byte_offsets(forms)) > 0)
             scores = self.confidences.of(rows, written.lengths[items:])
             scores = scores.repeat(parts[written.codes[written.offsets[items] :]])
         return tokens, texts if tokens is pieces else None, scores
 
 
-def read(table: Any, options: Options, *, confident: bool = True) -> Transcripts:
+def read(
+    table: Table,
+    confidence: str | None,
+    *,
+    confident: bool = True,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    count: str | None = None,
+    ignore_case: bool = False,
+    strip_punctuation: bool = False,
+    blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
+) -> Transcripts:
     """The table's transcripts and, if `confident`, their words' confidences."""
     frame, known = truths.settled_texts(
         table,
-        [options.truth],
-        options.prediction,
-        options.confidence,
-        blank_truth=options.blank_truth,
-        missing=options.missing,
-        na_is_label=options.na_is_label,
+        [truth],
+        prediction,
+        confidence,
+        blank_truth=blank_truth,
+        missing=missing,
+        na_is_label=na_is_label,
     )
-    spelling = Spelling(options.ignore_case, options.strip_punctuation)
-    sides = [columns.find(frame, options.truth), columns.find(frame, options.prediction)]
-    texts = spelling.undotted([_tokens.lines(side) for side in sides])
-    scores = columns.optional(frame, options.confidence, "confidence") if confident else None
-    confidences = word_confidences(scores, options.missing)
+    spelling = Spelling(ignore_case, strip_punctuation)
+    sides = [columns.find(frame, truth), columns.find(frame, prediction)]
+    texts = spelling.undotted([lines(side) for side in sides])
+    scores = columns.optional(frame, confidence, "confidence") if confident else None
+    confidences = word_confidences(scores, missing)
     forgiven: Ints = np.zeros(len(frame), dtype=np.int64)
     if (marked := truths.marked(frame, "alternatives")).any():
         texts, confidences, forgiven = _decided(sides, texts, confidences, spelling, marked)
-    return Transcripts(frame, texts[0], texts[1], confidences, spelling, known, forgiven)
+    return Transcripts(
+        frame, sides, count, texts[0], texts[1], confidences, spelling, known, forgiven
+    )
 
 
 def _decided(
@@ -182,8 +198,8 @@ def _decided(
             except InputError as error:
                 columns.reject(side.iloc[[row]], np.array([True]), error.problem)
         kept = alternatives.resolve(parsed[0], parsed[1], spelling)
-        for reading, (words, _), places in zip(readings, parsed, kept, strict=True):
-            said = [words[place] for place in places if place != alternatives.FORGIVEN]
+        for reading, (written, _), places in zip(readings, parsed, kept, strict=True):
+            said = [written[place] for place in places if place != alternatives.FORGIVEN]
             reading.append(" ".join(said))
             forgiven[row] += len(places) - len(said)
         if scores is not None and scores.given[row]:

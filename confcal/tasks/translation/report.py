@@ -6,67 +6,70 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal import __version__
-from confcal.core.arrays import Floats, Ints, divide
-from confcal.core.calls import weights
-from confcal.core.estimates import total
-from confcal.core.labels import Metric, Words
+from confcal.core.arrays import Floats, divide
+from confcal.core.calls import clustered, weights
+from confcal.core.columns import Table
+from confcal.core.estimates import metrics_table, total
+from confcal.core.labels import CI, COUNT, LIMITS, Column, Words
+from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, percent
-from confcal.tasks.shared import tokens
+from confcal.tasks.section import Section
+from confcal.tasks.shared.relation_section import RELATION_CAPTION
 from confcal.tasks.shared.shortening import unscored
+from confcal.tasks.shared.tokens import unspaced
 from confcal.tasks.shared.truths import matched
 from confcal.tasks.task import Scored
+from confcal.tasks.translation.measures import estimates
 from confcal.tasks.translation.ngram_counts import ORDERS
+from confcal.tasks.translation.scoring import score, signature
 
-_RUNS = ("words", "pairs of words", "runs of three words", "runs of four words")
-METRICS = {
-    "bleu": Metric(
-        "BLEU",
-        "number",
-        "higher",
-        "Wording shared with the references, from 0 to 100.",
-        average="mean",
-        top=100,
+WORDS = Words("sentence", "translation", "invented translation", "with no reference text")
+
+_HISTOGRAM = {**LIMITS, "n": COUNT, "share": Column("Share", "percent")}
+SECTIONS = (
+    Section(
+        "How much of the wording is in a reference?",
+        "precisions",
+        "Single words show choice of words, longer runs their order; BLEU averages the four. "
+        f"{RELATION_CAPTION}",
+        chart="precisions",
+        columns={
+            "order": Column("Order"),
+            "matched": Column("Matched"),
+            "predicted": Column("Predicted"),
+            "precision": Column("Precision", "number", CI),
+        },
     ),
-    **{
-        f"precision_{n}": Metric(
-            f"{n}-gram precision",
-            "number",
-            "higher",
-            f"Predicted {runs} in a reference, per 100.",
-            average="mean",
-            top=100,
-            rests_on="answers",
-        )
-        for n, runs in zip(ORDERS, _RUNS, strict=True)
-    },
-    "brevity_penalty": Metric(
-        "Brevity penalty",
-        "number",
-        "higher",
-        "Scales BLEU down if the output is short; 1 if not.",
-        top=1,
+    Section(
+        "Are the translations the right length?",
+        "length_ratios",
+        "Translations left of the dashed line are shorter than their reference, and may leave "
+        "something out. The last bar holds everything from about twice the length up.",
+        chart="length_ratios",
+        columns=_HISTOGRAM,
     ),
-    "length_ratio": Metric("Length ratio", "number", None, "Predicted words per reference word."),
-}
+    Section(
+        "How much do the translations vary?",
+        "sentence_scores",
+        "100 is a word-for-word match. One translation's score is rough, and the overall BLEU "
+        "pools their counts, so it is not the average of these.",
+        chart="sentence_scores",
+        columns=_HISTOGRAM,
+    ),
+    Section(
+        "How was BLEU computed?",
+        "signature",
+        "Compare two BLEU scores only if they share these settings and the same references.",
+        terminal="Signature",
+    ),
+)
 
 
-def signature(references: Ints, *, tokenize: str, ignore_case: bool, smoothing: str) -> str:
-    """The settings behind a corpus score, in sacreBLEU's notation."""
-    most = references.max(initial=1)
-    parts = {
-        "nrefs": most if references.min(initial=most, where=references > 0) == most else "var",
-        "case": "lc" if ignore_case else "mixed",
-        "eff": "no",
-        "tok": tokenize,
-        "smooth": smoothing + {"floor": "[0.10]", "add-k": "[1.00]"}.get(smoothing, ""),
-        "version": f"confcal-{__version__}",
-    }
-    return "|".join(f"{name}:{value}" for name, value in parts.items())
-
-
-def scored(calls: pd.DataFrame, metrics: pd.DataFrame) -> Scored:
-    """The calls with their tables and notes."""
+def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+    """The calls, with precisions by order, the spreads of lengths and scores, and a signature."""
+    calls = score(frame, **options)
+    labelled, cluster = clustered(calls, cluster)
+    metrics = metrics_table(labelled, estimates, cluster=cluster)
     rates = metrics.set_index("metric").loc[[f"precision_{n}" for n in ORDERS]]
     precisions = {
         "order": ORDERS,
@@ -82,10 +85,9 @@ def scored(calls: pd.DataFrame, metrics: pd.DataFrame) -> Scored:
         # These bins are centred on tenths, so that equal lengths sit in the middle of one.
         "length_ratios": _histogram(calls, lengths, np.arange(-5, 206, 10).clip(0) / 100),
         "sentence_scores": _histogram(calls, calls["bleu"].to_numpy(), np.arange(0.0, 101, 5)),
-        "signature": pd.DataFrame({"signature": [calls.attrs["signature"]]}),
+        "signature": pd.DataFrame({"signature": [signature(calls)]}),
     }
-    nouns = Words("sentence", "translation", "invented translation", "with no reference text")
-    return Scored(calls, nouns, tables, tuple(_notes(calls)))
+    return Scored(calls, WORDS, tables, tuple(_notes(calls)))
 
 
 def _histogram(calls: pd.DataFrame, values: Floats, edges: Floats) -> pd.DataFrame:
@@ -98,8 +100,8 @@ def _histogram(calls: pd.DataFrame, values: Floats, edges: Floats) -> pd.DataFra
 
 
 def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
-    suited = any(f"tok:{name}|" in calls.attrs["signature"] for name in ("zh", "char"))
-    if not suited and (n := total(calls, tokens.unspaced(calls["truth"]))):
+    suited = recall(calls, "tokenize") in ("zh", "char")
+    if not suited and (n := total(calls, unspaced(calls["truth"]))):
         yield Finding(
             "note",
             "warning",
@@ -141,3 +143,10 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
             f" The output is {percent(1 - length)} too short, which costs {lost} of the score."
         )
     return Finding("answers", "measured", f"BLEU is {bleu.value:.1f} out of 100.", detail)
+
+
+def rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    """When an answer counts as right."""
+    return (
+        f"its sentence BLEU is at least {options['min_bleu']:g}" if "min_bleu" in options else None
+    )

@@ -1,0 +1,225 @@
+"""Predicted turns against the reference's: by recording, by turn and by speaker."""
+
+import warnings
+from typing import TypedDict, Unpack
+
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.arrays import divide
+from confcal.core.blanks import Missing, settled
+from confcal.core.columns import Table
+from confcal.core.errors import InputError, in_file, listed, quoted, suggestion
+from confcal.core.estimates import Estimate, ratio
+from confcal.core.grouping import By, per_group
+from confcal.core.labels import Metric
+from confcal.core.text import Finding, counted
+from confcal.tasks.diarization.lanes import lanes
+from confcal.tasks.diarization.layout import Layout, lay_out, recording_columns
+from confcal.tasks.diarization.overlaps import Sweep, sweep
+from confcal.tasks.diarization.tables import PARTS, recording_calls, speaker_pairs, turn_calls
+
+METRICS = {
+    "der": Metric(
+        "Diarization error rate",
+        "percent",
+        "lower",
+        "Time missed, falsely marked or given to the wrong speaker, as a share of true speech.",
+        average="mean",
+    ),
+    "miss": Metric(
+        "Missed speech", "percent", "lower", "True speech given to no speaker.", average="mean"
+    ),
+    "false_alarm": Metric(
+        "False alarm", "percent", "lower", "Speech marked beyond what was spoken.", average="mean"
+    ),
+    "confusion": Metric(
+        "Speaker confusion",
+        "percent",
+        "lower",
+        "True speech given to the wrong speaker.",
+        average="mean",
+    ),
+}
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `score`."""
+
+    confidence: str | None
+    collar: float
+    skip_overlap: bool
+    uem: Table | None
+    missing: Missing
+    na_is_label: bool
+
+
+def score(
+    reference: Table,
+    predicted: Table,
+    *,
+    confidence: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Table | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
+) -> pd.DataFrame:
+    """How many seconds went wrong in each recording?
+
+    Both tables hold turns: `recording`, `speaker`, `start`, and `end` or `duration`. `uem` lists
+    the stretches to score. Recordings that cannot be scored are left out, with a warning.
+
+    >>> truth = pd.DataFrame({"speaker": ["A", "B"], "start": [0, 4], "end": [4, 8]})
+    >>> said = pd.DataFrame({"speaker": ["x", "y"], "start": [0, 5], "end": [5, 7]})
+    >>> score(truth, said)[["total", "miss", "false_alarm", "confusion", "der"]]
+       total  miss  false_alarm  confusion   der
+    0    8.0   1.0          0.0        1.0  0.25
+    """
+    swept = compared(
+        reference,
+        predicted,
+        confidence=confidence,
+        collar=collar,
+        skip_overlap=skip_overlap,
+        uem=uem,
+        missing=missing,
+        na_is_label=na_is_label,
+    )
+    for note in exclusions(swept.layout):
+        warnings.warn(f"{note.headline} {note.detail} {note.examples}", stacklevel=2)
+    return recording_calls(swept, recording_columns(swept.layout, confidence))
+
+
+def turns(reference: Table, predicted: Table, **options: Unpack[Options]) -> pd.DataFrame:
+    """Is each predicted turn right? A calls table for the confidence analyses.
+
+    A turn is judged by where most of its scored time falls: with its mapped speaker (correct),
+    with another (wrong) or in silence (spurious). With no scored time it is unjudged.
+
+    >>> truth = pd.DataFrame({"speaker": ["A", "B"], "start": [0, 4], "end": [4, 6]})
+    >>> said = pd.DataFrame({"speaker": "x", "start": [0, 4, 7], "end": [4, 6, 8]})
+    >>> turns(truth, said)[["truth", "prediction", "mapped_to", "outcome"]]
+      truth prediction mapped_to   outcome
+    0     A          x         A   correct
+    1     B          x         A     wrong
+    2   NaN          x         A  spurious
+    """
+    swept = compared(reference, predicted, **options)
+    confidence = options.get("confidence")
+    return turn_calls(swept, confidence, recording_columns(swept.layout, confidence))
+
+
+def mapping(reference: Table, predicted: Table, **options: Unpack[Options]) -> pd.DataFrame:
+    """Which predicted speaker stands for which reference speaker?
+
+    Every speaker has a row, with a null partner where it has none. `shared`, `truth_seconds` and
+    `predicted_seconds` are scored time.
+
+    >>> truth = pd.DataFrame({"speaker": ["A", "B"], "start": [0, 4], "end": [4, 6]})
+    >>> said = pd.DataFrame({"speaker": ["x"], "start": [0], "end": [6]})
+    >>> mapping(truth, said)[["truth", "prediction", "shared"]]
+      truth prediction  shared
+    0     A          x     4.0
+    1     B        NaN     0.0
+    """
+    return speaker_pairs(compared(reference, predicted, **options))
+
+
+def timeline(
+    reference: Table, predicted: Table, *, recording: str | None = None, **options: Unpack[Options]
+) -> pd.DataFrame:
+    """What went wrong in a recording's worst two minutes? By default, in the worst recording.
+
+    A row is a bar from `start` to `end` in a `lane`. Its `kind` is reference, predicted, miss,
+    false_alarm, confusion or unscored.
+
+    >>> truth = pd.DataFrame({"speaker": ["A"], "start": [0], "end": [4]})
+    >>> timeline(truth, truth.assign(speaker="x", end=3)).drop(columns="recording")
+         lane       kind  start  end
+    0   A ↔ x  reference    0.0  4.0
+    1   A ↔ x  predicted    0.0  3.0
+    2  Missed       miss    3.0  4.0
+    """
+    swept = compared(reference, predicted, **options)
+    ids = recordings(recording_calls(swept, {}))["recording"]
+    if recording is not None:
+        named = ids[ids.map(columns.folded) == columns.folded(recording)]
+        if named.empty:
+            hint = suggestion(str(recording), ids)
+            raise InputError(f"no scored recording is named {quoted(recording)}{hint}")
+        ids = named
+    return first_timeline(swept, ids)[0]
+
+
+def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
+    """DER and its parts: seconds summed over the recordings, then divided."""
+    total = calls["total"].to_numpy(dtype=float)
+    parts = {name: calls[name].to_numpy(dtype=float) for name in PARTS}
+    seconds = {"der": sum(parts.values()), **parts}
+    return {name: ratio(calls, each, total, scale="rate") for name, each in seconds.items()}
+
+
+def recordings(calls: Table, *, by: By = None) -> pd.DataFrame:
+    """Which recordings are worst, and why? DER and its parts as rates, the highest DER first.
+
+    >>> truth = pd.DataFrame({"recording": ["a", "b"], "speaker": "A", "start": 0, "end": 4})
+    >>> recordings(score(truth, truth.assign(end=[4, 3])))
+      recording  seconds   der  miss  false_alarm  confusion
+    0         b      4.0  0.25  0.25          0.0        0.0
+    1         a      4.0  0.00  0.00          0.0        0.0
+    """
+
+    def ranked(part: pd.DataFrame) -> pd.DataFrame:
+        ids, total, der = (columns.find(part, name).array for name in ("id", "total", "der"))
+        rates = {name: divide(columns.find(part, name).to_numpy(), total) for name in PARTS}
+        table = pd.DataFrame({"recording": ids, "seconds": total, "der": der, **rates})
+        keys = ["der", "seconds", "recording"]
+        return table.sort_values(keys, ascending=[False, False, True], ignore_index=True)
+
+    return per_group(columns.as_frame(calls), by, ranked)
+
+
+def compared(
+    reference: Table,
+    predicted: Table,
+    *,
+    confidence: str | None = None,
+    collar: float = 0.0,
+    skip_overlap: bool = False,
+    uem: Table | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
+) -> Sweep:
+    """Both sides on one axis, with their speakers mapped."""
+    with in_file("reference"):
+        reference = _settled(reference, None, missing, na_is_label)
+    predicted = _settled(predicted, confidence, missing, na_is_label)
+    layout = lay_out(reference, predicted, uem, collar)
+    if confidence is not None:
+        columns.find(layout.predicted.frame, confidence)
+    return sweep(layout, skip_overlap)
+
+
+def _settled(
+    table: Table, confidence: str | None, missing: Missing, na_is_label: bool
+) -> pd.DataFrame:
+    frame = columns.as_frame(table)
+    # RTTM has a blank of its own, so `NA` there is somebody's initials.
+    named = na_is_label or "rttm_type" in frame
+    return settled(frame, missing, named, labels=["speaker"], others=[confidence or "confidence"])
+
+
+def exclusions(layout: Layout) -> list[Finding]:
+    """The note on recordings that cannot be scored, if there are any."""
+    if layout.scored.all():
+        return []
+    left, source = layout.ids[~layout.scored], "reference" if layout.uem is None else "UEM"
+    headline = f"Left out: {counted(len(left), 'recording')} that the {source} does not list."
+    detail = "To score a recording, list it in a UEM (--uem)."
+    return [Finding("note", "excluded", headline, detail, f"Check the ids: {listed(left, 5)}.")]
+
+
+def first_timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
+    """The lanes of the first of these recordings, and whether they leave anything out."""
+    return lanes(swept, swept.layout.ids.tolist().index(ids.iloc[0]) if len(ids) else -1)

@@ -1,0 +1,98 @@
+"""Each prediction's error, and its verdict within a tolerance."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.core import columns
+from confcal.core.blanks import Missing, settled
+from confcal.core.calls import (
+    assemble,
+    judge,
+)
+from confcal.core.columns import Table
+from confcal.core.errors import InputError
+from confcal.core.ids import Id, item_ids
+from confcal.tasks.regression.history import scales, series_of, values
+from confcal.tasks.shared.truths import matched
+
+
+def score(
+    frame: Table,
+    *,
+    truth: str = "truth",
+    prediction: str = "prediction",
+    confidence: str | None = None,
+    id: Id = None,
+    count: str | None = None,
+    tolerance: float | None = None,
+    history: Table | None = None,
+    series: str | None = None,
+    season: int = 1,
+    missing: Missing = (),
+    na_is_label: bool = False,
+) -> pd.DataFrame:
+    """How far off is each prediction? Calls with `error` (prediction − truth), `absolute_error`.
+
+    An item is correct within `tolerance`, and unjudged without one. `history` is a table in time
+    order with the same `truth` and `series` columns; it adds `naive_error`, the mean error there
+    of repeating the value `season` steps back. Several series are clusters to every interval.
+
+    >>> run = pd.DataFrame({"truth": [10, 20], "prediction": [10.5, 17]})
+    >>> score(run, tolerance=1)[["outcome", "error", "absolute_error"]]
+       outcome  error  absolute_error
+    0  correct    0.5             0.5
+    1    wrong   -3.0             3.0
+    """
+    if tolerance is not None and not 0 <= tolerance < np.inf:
+        raise InputError(f"--tolerance is the largest error allowed, from 0 up, not {tolerance:g}")
+    if not (season >= 1 and season % 1 == 0):
+        raise InputError(f"--season is a whole number of steps from 1 up, not {season}")
+    if history is None and season != 1:
+        raise InputError("--season applies to MASE, which needs --history")
+    cells = [truth, prediction, confidence or "confidence"]
+    frame = settled(frame, missing, na_is_label, others=cells)
+    read = {"truth": columns.find(frame, truth), "prediction": columns.find(frame, prediction)}
+    true, given = map(values, read.values())
+    true = true if (inside := matched(frame)).all() else np.where(inside, true, np.nan)
+    error = given - true
+    size, answered, known = np.abs(error), ~np.isnan(given), ~np.isnan(true)
+    own: dict[str, Any] = {}
+    # Scaling several series as one would be wrong, so with a history `series` need not be named.
+    used = series is not None or history is not None
+    if used and (names := columns.optional(frame, series, "series")) is not None:
+        series, own["series"] = str(names.name), series_of(names)
+        ids = item_ids(frame, id, distinct=False)
+        if ids is not None and ids.name == names.name:
+            own, read["id"] = {"id": ids, **own}, ids
+        read["series"] = names
+    if tolerance is None:
+        outcome = judge(answered, answered=answered, known=known & ~answered)
+    else:
+        # 1.1 − 1.0 is a shade over 0.1 in floats, so allow for the rounding of the two numbers.
+        slack = np.finfo(float).eps * (np.abs(true) + np.abs(given)) if tolerance else 0.0
+        outcome = judge(size <= tolerance + slack, answered=answered, known=known)
+    for name, numbers in (("truth", true), ("prediction", given)):
+        # pandas copies a shared column before either side writes to it, but not a bare array.
+        same = read[name].dtype == np.float64 and inside.all()
+        own[name] = read[name] if same else numbers.copy()
+    own |= {"outcome": outcome, "error": error, "absolute_error": size}
+    cut = False
+    if history is not None:
+        history = settled(history, missing, na_is_label, others=[truth])
+        own["naive_error"], cut = scales(
+            history, frame, true, truth, series, own.get("series"), int(season)
+        )
+    settings = {"series": "series" if "series" in own else None, "history": "cut" if cut else None}
+    settings["tolerance"] = None if tolerance is None else repr(float(tolerance))
+    return assemble(
+        frame,
+        own,
+        task="regression",
+        id=id,
+        confidence=confidence,
+        count=count,
+        read=read,
+        settings=settings,
+    )

@@ -1,0 +1,78 @@
+"""Corpus BLEU and its parts, from the sentences' summed counts."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from confcal.core.estimates import Estimate, ratio, total
+from confcal.core.labels import Metric
+from confcal.core.memory import recall
+from confcal.tasks.translation import formula
+from confcal.tasks.translation.ngram_counts import ORDERS
+
+_RUNS = ("words", "pairs of words", "runs of three words", "runs of four words")
+METRICS = {
+    "bleu": Metric(
+        "BLEU",
+        "number",
+        "higher",
+        "Wording shared with the references, from 0 to 100.",
+        average="mean",
+        top=100,
+    ),
+    **{
+        f"precision_{n}": Metric(
+            f"{n}-gram precision",
+            "number",
+            "higher",
+            f"Predicted {runs} in a reference, per 100.",
+            average="mean",
+            top=100,
+            rests_on="answers",
+        )
+        for n, runs in zip(ORDERS, _RUNS, strict=True)
+    },
+    "brevity_penalty": Metric(
+        "Brevity penalty",
+        "number",
+        "higher",
+        "Scales BLEU down if the output is short; 1 if not.",
+        top=1,
+    ),
+    "length_ratio": Metric("Length ratio", "number", None, "Predicted words per reference word."),
+}
+
+
+def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
+    """Corpus BLEU and its parts, from the summed counts."""
+    scored, true = calls["scored"].to_numpy(dtype=bool), calls["truth_length"].to_numpy()
+    matches, totals = (
+        [calls[f"{name}_{n}"].to_numpy() for n in ORDERS] for name in ("matches", "ngrams")
+    )
+    smoothing = recall(calls, "smoothing") or "exp"
+    hits, sizes = (np.array([[total(calls, row)] for row in rows]) for rows in (matches, totals))
+    length = ratio(calls, totals[0], true, scale="positive", counted=scored)
+    due = total(calls, true)
+    penalty = formula.brevity_penalty(sizes[0, 0], due)
+    # The influence of each item on the logarithms of the penalty, then of the whole score.
+    brief = length.influence / length.value**2 if 0 < length.value < 1 else np.zeros(len(calls))
+    value, moves = np.nan, brief
+    if sizes[-1, 0] > 0 or sizes[0, 0] == 0:
+        value = formula.bleu(hits, sizes, due, smoothing)[0]
+    if value > 0:
+        top, bottom = formula.smoothed(hits, sizes, smoothing)
+        for order in range(len(ORDERS)):
+            moves = moves + (matches[order] / top[order] - totals[order] / bottom[order]) / 4
+    precisions = {
+        f"precision_{n}": replace(
+            ratio(calls, 100.0 * hit, size, scale="bounded", counted=size > 0), top=100.0
+        )
+        for n, hit, size in zip(ORDERS, matches, totals, strict=True)
+    }
+    return {
+        "bleu": Estimate(value, value * moves, scored, "bounded", top=100.0),
+        **precisions,
+        "brevity_penalty": Estimate(penalty, penalty * brief, scored, "bounded"),
+        "length_ratio": length,
+    }
