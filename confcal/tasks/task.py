@@ -15,9 +15,8 @@ from confcal.core.estimates import Estimate, Estimator, metrics_table
 from confcal.core.grouping import By, per_group
 from confcal.core.labels import Metric, Words
 from confcal.core.text import Finding, counted, measured, percent, plural, span
+from confcal.tasks.defaults import calls_from_verdicts, column_means
 from confcal.tasks.section import Section
-from confcal.tasks.shared.means import column_means
-from confcal.tasks.shared.truths import matched
 
 _OUTLINED = ("name", "title", "item_figure", "item_length", "error_size")
 
@@ -41,7 +40,8 @@ class Scored:
 class Task:
     """A kind of detector: how its answers are scored, measured and reported.
 
-    `score` turns the run's table into calls, and its keywords are the options that the task takes.
+    `score` takes the run's table, and its keywords are the task's options. It adds a column
+    `correct`; or, if it takes `confidence` too, it makes the calls table itself.
     The first of `metrics` is the headline. Without an `estimator`, a metric is the mean of the
     calls' column of its name, or else `accuracy` or `spurious_rate`.
     """
@@ -88,27 +88,31 @@ class Task:
 
     @property
     def options(self) -> dict[str, Parameter]:
-        """The options that this task takes: the parameters of `score` that follow its tables."""
-        parameters = list(signature(self.score).parameters.values())[1 + self.takes_reference :]
-        named = (Parameter.KEYWORD_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-        return {each.name: each for each in parameters if each.kind in named}
+        """The options that this task takes, by name."""
+        own = _keywords(self.score, 1 + self.takes_reference)
+        return own if self._makes_calls else _keywords(calls_from_verdicts, 2) | own
+
+    @property
+    def _makes_calls(self) -> bool:
+        return "confidence" in signature(self.score).parameters
 
     @property
     def judged(self) -> bool:
         """Whether the run brings its own verdicts, and no truth to compare with."""
         return "correct" in self.options and "truth" not in self.options
 
-    def examine(self, *frames: pd.DataFrame, cluster: str | None = None, **options: Any) -> Scored:
+    def calls(self, *tables: Table, **options: Any) -> pd.DataFrame:
+        """The calls table of a run."""
+        if self._makes_calls:
+            return self.score(*tables, **options)
+        [table] = tables
+        return calls_from_verdicts(self, table, **options)
+
+    def examine(self, *tables: Table, cluster: str | None = None, **options: Any) -> Scored:
         """The calls, with all that a report needs of the task."""
         if self.examiner:
-            return self.examiner(*frames, cluster=cluster, **options)
-        calls, inside = self.score(*frames, **options), matched(frames[-1])
-        if not isinstance(calls, pd.DataFrame) or not {"outcome", "confidence"} <= {*calls}:
-            raise InputError(f"the {self.name} task's score must give a table made by cc.calls")
-        if not self.takes_reference and len(calls) != len(inside):
-            raise InputError(f"the {self.name} task's score must give a call for every row")
-        if not inside.all():
-            calls = calls.assign(outcome=calls["outcome"].where(inside, "unjudged"))
+            return self.examiner(*tables, cluster=cluster, **options)
+        calls = self.calls(*tables, **options)
         return Scored(calls, self.words, {name: make(calls) for name, make in self.tables.items()})
 
     def estimates(self, calls: pd.DataFrame) -> Mapping[str, Estimate]:
@@ -152,6 +156,13 @@ class Task:
         """A task that can only be read about, from its `outline`."""
         metrics = {name: Metric(**metric) for name, metric in outline["metrics"].items()}
         return cls(score=_absent, metrics=metrics, **{name: outline[name] for name in _OUTLINED})
+
+
+def _keywords(function: Callable[..., object], tables: int) -> dict[str, Parameter]:
+    """The named parameters of a function, after those that take its tables."""
+    parameters = list(signature(function).parameters.values())[tables:]
+    named = (Parameter.KEYWORD_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+    return {each.name: each for each in parameters if each.kind in named}
 
 
 def _absent(*_: object) -> NoReturn:

@@ -156,11 +156,11 @@ def test_a_prediction_column_outranks_the_scores_and_is_never_taken_for_one():
 @pytest.mark.parametrize(
     ("truth", "prediction", "options", "message"),
     [
-        (["Cat", "Dog", "1"], ["cat", "dog", "1"], {}, "add --ignore-case"),
+        (["Cat", "Dog", "1"], ["cat", "dog", "1"], {}, "add ignore_case="),
         (["cat", "dog"], [0, 1], {}, "share no label"),
         (["yes", "no"], ["yes", "no"], {"positive": "Yes"}, "did you mean 'yes'"),
-        (["a"], ["a"], {"positive": " "}, "--positive is blank"),
-        (["a"], ["a"], {"score": "truth"}, "--score needs --positive"),
+        (["a"], ["a"], {"positive": " "}, "positive= is blank"),
+        (["a"], ["a"], {"score": "truth"}, "score= needs positive="),
         (["a"], ["a"], {"class_scores": "p_"}, "two or more columns"),
         (range(MOST_CLASSES + 1), 0, {}, "limit of 200,000 classes"),
     ],
@@ -242,3 +242,37 @@ def test_counts_equal_repeated_rows():
 def test_any_run_gets_a_finding_and_charts(rows):
     run = gappy(500, 3).head(rows)
     assert checks.assert_reports("classification", run, positive=0, class_scores="p_").headline
+
+
+@pytest.mark.parametrize("labels", [["owl", "cat", "elk"], [10, 2, 33], [True, False], [1.0, 0.0]])
+def test_a_models_matrix_of_probabilities_gives_sklearns_figures(labels):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score, roc_auc_score
+
+    rng = np.random.default_rng(0)
+    places = rng.integers(len(labels), size=300)
+    truth, seen = np.array(labels)[places], rng.normal(places[:, None], size=(300, 2))
+    model = LogisticRegression().fit(seen, truth)
+    matrix = model.predict_proba(seen)
+    expected = {
+        "accuracy": model.score(seen, truth),
+        "macro_f1": f1_score(truth, model.predict(seen), average="macro"),
+        "class_auroc": roc_auc_score(
+            truth, matrix if len(labels) > 2 else matrix[:, 1], multi_class="ovr"
+        ),
+    }
+    shuffled = pd.Series(truth, rng.permutation(300))
+    for given in (truth, shuffled, {"truth": truth}, shuffled.to_frame("truth")):
+        calls = classification.score(given, class_scores=matrix, classes=model.classes_)
+        found = values(classification.metrics(calls))
+        close([found[name] for name in expected], list(expected.values()))
+        close(calls["confidence"], matrix.max(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("classes", "message"),
+    [(None, "needs its classes"), (["a", "b", "c"], "shape is"), (["a", "a"], "each class once")],
+)
+def test_a_matrix_must_fit_its_classes(classes, message):
+    with pytest.raises(cc.InputError, match=message):
+        classification.score(["a", "b"], class_scores=np.eye(2), classes=classes)

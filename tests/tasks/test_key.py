@@ -164,3 +164,24 @@ def test_counts_equal_repeated_rows():
 @pytest.mark.parametrize(("rows", "words"), [(0, "nothing"), (1, "100%"), (10, "25%")])
 def test_any_run_gets_a_finding_and_a_chart(rows, words):
     assert words in checks.assert_reports("key", MIXED.head(rows)).headline
+
+
+@pytest.mark.parametrize(
+    "modes",
+    [
+        {"quality": ["minor", "major", "minor"]},
+        {"x": ["m", "M", "m"]},
+        {"is_minor": [True, False, True]},
+        {"isMajor": ["no", "yes", "no"]},
+    ],
+)
+def test_bare_tonics_stop_beside_modes_under_any_name(modes):
+    run = {"truth": ["Am", "C", "Dm"], "prediction": ["A", "C", "D"], **modes}
+    with pytest.raises(cc.InputError, match=r"bare tonics.*'prediction_mode'"):
+        cc.key.score(run)
+
+
+def test_other_columns_are_no_modes():
+    keys = ["A", "C", "D"]
+    run = {"truth": keys, "prediction": keys, "sex": ["m", "m", "f"], "live": [True, False, True]}
+    assert (cc.key.score(run)["outcome"] == "correct").all()

@@ -122,9 +122,9 @@ def test_only_a_tolerance_judges_a_prediction():
     [
         ({"prediction": np.inf}, {}, "is not finite"),
         ({"truth": 1e200}, {}, "beyond the limit"),
-        ({}, {"tolerance": -1}, "--tolerance"),
-        ({}, {"history": HISTORY, "season": 0}, "--season"),
-        ({}, {"season": 7}, "needs --history"),
+        ({}, {"tolerance": -1}, "tolerance="),
+        ({}, {"history": HISTORY, "season": 0}, "season="),
+        ({}, {"season": 7}, "needs history="),
         ({}, {"history": HISTORY[["series"]]}, "history: no column 'truth'"),
         ({"series": "other"}, {"history": HISTORY}, "none of the run's series"),
         ({"series": None}, {"series": "series"}, "names no series"),

@@ -75,7 +75,7 @@ def test_none_is_no_tempo_and_a_blank_must_be_explained():
         ("fast", {}, "is not a number"),
         (np.inf, {}, "is not finite"),
         (120, {"tolerance": 4}, "4% is 0.04"),
-        (120, {"tolerance": np.nan}, "--tolerance"),
+        (120, {"tolerance": np.nan}, "tolerance="),
     ],
 )
 def test_bad_input_is_refused(truth, options, message):

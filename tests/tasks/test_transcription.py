@@ -384,7 +384,7 @@ def test_confidences_follow_the_chosen_alternative_and_braces_need_the_flag():
         (pairs("a", "a }", alternatives=True), {}, "column 'prediction'.*not opened"),
         (pairs("{ " + "{ a / b } " * 40 + "}", "a", alternatives=True), {}, "limit of 1,000"),
         (pairs([["a", "b"]], ["a"]), {}, "holds lists"),
-        (pairs("a", "a"), {"tolerance": -1}, "--tolerance"),
+        (pairs("a", "a"), {"tolerance": -1}, "tolerance="),
     ],
 )
 def test_bad_input_says_where_and_why(run, options, message):

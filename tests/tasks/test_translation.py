@@ -215,7 +215,7 @@ def test_the_ngram_table_lists_what_the_score_counts():
     ],
 )
 def test_a_bad_option_is_named(options):
-    with pytest.raises(cc.InputError, match="--" + next(iter(options)).replace("_", "-")):
+    with pytest.raises(cc.InputError, match=f"{list(options)[-1]}="):
         task.score(pairs(["a"], ["a"], ok=True), **options)
 
 

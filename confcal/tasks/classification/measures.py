@@ -93,6 +93,7 @@ def metrics(
 ) -> pd.DataFrame:
     """How good are the labels? Each metric with its 95% interval.
 
+    >>> from confcal.tasks.classification import score
     >>> run = pd.DataFrame({"truth": ["owl", "owl", "elk"], "prediction": ["owl"] * 3})
     >>> metrics(score(run))[["metric", "value"]].head(4)
                 metric     value

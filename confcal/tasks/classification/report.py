@@ -30,7 +30,7 @@ from confcal.tasks.shared.shortening import shortened
 from confcal.tasks.task import Scored, share_right
 
 WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
-_PAIRS, _CURVES, _POINTS, _LABEL = 15, 5, 250, 32
+_MOST_PAIRS, _CURVES, _POINTS, _LABEL = 15, 5, 250, 32
 _NAMING = ("class", "truth", "prediction")
 
 _PAIRS = {
@@ -100,7 +100,7 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     tables = {
         "confusion": confusion(cells, top=SHOWN_CLASSES).drop(columns="value"),
         "per_class": weakest(classes),
-        "confusions": pairs.head(_PAIRS),
+        "confusions": pairs.head(_MOST_PAIRS),
     }
     cuts = []
     if len(classes) > SHOWN_CLASSES:
@@ -108,8 +108,10 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
             f"Of {len(classes):,} classes, the matrix shows the {SHOWN_CLASSES} in the commonest "
             f"confusions, and the figures per class the {SHOWN_CLASSES} most surely weak."
         )
-    if len(pairs) > _PAIRS:
-        cuts.append(f"Of {len(pairs):,} kinds of confusion, the {_PAIRS} commonest are listed.")
+    if len(pairs) > _MOST_PAIRS:
+        cuts.append(
+            f"Of {len(pairs):,} kinds of confusion, the {_MOST_PAIRS} commonest are listed."
+        )
     if "class_auroc" in classes:
         ranked = classes.dropna(subset="class_auroc").sort_values("class_auroc", kind="stable")
         labels = ranked["class"].head(_CURVES).tolist()
@@ -150,10 +152,10 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
             f"The positive class {quoted(positive)} never occurs.",
             "Its precision, recall and F1 are undefined.",
         )
-    if names := [name for twins in case_twins(judged["class"]) for name in twins]:
+    if alike := [name for twins in case_twins(judged["class"]) for name in twins]:
         yield _note(
             "Some labels differ only in case.",
-            f"{listed(names, 6)} count as different classes; --ignore-case would join them.",
+            f"{listed(alike, 6)} count as different classes; --ignore-case would join them.",
         )
 
 

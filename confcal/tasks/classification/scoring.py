@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -70,7 +70,7 @@ def score(
     if class_scores is None or isinstance(class_scores, str):
         if classes is not None:
             raise InputError("classes= names a matrix's columns; give that as --class-scores")
-        frame = columns.as_frame(frame)
+        frame = columns.as_frame(cast("Table", frame))
     else:
         frame, class_scores = as_columns(frame, truth, class_scores, classes), PREFIX
     positive = None if positive is None else _label(positive, ignore_case)

@@ -183,8 +183,8 @@ def confusion(
                 "give top=, or list the wrong pairs with cc.classification.confusions"
             )
         answers = np.append(shown, -1) if (counts.counted & (counts.given < 0)).any() else shown
-        row = pd.Index(shown).get_indexer(counts.true)
-        column = pd.Index(answers).get_indexer(counts.given)
+        row = pd.Index(shown).get_indexer(pd.Index(counts.true))
+        column = pd.Index(answers).get_indexer(pd.Index(counts.given))
         inside = (row >= 0) & (column >= 0)
         matrix = np.zeros((len(shown), len(answers)), dtype=np.int64)
         matrix[row[inside], column[inside]] = n[inside]

@@ -122,5 +122,11 @@ def _table(swept: Sweep, recording: int, bars: list[Any]) -> pd.DataFrame:
         for lane, kind, spans in bars
         for start, end in zip(*map(layout.seconds, spans), strict=True)
     ]
-    types = {"recording": "str", "lane": "str", "kind": "str", "start": float, "end": float}
+    types: dict[str, Any] = {
+        "recording": "str",
+        "lane": "str",
+        "kind": "str",
+        "start": float,
+        "end": float,
+    }
     return pd.DataFrame(rows, columns=list(types)).astype(types)

@@ -43,7 +43,7 @@ METRICS = {
     ),
     "spurious_rate": SPURIOUS_RATE,
 }
-_KEY, _RELATION = pd.CategoricalDtype(NAMES), pd.CategoricalDtype(RELATIONS)
+_KEY, _RELATION = pd.CategoricalDtype([*NAMES]), pd.CategoricalDtype([*RELATIONS])
 
 
 def _relate() -> np.ndarray:

@@ -32,7 +32,8 @@ def in_order(
     """
     given = np.argsort(series, kind="stable")
     inside = np.diff(series[given]) == 0
-    dated = [(column, found) for column in others if (found := list(_readings(column)))]
+    read = [(column, list(_readings(column))) for column in others]
+    dated = [(column, readings) for column, readings in read if readings]
     dated = [each for each in dated if columns.folded(each[0].name) in _NAMES] or dated
     orders, clocks = [], []
     for column, readings in dated:
@@ -48,8 +49,8 @@ def in_order(
         if any((order != orders[0]).any() for order in orders):
             problem = f"can be put in order of time in several ways; {_REMEDY}"
             raise InputError(problem, column=column.name)
-    if not orders:
-        for column in others:
+    for column, readings in () if orders else read:
+        if not readings:
             _refuse_unread(column.iloc[given], series[given], inside)
     return orders[0] if orders else given, clocks
 

@@ -106,5 +106,7 @@ def _from_the_run(earlier: pd.DataFrame, scored: pd.DataFrame) -> Bools:
     last = earlier.groupby("series").cumcount(ascending=False) < lengths
     if last.sum() != len(scored) or scored["value"].nunique() < 3:
         return none
-    ends = (each.sort_values(["series", "value"]).to_numpy() for each in (earlier[last], scored))
-    return last.to_numpy() if np.array_equal(*ends, equal_nan=True) else none
+    ends, own = (
+        each.sort_values(["series", "value"]).to_numpy() for each in (earlier[last], scored)
+    )
+    return last.to_numpy() if np.array_equal(ends, own, equal_nan=True) else none

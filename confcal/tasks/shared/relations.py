@@ -16,7 +16,9 @@ def relation_codes(calls: pd.DataFrame, names: Sequence[str]) -> Ints:
     """Each row's place in `names`, and -1 where it has no true answer."""
     cells = calls["relation"].array
     cells = cells if isinstance(cells, pd.Categorical) else pd.Categorical(cells)
-    return (cells if cells.categories.tolist() == [*names] else cells.set_categories(names)).codes
+    return (
+        cells if cells.categories.tolist() == [*names] else cells.set_categories([*names])
+    ).codes
 
 
 def relation_shares(
@@ -29,7 +31,7 @@ def relation_shares(
         return {name: share(part, codes == code, codes >= 0) for code, name in enumerate(names)}
 
     table = metrics_table(calls, shares, by=by, cluster=cluster)
-    table.insert(table.columns.get_loc("value"), "n", table.pop("n"))
+    table.insert(table.columns.tolist().index("value"), "n", table.pop("n"))
     table["n"] = np.rint(table["value"].fillna(0) * table["n"]).astype(np.int64)
     return table.rename(columns={"metric": "relation", "value": "share"})
 

@@ -22,7 +22,7 @@ from confcal.tasks.shared.truths import NONE_WORDS, standing
 FACTORS = {"same": 1.0, "double": 2.0, "half": 1 / 2, "triple": 3.0, "third": 1 / 3}
 RELATIONS = (*FACTORS, "other", "missed")
 _OTHER, _MISSED = len(FACTORS), len(FACTORS) + 1
-_RELATION = pd.CategoricalDtype(RELATIONS)
+_RELATION = pd.CategoricalDtype([*RELATIONS])
 # Without this, 64.48 against 62 would fail through rounding.
 _SLACK = 1e-9
 METRICS = {
@@ -198,6 +198,6 @@ def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
         rows = part["oe1"].notna().to_numpy()
         true, given, kinds, sizes = items(coded, rows, "truth", "prediction", "relation")
         table = cloud(true, given, sizes, kinds, log=True)
-        return table.assign(relation=_RELATION.categories.take(table.pop("kind")))
+        return table.assign(relation=_RELATION.categories.take(table.pop("kind").to_numpy()))
 
     return per_group(columns.as_frame(calls), by, points)

@@ -56,7 +56,7 @@ def table(compared: Compared, steps: pa.Table) -> pd.DataFrame:
     own = {
         "id": compared.names().take(steps["item"].to_numpy()),
         "position": steps["position"].to_numpy(),
-        "op": pd.Categorical.from_codes(steps["op"].to_numpy(), categories=OPS),
+        "op": pd.Categorical.from_codes(steps["op"].to_numpy(), categories=pd.Index(OPS)),
     }
     return pd.DataFrame(own | _words(steps))
 
@@ -68,7 +68,7 @@ def word_calls(compared: Compared) -> pd.DataFrame:
     others = others.loc[:, [columns.folded(name) != "id" for name in others.columns]]
     for place, (_, column) in enumerate(others.items()):
         if isinstance(column.dtype, pd.StringDtype) and (column.str.len() > _LONG).any():
-            others.isetitem(place, column.astype("category"))
+            others.isetitem(place, column.astype("category").array)
     codes = np.where(compared.unjudged(), UNJUDGED, steps["op"].to_numpy())
     own = {
         PART_OF: compared.names().take(item),

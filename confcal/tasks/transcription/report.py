@@ -112,7 +112,7 @@ def _substitutions(compared: Compared) -> pd.DataFrame:
     sizes = weights(compared.calls)
     swaps = alignments.table(compared, steps)
     swaps["n"] = 1 if sizes is None else sizes[steps["item"].to_numpy()]
-    swaps = swaps[swaps["n"] > 0].groupby(["truth", "prediction"], as_index=False)["n"].sum()
+    swaps = swaps[swaps["n"] > 0].groupby(["truth", "prediction"], as_index=False)[["n"]].sum()
     return swaps.sort_values("n", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -123,7 +123,7 @@ def _worst(compared: Compared, errors: Any) -> pa.Table:
     rivals = rivals[rivals > 0].nlargest(WORST_ITEMS, keep="all")
     # Ties are settled by the items' own contents, so that row order does not matter.
     keys = calls[[name for name in ("truth", "prediction", "id") if name in calls]]
-    keys = keys.take(rivals.index).astype("str").set_axis(rivals.index)
+    keys = keys.take(rivals.index.to_numpy()).astype("str").set_axis(rivals.index)
     keys = keys.assign(errors=-rivals, length=calls["truth_words"].to_numpy()[rivals.index])
     chosen = keys.sort_values(["errors", "length", *keys.columns[:-2]]).index[:WORST_ITEMS]
     items, stretches = compared.steps["item"].to_numpy(), [compared.steps.slice(0, 0)]

@@ -97,7 +97,9 @@ def word_confidences(column: pd.Series | None, missing: Missing) -> WordConfiden
         cells, offsets = tokens.vocabulary.take(tokens.codes), tokens.offsets
     flat = cells.to_pandas().set_axis(column.index.repeat(np.diff(offsets)))
     flat = settled(flat.to_frame("word"), missing, na_is_label=True, others=["word"])["word"]
-    return WordConfidences(column, columns.confidences(flat.rename(column.name)), offsets, given)
+    return WordConfidences(
+        column, columns.confidences(pd.Series(flat, name=column.name)), offsets, given
+    )
 
 
 class Transcripts(NamedTuple):
