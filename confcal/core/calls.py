@@ -129,11 +129,11 @@ def direction(table: pd.DataFrame, lower_is_surer: bool | None = None) -> float:
 
 
 def clustered(table: pd.DataFrame, cluster: str | None) -> tuple[pd.DataFrame, str | None]:
-    """The calls with the user's `cluster` column read as labels, and its name among them."""
-    if cluster is None:
+    """The calls with their `cluster` column, or the usual one, read as labels; and its name."""
+    name = usual_cluster(table) if cluster is None else kept_as(table, cluster)
+    if name is None:
         return table, None
-    name = kept_as(table, cluster)
-    return table.assign(**{name: tidy(table[name])}), name
+    return table.assign(**{name: tidy(columns.find(table, name))}), name
 
 
 def calls(

@@ -15,7 +15,16 @@ from numpy.typing import ArrayLike
 
 from confcal.core import columns, intervals
 from confcal.core.arrays import Bools, Floats, Ints, divide, inner
-from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG, outcome_codes, weights
+from confcal.core.calls import (
+    CORRECT,
+    MISSED,
+    SILENT,
+    SPURIOUS,
+    WRONG,
+    outcome_codes,
+    usual_cluster,
+    weights,
+)
 from confcal.core.columns import Table
 from confcal.core.grouping import By, cluster_codes, per_group
 
@@ -229,7 +238,7 @@ def metrics_table(
         }
         n = np.array([_summed(each.counted, sizes) for each in estimates.values()], dtype=np.int64)
         if intervals:
-            clusters = cluster_codes(part, cluster)
+            clusters = cluster_codes(part, cluster or usual_cluster(part))
             # Each influence is let go once used, so that the next can have its memory.
             bounds = [spread(estimates.pop(x), sizes, clusters).bounds() for x in table["metric"]]
             table["ci_low"], table["ci_high"] = np.array(bounds, dtype=float).reshape(-1, 2).T

@@ -127,3 +127,12 @@ def test_tallies_of_one_series_each_add_up_to_a_run_clustered_by_series():
     parts = [cc.tally(part) for _, part in forecast.groupby("pack")]
     pd.testing.assert_frame_equal(cc.bands(pd.concat(parts)), cc.bands(calls, cluster="pack"))
     pd.testing.assert_frame_equal(cc.bands(parts[0]), cc.bands(calls[calls.pack == 0]))
+
+
+@pytest.mark.parametrize("table", ["metrics", "relations"])
+def test_a_tasks_tables_take_the_clusters_that_the_calls_remember(table):
+    calls = cc.key.score(cc.example("key"), truth="true_key", prediction="key")
+    make = getattr(cc.key, table)
+    expected = make(calls, cluster="pack")
+    assert not expected.equals(make(calls))
+    pd.testing.assert_frame_equal(make(remember(calls, cluster="pack")), expected)

@@ -137,11 +137,10 @@ def interleave(outcomes: Sequence[SortedScores], starts: Any, stops: Any) -> tup
             under[row] = each.rank(starts[row])
             continue
         reach += len(part)
-        seen = (
-            ends
-            if reach == len(order)
-            else arrays.starts(order < reach)[ends if tied else slice(None)]
-        )
+        seen = ends
+        if reach < len(order):
+            seen = arrays.starts(order < reach)
+            seen = seen[ends] if tied else seen
         under[row] = each.rank(starts[row] + seen - earlier)
         earlier = seen
     # Adding zero turns −0.0 into 0.0, whichever of the tied pair came first.
