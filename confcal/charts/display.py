@@ -14,7 +14,9 @@ def render(spec: specs.Spec, **options: Any) -> tuple[dict[str, Any], dict[str, 
     # A chart of a remote table has no picture.
     with suppress(ValueError, OSError):
         forms["image/svg+xml"] = specs.picture(spec)
-    return forms, {specs.MIME: options}
+    # JupyterLab would draw on a canvas, whose text cannot be searched or read aloud.
+    embedding = {"renderer": "svg", **(options.get("embed_options") or {})}
+    return forms, {specs.MIME: {"embed_options": embedding}}
 
 
 def draw_offline() -> None:

@@ -92,6 +92,8 @@ class Kernel(AsyncKernelManager):
                 km=self,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                # A widget's state would take its whole table into the saved notebook.
+                store_widget_state=False,
                 stderr_file=messages,
                 on_cell_execute=started,
             )

@@ -4,11 +4,19 @@ import subprocess
 import sys
 import time
 from importlib.resources import files
+from pathlib import Path
 
 import nbformat
 import pytest
 
 from confcal.reporting import kernel
+
+MORE = [
+    "import confcal as cc\nrun = cc.example('classification')\n"
+    "cc.charts.confusion(cc.classification.confusion(cc.classification.score(run)))",
+    "import altair as alt\nlabel = '</script><img src=x>'\n"
+    "alt.Chart(run.assign(set=label)).mark_bar().encode(x='count()', y='set')",
+]
 
 
 @pytest.mark.parametrize("name", ["run", "compare", "releases"])
@@ -23,11 +31,13 @@ def test_each_notebook_runs_with_no_parameters(name):
     assert sum("vegalite" in kind for kind in kinds) >= 2
 
 
-def test_the_tours_charts_and_tables_draw_in_jupyterlab_with_no_network(browser, tmp_path):
+def test_our_charts_and_a_users_draw_in_a_dark_jupyterlab_with_no_network(browser, tmp_path):
     notebook = nbformat.reads((files("confcal.notebooks") / "tour.ipynb").read_text(), 4)
+    notebook.cells += map(nbformat.v4.new_code_cell, MORE)
     charts = sum(
         cell.source.count("cc.charts.") for cell in notebook.cells if cell.cell_type == "code"
     )
+    charts += 1  # The user's own.
     nbformat.write(notebook, tmp_path / "tour.ipynb")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -75,15 +85,42 @@ def test_the_tours_charts_and_tables_draw_in_jupyterlab_with_no_network(browser,
         page.goto(f"http://127.0.0.1:{port}/lab/tree/tour.ipynb?token=test")
         session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
         page.wait_for_function(f"{session}?.session?.kernel?.status === 'idle'")
+        dark = "'apputils:change-theme', {theme: 'JupyterLab Dark'}"
+        page.evaluate(f"window.jupyterapp.commands.execute({dark}).then(() => 0)")
+        page.wait_for_selector("body[data-jp-theme-light=false]", state="attached")
         page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells').then(() => 0)")
         page.wait_for_function(
             f"document.querySelectorAll('.vega-embed .marks').length >= {charts}"
         )
+        if picture := os.environ.get("CONFCAL_LAB_PICTURE"):
+            page.screenshot(path=picture)
         assert charts >= 6 and page.locator("table.dataframe").count() >= 4
         assert page.locator("[data-mime-type='application/vnd.jupyter.error']").count() == 0
         assert outside == []
-        if picture := os.environ.get("CONFCAL_LAB_PICTURE"):
-            page.screenshot(path=picture)
+        inks = page.locator(".vega-embed text").evaluate_all(
+            "x => x.map(y => y.getAttribute('fill'))"
+        )
+        assert set(inks) == {"#fff", "#e6e9ee"}
+        assert "</script><img" in page.locator(".vega-embed").last.text_content()
     finally:
         server.terminate()
         server.wait(60)
+
+
+def test_stock_nbconvert_shows_a_chart_as_a_picture(tmp_path):
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, MORE)))
+    nbformat.write(notebook, tmp_path / "two.ipynb")
+    # The interpreter's own folder goes first, so that nbconvert finds its kernel.
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = [
+        sys.executable,
+        "-m",
+        "nbconvert",
+        "--execute",
+        "--no-input",
+        "--to=html",
+        "two.ipynb",
+    ]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    page = (tmp_path / "two.html").read_text()
+    assert page.count('src="data:image/svg+xml') == 2 and "<img src=x" not in page
