@@ -20,12 +20,6 @@ _CHARTS = {
 __all__ = [name for names in _CHARTS.values() for name in names]
 
 
-def figures(task: str) -> Any:
-    """The exhibits of a task's report; none where it has no chart module."""
-    module = f"tasks.{task}.charts"
-    return import_module(f"confcal.{module}").FIGURES if module in _CHARTS else ()
-
-
 def __getattr__(name: str) -> Any:
     for module, names in _CHARTS.items():
         if name in names:

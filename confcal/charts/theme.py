@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, ParamSpec
 
 import altair as alt
 import pandas as pd
-from altair.utils.schemapi import debug_mode
 
 from confcal.charts import display, specs
 
@@ -52,24 +51,13 @@ P = ParamSpec("P")
 display.draw_offline()
 
 
-class Figure(NamedTuple):
-    """One exhibit of a task's report: a table by name, its chart if any, and how to read it."""
-
-    title: str
-    table: str
-    chart: Callable[[pd.DataFrame], Any] | None
-    reading: str
-
-
 def themed(draw: Callable[P, Chart]) -> Callable[P, Chart]:
     """Give the look to the charts that a function makes, wherever they set none of their own."""
 
     @wraps(draw)
     def drawn(*args: P.args, **kwargs: P.kwargs) -> Chart:
-        # Altair would check each part as it is made, which costs a report about a second.
-        with debug_mode(False):
-            chart = draw(*args, **kwargs)
-            _dress(chart)
+        chart = draw(*args, **kwargs)
+        _dress(chart)
         return chart
 
     return drawn

@@ -75,8 +75,8 @@ def main() -> None:
     app.initialize(["--HistoryManager.enabled=False", *sys.argv[1:]])
     assert app.shell is not None
     app.shell.events.register("post_run_cell", _tell_bad_input)
-    # The page needs each chart's spec, whichever renderer a notebook turns on. Validating them
-    # all would take a third of a second more, and the tests validate every one of ours.
+    # The page needs each chart's spec, whichever renderer a notebook turns on. Not validating
+    # saves a report over a tenth of a second, and the tests validate every one of ours.
     app.shell.display_formatter.mimebundle_formatter.for_type(
         altair.TopLevelMixin,
         lambda chart: {MIME: chart.to_dict(validate=False), "text/plain": _NO_PICTURE},

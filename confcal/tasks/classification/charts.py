@@ -12,7 +12,6 @@ from confcal.charts.theme import (
     PALETTE,
     RED,
     Chart,
-    Figure,
     colours,
     guide,
     percent_axis,
@@ -182,34 +181,3 @@ def class_roc(table: pd.DataFrame) -> Chart:
         ],
     )
     return alt.layer(guide([0, 1], [0, 1]), lines, targets, height=300)
-
-
-FIGURES = (
-    Figure(
-        "Which classes get which answers?",
-        "confusion",
-        confusion,
-        "Each row is a true class and each column an answer. Cells where the two match are right, "
-        "all others are mistakes, and deeper colour means more. A dash is a share of nothing.",
-    ),
-    Figure(
-        "Which classes are weakest?",
-        "per_class",
-        per_class,
-        "Precision is how often an answer of that class is right; recall is how much of the "
-        "class is found. Lines are 95% intervals.",
-    ),
-    Figure(
-        "What is mistaken for what?",
-        "confusions",
-        None,
-        "The commonest mistakes, each as a share of its true class and of its answer.",
-    ),
-    Figure(
-        "Does each class's score pick it out?",
-        "class_roc",
-        class_roc,
-        "Lowering the bar on a class's score finds more of that class and flags more of the "
-        "others. The nearer the top left corner the better; the dashed line is chance.",
-    ),
-)

@@ -3,18 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import (
-    BLUE,
-    GREY,
-    ORANGE,
-    PINK,
-    RED,
-    Chart,
-    Figure,
-    colours,
-    percent_axis,
-    themed,
-)
+from confcal.charts.theme import BLUE, GREY, ORANGE, PINK, RED, Chart, colours, percent_axis, themed
 
 _ERRORS = {"miss": "Missed", "false_alarm": "False alarm", "confusion": "Confused"}
 _ERROR_COLOURS = [ORANGE, PINK, RED]
@@ -100,29 +89,3 @@ def timeline(table: pd.DataFrame) -> Chart:
 
 def _in_order() -> alt.EncodingSortField:
     return alt.EncodingSortField("place", op="min")
-
-
-FIGURES = (
-    Figure(
-        "Which recordings go worst, and why?",
-        "recordings",
-        recordings,
-        "Each bar is one recording's error rate, the worst at the top. Missed speech was given to "
-        "nobody, a false alarm marks speech that is not there, and confused speech went to the "
-        "wrong speaker.",
-    ),
-    Figure(
-        "What happens in the worst recording?",
-        "timeline",
-        timeline,
-        "Each upper lane pairs a true speaker (above) with the predicted one mapped to it "
-        "(below): the two rows of bars should match. The lanes below mark where they do not.",
-    ),
-    Figure(
-        "Which predicted speaker is which?",
-        "mapping",
-        None,
-        "Speakers are paired one to one so that they share the most time. A speaker without a "
-        "partner is never counted as right. Times are scored seconds.",
-    ),
-)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from confcal.charts.theme import Chart, Figure, themed
-from confcal.tasks.shared.relation_chart import READING, relation_bars
+from confcal.charts.theme import Chart, themed
+from confcal.tasks.shared.relation_chart import relation_bars
 
 _LABELS = {
     "same": "Same key",
@@ -20,15 +20,3 @@ _LABELS = {
 def key_relations(table: pd.DataFrame) -> Chart:
     """Draw `cc.key.relations`: how the answers relate to the true keys."""
     return relation_bars(table, _LABELS, "Share of the true keys")
-
-
-FIGURES = (
-    Figure(
-        "How do the answers relate to the true keys?",
-        "key_relations",
-        key_relations,
-        "Fifths and the relative and parallel keys are near misses. For C major, a fifth above "
-        "is G major, a fifth below is F major, the relative key is A minor and the parallel key "
-        f"is C minor. {READING}",
-    ),
-)

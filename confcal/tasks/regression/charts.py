@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import BLUE, ORANGE, Chart, Figure, guide, themed
+from confcal.charts.theme import BLUE, ORANGE, Chart, guide, themed
 from confcal.core.text import number
 from confcal.tasks.shared.cloud import spans_magnitudes
 from confcal.tasks.shared.cloud_chart import dots
@@ -67,21 +67,3 @@ def residuals(table: pd.DataFrame) -> Chart:
         )
     )
     return alt.layer(bars, guide([0, 0], [0, 1.05 * int(max(table["n"], default=1))]))
-
-
-FIGURES = (
-    Figure(
-        "How close are the predictions?",
-        "predicted_against_actual",
-        predicted_against_actual,
-        "Exact predictions lie on the dashed line; those above it are too high. "
-        "A larger dot is several neighbouring predictions.",
-    ),
-    Figure(
-        "How are the errors spread?",
-        "residuals",
-        residuals,
-        "Errors right of the dashed line are predictions that are too high. "
-        "An end bar in another colour gathers all the errors beyond it, however large.",
-    ),
-)

@@ -9,7 +9,6 @@ from confcal.charts.theme import BLUE, GREY, ORANGE, RED, Chart, colours, percen
 from confcal.tasks.shared.bar_chart import interval_bars
 
 KINDS = {"same": "Right", "near": "Near miss", "other": "Wrong", "missed": "No answer"}
-READING = "Lines are 95% intervals."
 
 
 def kinds(table: pd.DataFrame) -> pd.Series:

@@ -6,9 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import Chart, Figure, guide, themed
+from confcal.charts.theme import Chart, guide, themed
 from confcal.tasks.shared.cloud_chart import dots
-from confcal.tasks.shared.relation_chart import KINDS, READING, kind_colours, kinds, relation_bars
+from confcal.tasks.shared.relation_chart import KINDS, kind_colours, kinds, relation_bars
 from confcal.tasks.tempo.scoring import FACTORS
 
 _LABELS = {
@@ -65,21 +65,3 @@ def tempo_against_truth(table: pd.DataFrame) -> Chart:
         names.encode(x=alt.X("x:Q"), y=alt.Y("y:Q"), text=alt.Text("mark:N")),
         height=340,
     )
-
-
-FIGURES = (
-    Figure(
-        "How do the answers relate to the true tempos?",
-        "tempo_relations",
-        tempo_relations,
-        f"Double, half, triple and a third are near misses: the pulse is found but counted at "
-        f"another level. {READING}",
-    ),
-    Figure(
-        "At which tempos do the errors fall?",
-        "tempo_against_truth",
-        tempo_against_truth,
-        "Right answers lie on the ×1 line; the other lines are multiples of the true tempo. "
-        "A larger dot is several neighbouring answers.",
-    ),
-)

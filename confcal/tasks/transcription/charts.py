@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import OUTCOME_COLOURS, Chart, Figure, colours, percent_axis, themed
+from confcal.charts.theme import OUTCOME_COLOURS, Chart, colours, percent_axis, themed
 from confcal.tasks.shared.bar_chart import interval_bars
 
 _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
@@ -37,27 +37,3 @@ def substitutions(table: pd.DataFrame) -> Chart:
     bars = base.mark_bar(size=13, cornerRadiusEnd=2, color=OUTCOME_COLOURS["wrong"], opacity=0.8)
     figures = base.mark_text(align="left", dx=5).encode(text=alt.Text("n:Q", format=","))
     return alt.layer(bars, figures, height=20 * max(1, len(data)))
-
-
-FIGURES = (
-    Figure(
-        "What kinds of error are made?",
-        "breakdown",
-        breakdown,
-        "The bars add up to the word error rate. Lines are 95% intervals.",
-    ),
-    Figure(
-        "Which words are confused most?",
-        "substitutions",
-        substitutions,
-        "Each row is a true word, then what was written in its place. If pairs differ only in case "
-        "or punctuation, try --ignore-case or --strip-punctuation.",
-    ),
-    Figure(
-        "Which transcripts have the most errors?",
-        "alignment",
-        None,
-        "Predicted words are lined up with the true ones, worst transcript first. A long "
-        "transcript shows only its worst stretch.",
-    ),
-)

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import BLUE, GREY, Chart, Figure, percent_axis, themed
+from confcal.charts.theme import BLUE, GREY, Chart, percent_axis, themed
 from confcal.tasks.shared.bar_chart import interval_bars
 
 _ORDERS = {1: "Single words", 2: "Pairs", 3: "Runs of three", 4: "Runs of four"}
@@ -54,34 +54,3 @@ def sentence_scores(table: pd.DataFrame) -> Chart:
     """How widely does BLEU vary from sentence to sentence?"""
     axis = alt.Axis(values=list(range(0, 101, 20)), labelOverlap=False)
     return alt.layer(_histogram(table, "Sentence BLEU", axis), height=190)
-
-
-FIGURES = (
-    Figure(
-        "How much of the wording is in a reference?",
-        "precisions",
-        precisions,
-        "Single words show choice of words, longer runs their order; BLEU averages the four. Lines "
-        "are 95% intervals.",
-    ),
-    Figure(
-        "Are the translations the right length?",
-        "length_ratios",
-        length_ratios,
-        "Translations left of the dashed line are shorter than their reference, and may leave "
-        "something out. The last bar holds everything from about twice the length up.",
-    ),
-    Figure(
-        "How much do the translations vary?",
-        "sentence_scores",
-        sentence_scores,
-        "100 is a word-for-word match. One translation's score is rough, and the overall BLEU "
-        "pools their counts, so it is not the average of these.",
-    ),
-    Figure(
-        "How was BLEU computed?",
-        "signature",
-        None,
-        "Compare two BLEU scores only if they share these settings and the same references.",
-    ),
-)
