@@ -195,14 +195,17 @@ def find(
             return False
         # Scattered text that only follows the confidence is likely to be derived from it.
         tests = answers + sureness if each.telling or each.together else answers
-        if each.numbered:
-            # Results change smoothly with a measurement, and at random with a group's number.
-            numbers = pd.to_numeric(calls[kept_as(calls, each.name)], errors="coerce")
-            ranks = pd.factorize(numbers, sort=True, use_na_sentinel=False)[0]
-            tests = [dependence.detrended(test, ranks) for test in tests]
         tried = len(tests) * sum(other.telling == each.telling for other in shaped)
-        p_values = (dependence.p_value(test, each.codes, units) for test in tests)
-        return any(p * tried <= LEVEL[each.telling] for p in p_values)
+
+        def shows(test: dependence.Residuals) -> bool:
+            return dependence.p_value(test, each.codes, units) * tried <= LEVEL[each.telling]
+
+        shown = filter(shows, tests)
+        if not each.numbered:
+            return any(shown)
+        # Results change smoothly with a measurement, and at random with a group's number.
+        column = calls[kept_as(calls, each.name)]
+        return any(shows(dependence.detrended(test, column)) for test in shown)
 
     best, units = None, None if usual is None else codes_of(calls[usual])
     for each in sorted(shaped, key=lambda x: (x.found, x.together, x.telling, x.groups))[::-1]:

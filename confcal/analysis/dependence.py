@@ -48,9 +48,11 @@ def of_confidence(calls: pd.DataFrame) -> list[Residuals]:
     return [Residuals(share(calls, surer, rated).influence, weights(calls))]
 
 
-def detrended(residuals: Residuals, ranks: Ints) -> Residuals:
-    """What is left once a smooth curve in these ranks has explained what it can."""
+def detrended(residuals: Residuals, column: pd.Series) -> Residuals:
+    """What is left once a smooth curve in the order of these numbers has explained what it can."""
     values, sizes = residuals
+    numbers = pd.to_numeric(column, errors="coerce")
+    ranks = pd.factorize(numbers, sort=True, use_na_sentinel=False)[0]
     items = np.bincount(ranks, sizes)
     means = np.bincount(ranks, values if sizes is None else values * sizes) / np.maximum(items, 1)
     curves = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(items)), 3)
