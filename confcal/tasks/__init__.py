@@ -73,7 +73,10 @@ def _address_of(task: "Task") -> str:
     for module in (home, *sys.modules):
         for variable, value in getattr(sys.modules.get(module), "__dict__", {}).items():
             if value is task:
-                return f"{module}:{variable}"
+                # A report's kernel may not search the folders that this process does.
+                file = Path(getattr(sys.modules[module], "__file__", None) or "")
+                depth = module.count(".") + (file.stem == "__init__")
+                return f"{file.parents[depth] / module if file.name else module}:{variable}"
     raise InputError(f"the task {quoted(task.name)} must be a variable at the top of a module")
 
 
@@ -84,7 +87,7 @@ def _imported(place: Path) -> ModuleType:
     local = folder.joinpath(*name.split("."))
     files = [each for each in (local.with_suffix(".py"), local / "__init__.py") if each.is_file()]
     # This package may itself lie in the working folder, beside another copy that is installed.
-    files = [] if name.startswith(f"{__name__}.") else files
+    files = [] if name.startswith(f"{__name__}.") or name == "__main__" else files
     if files and str(folder) not in sys.path:
         # Last, so that nothing in the folder can take an installed library's place.
         sys.path.append(str(folder))
@@ -92,7 +95,9 @@ def _imported(place: Path) -> ModuleType:
         module = import_module(name)
     except ModuleNotFoundError as error:
         problem = f"--task needs the module {quoted(error.name)}"
-        raise InputError(f"{problem}, which is neither installed nor in {folder}") from None
+        raise InputError(
+            f"{problem}, which is neither installed nor in the project's folder"
+        ) from None
     if files and Path(module.__file__ or "").resolve() not in map(Path.resolve, files):
         raise InputError("has the name of another module in use; rename it", file=files[0])
     return module

@@ -82,6 +82,8 @@ def test_its_releases_pass_and_fail_and_are_read_without_its_code(project, monke
         "accuracy": "fail",
         "overlap": "fail",
     }
+    pages = "".join(each.read_text() for each in Path("reports").glob("*/*.html"))
+    assert "tagging:TAGS" in pages and "/tagging" not in pages
     Path("tagging.py").write_text("raise SystemExit('the code was run')")
     assert command("index").returncode == 0
     assert "Tag overlap" in Path("reports/index.html").read_text()
@@ -107,6 +109,13 @@ def test_python_takes_the_task_itself(tags):
     assert result["left_out_tags"].empty
     change = cc.compare(tags.calls(RUN), tags.calls(RUN.assign(prediction=RUN.truth)), task=tags)
     assert change.set_index("metric").difference["overlap"] == pytest.approx(13 / 24)
+
+
+def test_a_report_finds_the_task_itself_from_any_folder(tags, project, monkeypatch):
+    (project / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    page = cc.report(RUN, task=tags).read_text()
+    assert "Tag overlap" in page and str(project) not in page
 
 
 def test_blanks_and_other_column_names_are_handled_for_it(tags):

@@ -37,8 +37,9 @@ def in_order(
     dated = [each for each in dated if columns.folded(each[0].name) in _NAMES] or dated
     orders, clocks = [], []
     for column, readings in dated:
-        _refuse_repeats(column, readings[0], series, values, inside)
         steps = [np.diff(times[given])[inside] for times in readings]
+        if not (steps[0] > 0).all():
+            _refuse_repeats(column, readings[0], series, values, inside)
         if not any((each >= 0).all() for each in steps):
             orders += [_sorted(column, times, series, inside) for times in readings]
         elif any((each > 0).all() for each in steps):
@@ -101,12 +102,15 @@ def _refuse_unread(column: pd.Series, series: Ints, inside: Bools) -> None:
 
 def _counts(column: pd.Series) -> Floats | None:
     """The column as whole numbers, which may follow one word as in `d_12`; NaN for blanks."""
-    codes, names = columns.label_codes(column)
-    parts = pd.Series(names.to_pandas(), dtype="str").str.extract(r"^(\D*?)(-?\d+)$")
-    if parts[1].isna().any() or parts[0].nunique() != 1:
+    if column.dtype.kind in "iuf":
+        numbers = columns.floats(column)
+        return None if (numbers != np.floor(numbers))[~np.isnan(numbers)].any() else numbers
+    texts = column.astype("str").str.strip()
+    word = re.match(r"([^\d.-]\D*)?", texts.dropna().iloc[0])
+    digits = texts.str.removeprefix(word[0] if word else "")
+    if not digits.dropna().str.fullmatch(r"-?[0-9]+").all():
         return None
-    counts = np.append(parts[1].astype(float), np.nan)[codes]
-    return np.abs(counts) if parts[0].iloc[0] else counts
+    return columns.numbers(digits)
 
 
 def _readings(column: pd.Series) -> Iterator[Floats]:
@@ -149,11 +153,11 @@ def _parsed(texts: pd.Series, first: str) -> list[pd.Series]:
     return readings
 
 
-def moments(column: pd.Series) -> pd.Series:
+def moments(column: pd.Series) -> pd.Categorical:
     """Each cell as text that is alike for like times, whether it came as a date or as text."""
     codes, names = columns.label_codes(column)
     texts = pd.Series(names.to_pandas(), dtype="str")
     if len(texts) and re.match(r"\d{4}-\d", texts.iloc[0]):
         times = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
         texts = times.dt.strftime("%Y-%m-%d %H:%M:%S.%f").fillna(texts)
-    return pd.Series(texts.array.take(codes, allow_fill=True))
+    return pd.Categorical(texts).take(codes, allow_fill=True)

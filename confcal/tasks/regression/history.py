@@ -54,8 +54,8 @@ def scales(
     scored = pd.DataFrame({"series": run_codes, "value": true})
     dates = {columns.folded(column.name): column for column in _with_index(run)}
     if clock := [each for each in clocks if columns.folded(each.name) in dates]:
-        earlier["time"] = moments(clock[0]).array.take(order)
-        scored["time"] = moments(dates[columns.folded(clock[0].name)]).array
+        earlier["time"] = moments(clock[0]).take(order)
+        scored["time"] = moments(dates[columns.folded(clock[0].name)])
     late = _from_the_run(earlier, scored[run_codes >= 0])
     codes, past = codes[order][~late], past[order][~late]
     steps = np.abs(past[season:] - past[:-season])
@@ -94,6 +94,9 @@ def _from_the_run(earlier: pd.DataFrame, scored: pd.DataFrame) -> Bools:
     """The rows of an ordered history from the first that the run scores, series by series."""
     none = np.zeros(len(earlier), dtype=bool)
     if "time" in earlier:
+        scored = scored[scored["time"].isin(earlier["time"].unique())]
+        if scored.empty:
+            return none
         both = earlier.reset_index().merge(scored, on=["series", "time"], suffixes=("", "_run"))
         # A count of steps may start again in the run, so only like values show it to be the same.
         counted = both["time"].str.fullmatch(columns.NUMBER).all()
@@ -104,7 +107,11 @@ def _from_the_run(earlier: pd.DataFrame, scored: pd.DataFrame) -> Bools:
     # With no dates to go by, it shows only where every series ends in the run's own values.
     lengths = earlier["series"].map(scored["series"].value_counts())
     last = earlier.groupby("series").cumcount(ascending=False) < lengths
-    if last.sum() != len(scored) or scored["value"].nunique() < 3:
+    # Sums settle most runs without a sort.
+    alike = last.sum() == len(scored) and np.isclose(
+        earlier["value"][last].sum(), scored["value"].sum()
+    )
+    if not alike or scored["value"].nunique() < 3:
         return none
     ends, own = (
         each.sort_values(["series", "value"]).to_numpy() for each in (earlier[last], scored)
