@@ -13,7 +13,7 @@ from confcal import charts, tasks
 from confcal.analysis import chapters as run_chapters
 from confcal.analysis.analyse import analysed, complete
 from confcal.analysis.chapter import Chapter
-from confcal.analysis.result import Analysis
+from confcal.analysis.result import Analysis, file_name
 from confcal.analysis.run import Run
 from confcal.analysis.settings import PATHS, flag
 from confcal.comparison import chapters as change_chapters
@@ -207,7 +207,7 @@ class Page:
     def footer(self) -> None:
         """What the page was made from: inputs and their hashes, settings and versions."""
         about, words = self.result.about, []
-        for name, value in self.result.settings.plain().items():
+        for name, value in self.result.settings.with_paths(file_name).plain().items():
             for each in value if isinstance(value, list) else [value]:
                 if name not in (*PATHS, "note", "name"):
                     words.append(flag(name) if each is True else f"{flag(name)} {each}")

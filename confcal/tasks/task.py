@@ -7,12 +7,10 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from confcal.core import columns
-from confcal.core.calls import usual_cluster
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.estimates import Estimate, Estimator, metrics_table
-from confcal.core.grouping import By, per_group
+from confcal.core.grouping import By
 from confcal.core.labels import Metric, Words
 from confcal.core.text import Finding, counted, measured, percent, plural, span
 from confcal.tasks.defaults import calls_from_verdicts, column_means
@@ -124,15 +122,10 @@ class Task:
     ) -> pd.DataFrame:
         """How good are the answers? `metric`, `value`, its 95% `ci_low` and `ci_high`, and `n`.
 
-        Without `cluster`, a forecast of several series is clustered by series.
+        Without `cluster`, they are clustered as the calls remember, as by a forecast's series.
         `intervals=False` leaves out the bounds, which are most of the work on a long run.
         """
-
-        def rows(part: pd.DataFrame) -> pd.DataFrame:
-            within = cluster or usual_cluster(part)
-            return metrics_table(part, self.estimates, cluster=within, intervals=intervals)
-
-        return per_group(columns.as_frame(calls), by, rows)
+        return metrics_table(calls, self.estimates, by=by, cluster=cluster, intervals=intervals)
 
     def describe(self, metrics: Mapping[str, Any], scored: Scored) -> Finding:
         """The finding on the answers; by default the headline metric, with its interval."""

@@ -128,3 +128,11 @@ def test_examining_turns_gives_a_note_and_no_warning():
         warnings.simplefilter("error")
         scored = cc.diarization.TASK.examine(truth, pd.concat([truth, truth.assign(recording="b")]))
     assert [note.verdict for note in scored.findings] == ["excluded"]
+
+
+@pytest.mark.parametrize("table", [cc.classification.metrics, cc.classification.per_class])
+def test_a_long_classification_runs_tables_use_the_cluster_that_it_remembers(table):
+    pack = np.arange(6_000) // 100
+    run = {"truth": "a", "prediction": np.where(pack % 3, "a", "b"), "pack": pack}
+    calls = cc.load(pd.DataFrame(run), task="classification", cluster="pack").calls
+    pd.testing.assert_frame_equal(table(calls), table(calls, cluster="pack"))

@@ -5,21 +5,14 @@ from functools import partial
 import pandas as pd
 
 from confcal.core import columns
+from confcal.core.calls import usual_cluster
 from confcal.core.columns import Table
 from confcal.core.estimates import Estimate, accuracy, metrics_table, spurious_rate
 from confcal.core.grouping import By, per_group
 from confcal.core.labels import SPURIOUS_RATE, Metric
 from confcal.core.memory import recall
-from confcal.tasks.classification.class_scores import (
-    mean_area,
-    scored_classes,
-)
-from confcal.tasks.classification.classes import (
-    condense,
-    means,
-    one_class,
-    totals,
-)
+from confcal.tasks.classification.class_scores import mean_area, scored_classes
+from confcal.tasks.classification.classes import condense, means, one_class, totals
 
 _RATES = {
     "precision": Metric(
@@ -104,8 +97,8 @@ def metrics(
     """
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        # Condensing pays only on a long run, and would lose the clusters and the scores.
-        alike = len(part) > 5_000 and cluster is None and not scored_classes(part)
+        # Condensing keeps a long run well ahead of scikit-learn, but loses clusters and scores.
+        alike = len(part) > 5_000 and not (cluster or usual_cluster(part) or scored_classes(part))
         own = partial(_estimates, positive=recall(part, "positive"))
         return metrics_table(
             condense(part) if alike else part, own, cluster=cluster, intervals=intervals

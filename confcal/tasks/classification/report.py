@@ -12,10 +12,7 @@ from confcal.core.labels import COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, plural
 from confcal.tasks.classification import class_scores
-from confcal.tasks.classification.classes import (
-    case_twins,
-    condense,
-)
+from confcal.tasks.classification.classes import case_twins, condense
 from confcal.tasks.classification.scoring import score
 from confcal.tasks.classification.tables import (
     SHOWN_CLASSES,
@@ -25,7 +22,6 @@ from confcal.tasks.classification.tables import (
     weakest,
 )
 from confcal.tasks.section import Section
-from confcal.tasks.shared.relation_section import RELATION_CAPTION
 from confcal.tasks.shared.shortening import shortened
 from confcal.tasks.task import Scored, share_right
 
@@ -53,7 +49,7 @@ SECTIONS = (
         "Which classes are weakest?",
         "per_class",
         "Precision is how often an answer of that class is right; recall is how much of the class "
-        f"is found. {RELATION_CAPTION}",
+        "is found. Lines are 95% intervals.",
         chart="per_class",
         columns={
             "class": Column("Class"),

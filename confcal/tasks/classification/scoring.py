@@ -23,13 +23,7 @@ from confcal.tasks.classification.class_scores import (
     scored_classes,
     top,
 )
-from confcal.tasks.classification.classes import (
-    case_twins,
-    coded,
-    read,
-    read_both,
-    unite,
-)
+from confcal.tasks.classification.classes import case_twins, coded, read, read_both, unite
 from confcal.tasks.shared.truths import standing
 
 _MARKED = MARKERS | set(map(str.casefold, MARKERS))

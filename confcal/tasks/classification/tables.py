@@ -7,7 +7,7 @@ import pandas as pd
 
 from confcal.core import columns, intervals
 from confcal.core.arrays import Floats, Ints, divide
-from confcal.core.calls import weights
+from confcal.core.calls import usual_cluster, weights
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.grouping import By, cluster_codes, per_group
@@ -39,6 +39,7 @@ def per_class(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.
     1   owl  2   0.666667     1.0  0.8
     """
     calls = columns.as_frame(calls)
+    cluster = cluster or usual_cluster(calls)
     return per_group(calls, by, lambda part: class_rows(condense(part), part, cluster))
 
 

@@ -10,8 +10,7 @@ from confcal.core.memory import recall
 from confcal.core.text import Finding, percent
 from confcal.tasks.key.scoring import RELATIONS, score
 from confcal.tasks.section import Section
-from confcal.tasks.shared.relation_section import RELATION_CAPTION, RELATION_COLUMNS
-from confcal.tasks.shared.relations import shown_shares
+from confcal.tasks.shared.relations import RELATION_COLUMNS, shown_shares
 from confcal.tasks.task import Scored, share_right
 
 WORDS = Words("track", "key", spurious="spurious key", empty="with no key")
@@ -22,7 +21,7 @@ SECTIONS = (
         "key_relations",
         "Fifths and the relative and parallel keys are near misses. For C major, a fifth above is "
         "G major, a fifth below is F major, the relative key is A minor and the parallel key is "
-        f"C minor. {RELATION_CAPTION}",
+        "C minor. Lines are 95% intervals.",
         chart="key_relations",
         columns=RELATION_COLUMNS,
     ),

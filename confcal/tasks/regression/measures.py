@@ -8,12 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.core.arrays import Bools, Floats, divide
-from confcal.core.calls import (
-    MISSED,
-    UNJUDGED,
-    outcome_codes,
-    weights,
-)
+from confcal.core.calls import MISSED, UNJUDGED, outcome_codes, weights
 from confcal.core.estimates import Estimate, accuracy, ratio, share, total
 from confcal.core.labels import Metric
 

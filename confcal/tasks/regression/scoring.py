@@ -7,10 +7,7 @@ import pandas as pd
 
 from confcal.core import columns
 from confcal.core.blanks import Missing, settled
-from confcal.core.calls import (
-    assemble,
-    judge,
-)
+from confcal.core.calls import assemble, judge
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.ids import Id, item_ids

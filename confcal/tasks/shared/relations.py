@@ -10,6 +10,13 @@ from confcal.core.calls import clustered
 from confcal.core.columns import Table
 from confcal.core.estimates import Estimate, metrics_table, share
 from confcal.core.grouping import By
+from confcal.core.labels import CI, COUNT, Column
+
+RELATION_COLUMNS = {
+    "relation": Column("Relation"),
+    "n": COUNT,
+    "share": Column("Share", "percent", CI),
+}
 
 
 def relation_codes(calls: pd.DataFrame, names: Sequence[str]) -> Ints:

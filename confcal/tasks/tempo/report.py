@@ -7,8 +7,7 @@ from confcal.core.columns import Table
 from confcal.core.labels import COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.text import Finding, percent
 from confcal.tasks.section import Section
-from confcal.tasks.shared.relation_section import RELATION_CAPTION, RELATION_COLUMNS
-from confcal.tasks.shared.relations import shown_shares
+from confcal.tasks.shared.relations import RELATION_COLUMNS, shown_shares
 from confcal.tasks.task import Scored, share_right
 from confcal.tasks.tempo.scoring import RELATIONS, TOLERANCE, against_truth, score
 
@@ -19,7 +18,7 @@ SECTIONS = (
         "How do the answers relate to the true tempos?",
         "tempo_relations",
         "Double, half, triple and a third are near misses: the pulse is found but counted at "
-        f"another level. {RELATION_CAPTION}",
+        "another level. Lines are 95% intervals.",
         chart="tempo_relations",
         columns=RELATION_COLUMNS,
     ),

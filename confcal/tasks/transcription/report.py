@@ -8,19 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from confcal.core.arrays import starts
-from confcal.core.calls import (
-    UNJUDGED,
-    clustered,
-    outcome_codes,
-    weights,
-)
+from confcal.core.calls import UNJUDGED, clustered, outcome_codes, weights
 from confcal.core.columns import Table
 from confcal.core.estimates import metrics_table, total
 from confcal.core.labels import CI, COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.text import Finding, counted, measured, percent
 from confcal.tasks.section import Section
 from confcal.tasks.shared import tokens, truths
-from confcal.tasks.shared.relation_section import RELATION_CAPTION
 from confcal.tasks.shared.shortening import shortened, unscored
 from confcal.tasks.task import Scored
 from confcal.tasks.transcription import alignments
@@ -37,7 +31,7 @@ SECTIONS = (
     Section(
         "What kinds of error are made?",
         "breakdown",
-        f"The bars add up to the word error rate. {RELATION_CAPTION}",
+        "The bars add up to the word error rate. Lines are 95% intervals.",
         chart="breakdown",
         columns={
             "error": Column("Error"),

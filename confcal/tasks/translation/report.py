@@ -14,7 +14,6 @@ from confcal.core.labels import CI, COUNT, LIMITS, Column, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, percent
 from confcal.tasks.section import Section
-from confcal.tasks.shared.relation_section import RELATION_CAPTION
 from confcal.tasks.shared.shortening import unscored
 from confcal.tasks.shared.tokens import unspaced
 from confcal.tasks.shared.truths import matched
@@ -31,7 +30,7 @@ SECTIONS = (
         "How much of the wording is in a reference?",
         "precisions",
         "Single words show choice of words, longer runs their order; BLEU averages the four. "
-        f"{RELATION_CAPTION}",
+        "Lines are 95% intervals.",
         chart="precisions",
         columns={
             "order": Column("Order"),
