@@ -132,7 +132,11 @@ class Page:
                 raise InputError("to change a table, make the page from a run: cc.Page(run)")
             if table.equals(result[name]):
                 continue
-            if table.columns.equals(result[name].columns) and chapter.fits(run, table):
+            if (
+                len(table)
+                and table.columns.equals(result[name].columns)
+                and chapter.fits(run, table)
+            ):
                 result[name], changed = table, True
                 edited = {*result.edited, name}
                 result.about["edited"] = sorted(
@@ -255,8 +259,11 @@ class Page:
         if not applies(section, rows):
             return
         chart = getattr(charts, section.chart) if isinstance(section.chart, str) else section.chart
-        known = {"threshold": self.threshold, "glossary": self.result.glossary}
-        options = {name: known[name] for name in known if name == section.chart_takes}
+        options: dict[str, object] = {}
+        if section.chart_takes == "threshold":
+            options["threshold"] = self.threshold
+        elif section.chart_takes == "glossary":
+            options["glossary"] = self.result.glossary
         behind = (section, rows) if section.numbers is None else self._found(section.numbers)
         self._exhibit(section, rows, chart, options, behind)
 

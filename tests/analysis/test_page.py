@@ -103,6 +103,26 @@ def test_bands_that_the_finding_cannot_rest_on_are_shown_apart(run, shown, kind)
     assert ("as made in the notebook" in shown().get_text()) == (kind != "no rows")
 
 
+@pytest.mark.parametrize(
+    ("chapter", "name", "option"),
+    [
+        ("RANKING", "distribution", "bins"),
+        ("RANKING", "roc", "points"),
+        ("GATES", "gate_sweep", "steps"),
+        ("GATES", "risk_coverage", "points"),
+        ("CALIBRATION", "reliability", "points"),
+    ],
+)
+@pytest.mark.parametrize("task", ["key", "regression"])
+def test_only_a_table_of_the_whole_run_replaces_the_reports(task, chapter, name, option):
+    run = cc.load(cc.examples.settings(task))
+    page = cc.Page(run)
+    for calls, edited in ((run.calls.head(900), []), (run.tally, [name])):
+        table = getattr(cc, name)(calls, **{option: 6})
+        page.show(getattr(cc.chapters, chapter), **{name: table})
+        assert page.result.edited == (edited if len(table) else [])
+
+
 def test_a_table_that_a_chapter_does_not_take_is_refused(run):
     with pytest.raises(cc.InputError, match="takes 'bands', and not 'band'"):
         cc.Page(run).show(cc.chapters.BANDS, band=cc.bands(run.tally))

@@ -9,9 +9,7 @@ import pandas as pd
 from confcal.analysis.chapter import Chapter, Tables
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
-from confcal.confidence import (
-    bands,
-)
+from confcal.confidence import bands
 from confcal.confidence.tally import Tally
 from confcal.core.arrays import Floats
 from confcal.core.calls import weights

@@ -12,11 +12,7 @@ from confcal.analysis.gate_findings import gate_findings
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.sample_findings import sample_finding
-from confcal.confidence import (
-    gate_choice,
-    gate_sweep,
-    risk,
-)
+from confcal.confidence import gate_choice, gate_sweep, risk
 from confcal.confidence.tally import Tally
 from confcal.core.errors import InputError
 from confcal.core.labels import GATE, Column
@@ -83,6 +79,14 @@ def with_rounded(gates: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     return gates.assign(rounded=tally.confidence(short))
 
 
+def _fits(run: Run, table: pd.DataFrame) -> bool:
+    """Whether a sweep or a risk curve agrees with the slider on what each gate keeps."""
+    mix = run.settings.no_truth_share if "precision" in table else None
+    thresholds = table["threshold"].to_numpy()
+    gates = gate_sweep.price_gate(run.tally, threshold=thresholds, no_truth_share=mix)
+    return np.allclose(np.sort(table["coverage"]), np.sort(gates["coverage"]))
+
+
 def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
     sample = sample_finding(run, result.about["unit"])
     yield sample
@@ -133,6 +137,7 @@ GATES = Chapter(
     tables=_tables,
     findings=_findings,
     editable=("gate_sweep", "risk_coverage"),
+    fits=_fits,
     slider=True,
     sections=(
         Section(

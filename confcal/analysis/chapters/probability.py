@@ -8,9 +8,7 @@ from confcal.analysis.chapter import Chapter, Tables, has
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.strays import stray_finding
-from confcal.confidence import (
-    calibration,
-)
+from confcal.confidence import calibration
 from confcal.core.columns import rows_of
 from confcal.core.labels import CONFIDENCE, COUNT, Column, Metric
 from confcal.core.text import Finding, measured, percent, plural
@@ -85,6 +83,7 @@ CALIBRATION = Chapter(
     tables=_tables,
     findings=_findings,
     editable=("reliability",),
+    fits=lambda run, table: table["n"].sum() == run.tally.n,
     sections=(
         Section(
             "Promised against delivered",

@@ -9,10 +9,7 @@ import pandas as pd
 from confcal.analysis.chapter import Chapter, Tables, has
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
-from confcal.confidence import (
-    bands,
-    discrimination,
-)
+from confcal.confidence import bands, discrimination, gate_sweep
 from confcal.core.calls import SPURIOUS, UNJUDGED
 from confcal.core.labels import AUROC, CONFIDENCE, COUNT, GATE, LIMITS, Column
 from confcal.core.text import Finding, counted, exact, measured, outscores, percent, plural
@@ -34,6 +31,15 @@ def _tables(run: Run, result: Analysis) -> Tables:
         "roc": discrimination.roc(tally, include_spurious=result.with_spurious, points=200),
         "largest_tie": pd.DataFrame(bands.largest_tie(tally)),
     }
+
+
+def _fits(run: Run, table: pd.DataFrame) -> bool:
+    """Whether a distribution or a ROC is of the whole run, as the findings are."""
+    if "n" in table:
+        return bool(table["n"].sum() == run.tally.n)
+    points = table.dropna(subset="threshold")
+    gates = gate_sweep.price_gate(run.tally, threshold=points["threshold"].to_numpy())
+    return np.allclose(np.sort(points["tpr"]), np.sort(gates["correct_kept"]))
 
 
 def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
@@ -123,6 +129,7 @@ RANKING = Chapter(
     tables=_tables,
     findings=_findings,
     editable=("distribution", "roc"),
+    fits=_fits,
     sections=(
         Section(
             "Confidence by outcome",
