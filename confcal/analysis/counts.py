@@ -13,6 +13,8 @@ from confcal.tasks.task import Scored, Task
 T = TypeVar("T")
 # The options that still apply to rows whose cells have been read once.
 _STILL = ("positive", "ignore_case", "na_is_label")
+# Counted rows go to disk once they are this many. Smaller pieces would double a scan's time.
+MOST_WAITING = 500_000
 
 
 class Sum(Generic[T]):
@@ -42,20 +44,29 @@ class Counts:
 
     def __init__(self, task: Task, options: Mapping[str, Any], buckets: list[Bucket]) -> None:
         self.task, self.buckets, self.whole = task, buckets, Sum(_added, len)
+        self.waiting: list[pd.DataFrame] = []
+        self.seen: pd.Index = pd.Index([], dtype="uint64")
         self.answers = ["outcome"] if task.judged else ["truth", "prediction", "has_truth"]
         self.options = {name: options[name] for name in _STILL if name in options}
         self.options |= {"count": "count"} | ({"correct": "outcome"} if task.judged else {})
 
     def include(self, calls: pd.DataFrame, by: list[str], cluster: str | None) -> None:
         """Count a batch."""
-        self.whole.include(_counted(calls, [*self.answers, cluster]))
+        rows = _counted(calls, [*self.answers, cluster, *by])
+        self.whole.include(_counted(rows, [*self.answers, cluster]) if by else rows)
         if by:
-            # Slices times pairs of classes outgrow memory, so each slice has its place on disk.
-            rows = _counted(calls, [*self.answers, cluster, *by])
-            places = pd.util.hash_pandas_object(rows[by], index=False).to_numpy()
-            places = places % len(self.buckets)
-            for place in np.unique(places):
-                self.buckets[place].put(rows[places == place])
+            self.waiting.append(rows)
+        if sum(map(len, self.waiting)) > MOST_WAITING:
+            self._put_aside(by)
+
+    def _put_aside(self, by: list[str]) -> None:
+        """Slices times pairs of classes outgrow memory, so each slice has its place on disk."""
+        rows, self.waiting = pd.concat(self.waiting, ignore_index=True), []
+        slices = pd.util.hash_pandas_object(rows[by], index=False)
+        self.seen = self.seen.append(pd.Index(slices.unique()).difference(self.seen))
+        places = self.seen.get_indexer(pd.Index(slices)) % len(self.buckets)
+        for place in np.unique(places):
+            self.buckets[place].put(rows[places == place])
 
     def scored(self, cluster: str | None) -> Scored:
         """The whole run."""
@@ -64,6 +75,8 @@ class Counts:
     def slices(self, by: list[str]) -> Iterator[pd.DataFrame]:
         """The calls of a few whole slices at a time."""
         assert self.task.batch is not None
+        if self.waiting:
+            self._put_aside(by)
         for bucket in (each for each in self.buckets if each.pieces):
             rows = Sum(_added, len)
             for piece in bucket:

@@ -8,7 +8,7 @@ from dask.distributed import Client
 
 import confcal as cc
 from confcal import formats
-from confcal.analysis import loading
+from confcal.analysis import counts, loading
 from confcal.analysis.analyse import analysed
 from tests.runs import random_calls
 
@@ -34,6 +34,7 @@ def folder(tmp_path, monkeypatch):
     """Saves a frame as a Parquet folder that is read a few hundred rows at a time."""
     batches = formats.batches
     monkeypatch.setattr(formats, "batches", lambda *a, **k: batches(*a, **k, rows=700))
+    monkeypatch.setattr(counts, "MOST_WAITING", 1000)
 
     def save(frame):
         for start in range(0, len(frame), 2000):
