@@ -11,7 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -33,7 +33,6 @@ log = logging.getLogger("confcal")
 
 def report(
     run: "AnyRun",
-    /,
     *,
     out: str | Path = "reports",
     notebook: str | Path | None = None,
@@ -70,10 +69,9 @@ def report_on(
     with tempfile.TemporaryDirectory(prefix="confcal-") as folder:
         files = {name: _as_file(table, Path(folder, name)) for name, table in tables.items()}
         if settings.run == "-":
-            files["-"] = str(Path(folder, "run"))
+            files["-"] = str(Path(folder, "run" if settings.format else "run.csv"))
             with Path(files["-"]).open("wb") as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
-            settings, given = replace(settings, format=settings.format or "csv"), {*given, "format"}
         content = None
         if settings.run in files:
             with Path(files[settings.run]).open("rb") as stream:

@@ -80,6 +80,19 @@ def test_a_notebook_with_no_page_gets_the_summary_of_its_computed_settings():
     assert saved.startswith(first) and "seed" not in names["settings"]
 
 
+def test_a_notebook_may_name_a_task_that_lies_beside_it(confcal):
+    Path("mine/north.py").write_text(
+        "import confcal as cc\n"
+        "def score(table):\n    return table.assign(correct=table['site'] == 'north')\n"
+        "SHARE = cc.Metric('North', 'percent', 'higher', '', average='share')\n"
+        "TASK = cc.Task('north', score, {'accuracy': SHARE})"
+    )
+    own = written("mine/own.ipynb", "settings = {'task': 'north:TASK'}")
+    assert confcal("report", "run.csv", "--notebook", own)[::2] == (0, "")
+    assert cc.Analysis.load("reports/run.json")["metrics"].value.tolist() == [0.5]
+    assert '"../mine/north:TASK"' in parameters("reports/run.ipynb")
+
+
 def test_a_comparison_has_a_notebook_to_edit_too(confcal):
     assert confcal("notebook", "run.csv", "new.csv", "--bands", "3")[1] == "new-compare.ipynb\n"
     edit("new-compare.ipynb", replace=("names = None", "names = ['May', 'June']"), cells=["6 * 7"])
