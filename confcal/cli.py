@@ -222,6 +222,8 @@ def release(
     new_baseline: bool = False,
     config: Path = Path("confcal.toml"),
     out: Out = REPORTS,
+    notebook: Path | None = None,
+    compare_notebook: Path | None = None,
     static: Static = False,
 ) -> int:
     """Report on every run in confcal.toml, judge its checks, and rebuild the index page.
@@ -238,6 +240,10 @@ def release(
         Accept a drop or a new test set: judge min and max alone, and later releases by this one.
     config
         The project's file of runs and checks.
+    notebook
+        A notebook of your own for each run's report.
+    compare_notebook
+        A notebook of your own for each comparison.
     """
     from confcal.releases import release as releases
     from confcal.releases import summary
@@ -249,6 +255,8 @@ def release(
             new_baseline=new_baseline,
             config=config,
             out=out,
+            notebook=notebook,
+            compare_notebook=compare_notebook,
             static=static,
         )
     from confcal.releases.checks import EXIT

@@ -53,7 +53,7 @@ GATE_METRICS = {
     "retention": _share("Retention", "percent", None, "Answers to real questions that pass."),
     "suppression": _share("Spurious removed", "percent", "higher", "Spurious answers stopped."),
 }
-FIGURE_COLUMNS = ["metric", "value", "ci_low", "ci_high"]
+FIGURE_COLUMNS: list[str] = ["metric", "value", "ci_low", "ci_high"]
 
 
 class Analysis(dict[str, pd.DataFrame]):

@@ -20,6 +20,9 @@ class Request(NamedTuple):
     config: Path
     out: Path
     baseline: str | None = None
+    # The user's own notebooks for the reports and the comparisons.
+    notebook: Path | None = None
+    compare_notebook: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -41,13 +44,16 @@ def release(
     new_baseline: bool = False,
     config: str | Path = "confcal.toml",
     out: str | Path = "reports",
+    notebook: str | Path | None = None,
+    compare_notebook: str | Path | None = None,
     static: bool = False,
 ) -> dict[str, Any]:
     """Report on every run in `config`, judge its checks, and rebuild the index page.
 
     A run's baseline is by default the last earlier release in `out` in which it neither failed,
     erred nor had partial evidence, or that was made with `new_baseline`. Returns the release's
-    record: the overall `status`, and each run's own with its checks.
+    record: the overall `status`, and each run's own with its checks. Notebooks of your own change
+    the pages, and never a verdict.
     """
     for each, what in ((name, "the release"), (baseline or name, "--baseline")):
         check_name(each, what)
@@ -57,8 +63,10 @@ def release(
         run: replace(entry, standard=entry.standard._replace(new_baseline=new_baseline))
         for run, entry in read(Path(config)).items()
     }
+    own = [None if each is None else Path(each) for each in (notebook, compare_notebook)]
+    request = Request(name, entries, Path(config), Path(out), baseline, *own)
     with kernel_pool(2 * len(entries), static=static) as kernels:
-        return release_with(kernels, Request(name, entries, Path(config), Path(out), baseline))
+        return release_with(kernels, request)
 
 
 def release_with(kernels: KernelPool, request: Request) -> dict[str, Any]:

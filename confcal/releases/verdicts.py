@@ -54,7 +54,7 @@ def plan(request: Request) -> dict[str, Plan]:
 
 def _plan(request: Request, run: str, earlier: dict[str, Record | None]) -> Plan:
     settings, standard = request.entries[run].of(request.name), request.entries[run].standard
-    jobs = {"report": run_job(settings, request.folder)}
+    jobs = {"report": run_job(settings, request.folder, notebook=request.notebook)}
     entry: Record = records.BLANK_ENTRY | {"passed_over": {}, "new_baseline": standard.new_baseline}
     entry["config"] = ownership.source_of([request.config], request.out)
     entry["source"] = jobs["report"].source
@@ -88,7 +88,15 @@ def _comparison(request: Request, run: str, baseline: str) -> Job | None:
     if stored is None and (old.run == new.run or not left):
         return None
     names, standard = [baseline, request.name], entry.standard.plain()
-    job = compare_job(old, new, request.folder, stored, names=names, standard=standard)
+    job = compare_job(
+        old,
+        new,
+        request.folder,
+        stored,
+        names=names,
+        standard=standard,
+        notebook=request.compare_notebook,
+    )
     return replace(job, page=request.folder / f"{run}-compare.html")
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -288,3 +289,19 @@ def test_a_second_config_adds_to_a_release(release, judged_run):
     }
     status, said, after = release("1", None, "--config", "c.toml")
     assert status == 2 and "another config's run" in said and after == record
+
+
+def test_own_notebooks_change_the_pages_and_no_verdict(release, confcal, judged_run):
+    Path("confcal.toml").write_text(DROP)
+    release("1", judged_run())
+    confcal("notebook", "runs/1.csv", "--name", "one")
+    confcal("notebook", "runs/1.csv", "runs/1.csv", "--name", "two")
+    for name in ("one", "two"):
+        notebook = nbformat.read(f"{name}.ipynb", 4)
+        notebook.cells.insert(2, nbformat.v4.new_code_cell("standard = None\n'Made by' + ' me'"))
+        nbformat.write(notebook, f"{name}.ipynb")
+    own = ("--notebook", "one.ipynb", "--compare-notebook", "two.ipynb")
+    assert release("2", judged_run(spoilt=0.3), *own)[0] == 1
+    assert all(
+        "Made by me" in Path(f"reports/2/{x}.html").read_text() for x in ("det", "det-compare")
+    )

@@ -112,7 +112,11 @@ def _shape(run: Run, result: Analysis) -> Iterator[Finding]:
 
 
 _BAND = {"band": Column("Band"), **LIMITS, "n": COUNT}
-COLUMNS = {**_BAND, "correct": Column("Right"), "accuracy": Column("Accuracy", "percent", CI)}
+COLUMNS: dict[str, Column] = {
+    **_BAND,
+    "correct": Column("Right"),
+    "accuracy": Column("Accuracy", "percent", CI),
+}
 BANDS = Chapter(
     "Is it more often right when it is surer?",
     topics=("shape",),

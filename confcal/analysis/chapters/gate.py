@@ -94,8 +94,8 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
         yield from gate_findings(run.tally, result, sample)
 
 
-PRECISION = Column("Precision", "percent", ("precision_ci_low", "precision_ci_high"))
-KEPT = Column("Kept", "percent")
+PRECISION: Column = Column("Precision", "percent", ("precision_ci_low", "precision_ci_high"))
+KEPT: Column = Column("Kept", "percent")
 _COUNTS = {
     "lost_correct": Column("Right lost"),
     "removed_wrong": Column("Wrong removed"),
