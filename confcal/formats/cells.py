@@ -106,9 +106,10 @@ def frame_of(names: Sequence[str], cells: Sequence[Cells], rows: Any) -> pd.Data
     return frame
 
 
-def text_frame(rows: Any, **values: Sequence[Any]) -> pd.DataFrame:
-    """A frame from lists of Python values."""
-    return frame_of(list(values), [column_of(each) for each in values.values()], rows)
+def text_frame(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
+    """A frame from rows of Python values, each led by its place in the file."""
+    places, *values = ([row[i] for row in rows] for i in range(1 + len(names)))
+    return frame_of(names, list(map(column_of, values)), places)
 
 
 def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int) -> pd.DataFrame:
@@ -148,31 +149,10 @@ def _rows_where(tests: Sequence[tuple[Callable[[Cells], Any], Cells]]) -> Any:
 def _holds(column: Cells, name: str) -> Any:
     """Which cells repeat a column's name, in any case, perhaps after a byte-order mark or `#`."""
     around = ' \t"#\ufeff'
-    if not is_text(column.type) or not may_hold(column, [name.strip(around)]):
+    if not is_text(column.type):
         return np.zeros(len(column), dtype=bool)
     cells = pc.utf8_lower(pc.utf8_trim(column, around))
     return np.asarray(pc.equal(cells, name.strip(around).lower()).fill_null(False))
-
-
-def may_hold(column: Cells, words: Sequence[str]) -> bool:
-    """False where the column lacks some letter of each word, as numbers and most ids do.
-
-    That saves about a tenth of a second in a million rows, against searching the cells.
-    """
-    for chunk in column.chunks if isinstance(column, pa.ChunkedArray) else [column]:
-        text = bytes(chunk.buffers()[-1] or b"")
-        lacking: set[str] = set()
-        for word in words:
-            if lacking.isdisjoint(word):
-                absent = (x for x in sorted(word) if not _has_letter(text, x))
-                if (letter := next(absent, None)) is None:
-                    return True
-                lacking.add(letter)
-    return False
-
-
-def _has_letter(text: bytes, letter: str) -> bool:
-    return letter.lower().encode()[0] in text or letter.upper().encode()[0] in text
 
 
 def _blank(column: Cells) -> Any:

@@ -32,13 +32,9 @@ _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
 
-def read_csv(source: Source, request: Request, usual: str = ",") -> Input:
+def read(usual: str, source: Source, request: Request) -> Input:
     parts = each_file(source, request, lambda data: _frame(data, request.wanted, usual))
     return with_types(stacked(source, request, parts), request)
-
-
-def read_tsv(source: Source, request: Request) -> Input:
-    return read_csv(source, request, "\t")
 
 
 def has_header(data: bytes, wanted: Collection[str]) -> bool:

@@ -11,8 +11,7 @@ import pyarrow as pa
 
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import NUMERIC, matches, series_of, text_frame
-from confcal.formats.decoding import utf8_of
-from confcal.formats.source import Input, Kind, Request, Source, file_id, naming
+from confcal.formats.source import Input, Kind, Request, Source, file_id, naming, utf8_of
 
 T = TypeVar("T")
 # A text, and a confidence for each of its words, for the whole of it, or for neither.
@@ -34,18 +33,18 @@ def each_file(source: Source, request: Request, parse: Callable[[bytes], T]) -> 
     return parts
 
 
-def line_items(source: Source, request: Request, parse: Callable[[str], pd.DataFrame]) -> Input:
+def line_items(parse: Callable[[str], pd.DataFrame], source: Source, request: Request) -> Input:
     """The table of a format that has an item to a line, which `parse` gives as `id` and `value`."""
     parts = each_file(source, request, lambda data: named(parse(data.decode()), request))
     return stacked(source, request, parts)
 
 
-def file_items(source: Source, request: Request, parse: Callable[[str], Item]) -> Input:
+def file_items(parse: Callable[[str], Item], source: Source, request: Request) -> Input:
     """A row for each file, named by its path in the folder without its extension."""
     items = each_file(source, request, lambda data: parse(data.decode()))
-    names = [source.inside(file) for file in items]
-    texts, scores = zip(*items.values(), strict=True)
-    frame = text_frame(names, id=list(map(file_id, names)), value=texts)
+    texts = {source.inside(file): text for file, (text, _) in items.items()}
+    frame = text_frame(["id", "value"], [(x, file_id(x), text) for x, text in texts.items()])
+    scores = [score for _, score in items.values()]
     if any(isinstance(score, list) for score in scores):
         for file, (text, score) in items.items():
             if text and not isinstance(score, list):

@@ -24,7 +24,7 @@ def tempo_item(text: str) -> Item:
 def read_jams(source: Source, request: Request) -> Input:
     named = request.wanted if request.task is None else [request.task]
     kinds = [kind for kind in NAMESPACES if kind in named]
-    return file_items(source, request, lambda text: _jams_item(parse(text)[0], kinds))
+    return file_items(lambda text: _jams_item(parse(text)[0], kinds), source, request)
 
 
 def _jams_item(documents: list[Any], kinds: list[str]) -> Item:

@@ -14,9 +14,8 @@ import pyarrow.parquet as pq
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed
 from confcal.formats.cells import UNNAMED_INDEX, frame_of, is_text
-from confcal.formats.decoding import contents
 from confcal.formats.folders import file_column
-from confcal.formats.source import STDIN, Input, Request, Source
+from confcal.formats.source import STDIN, Input, Request, Source, contents
 
 
 @contextmanager

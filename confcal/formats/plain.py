@@ -5,40 +5,27 @@ import re
 import pandas as pd
 
 from confcal.core.errors import InputError
-from confcal.formats.cells import text_frame
-from confcal.formats.decoding import lines_of
-from confcal.formats.folders import file_items, line_items
+from confcal.formats.cells import column_of, frame_of, text_frame
+from confcal.formats.folders import file_items
 from confcal.formats.music import tempo_item
-from confcal.formats.source import Input, Request, Source, extension
+from confcal.formats.source import Input, Request, Source, extension, lines_of
 
 
 def read_text(source: Source, request: Request) -> Input:
     if request.task == "tempo" or extension(source.files[0]) == ".bpm":
-        return file_items(source, request, tempo_item)
-    return file_items(source, request, lambda text: (text.strip(), None))
+        return file_items(tempo_item, source, request)
+    return file_items(lambda text: (text.strip(), None), source, request)
 
 
-def read_lines(source: Source, request: Request) -> Input:
-    return line_items(source, request, _lines)
+def lines(text: str) -> pd.DataFrame:
+    said = lines_of(text)
+    return frame_of(["value"], [column_of(said)], range(1, len(said) + 1))
 
 
-def read_kaldi(source: Source, request: Request) -> Input:
-    return line_items(source, request, _utterances)
-
-
-def _lines(text: str) -> pd.DataFrame:
-    lines = lines_of(text)
-    return text_frame(range(1, len(lines) + 1), value=lines)
-
-
-def _utterances(text: str) -> pd.DataFrame:
-    split = (line.strip().split(maxsplit=1) for line in lines_of(text))
-    rows = {number: fields for number, fields in enumerate(split, 1) if fields}
-    return text_frame(
-        list(rows),
-        id=[fields[0] for fields in rows.values()],
-        value=["".join(fields[1:]) for fields in rows.values()],
-    )
+def kaldi(text: str) -> pd.DataFrame:
+    split = enumerate((line.strip().split(maxsplit=1) for line in lines_of(text)), 1)
+    rows = [(number, fields[0], "".join(fields[1:])) for number, fields in split if fields]
+    return text_frame(["id", "value"], rows)
 
 
 def refuse_hidden_ids(text: str) -> None:

@@ -1,58 +1,42 @@
 """The table of formats. A new format is a module with its reader, and a row here."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from confcal.core.errors import InputError, quoted, suggestion
 from confcal.formats import (
-    ctm,
     delimited,
     music,
+    nist,
     parquet,
     plain,
     records,
     rttm,
     tesseract,
-    transcripts,
     whisper,
     workbooks,
 )
-from confcal.formats.decoding import utf8_of
-from confcal.formats.source import Format, Kind, Request, Source, extension, naming
+from confcal.formats.folders import file_items, line_items
+from confcal.formats.source import Format, Kind, Request, Source, extension, naming, utf8_of
 
 _TABLE = (
-    Format("csv", (".csv",), delimited.read_csv, Kind.TABLE),
-    Format("tsv", (".tsv", ".tab"), delimited.read_tsv, Kind.TABLE),
+    Format("csv", (".csv",), partial(delimited.read, ","), Kind.TABLE),
+    Format("tsv", (".tsv", ".tab"), partial(delimited.read, "\t"), Kind.TABLE),
     Format("parquet", (".parquet", ".parq", ".pq"), parquet.read, Kind.TABLE),
     Format("json", (".json",), records.read, Kind.TABLE),
     Format("jsonl", (".jsonl", ".ndjson"), records.read, Kind.TABLE),
     Format("excel", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbooks.read, Kind.TABLE),
     Format("rttm", (".rttm",), rttm.read_rttm, Kind.TURNS),
     Format("uem", (".uem",), rttm.read_uem, Kind.TURNS),
-    Format("ctm", (".ctm",), ctm.read, Kind.FILES, output=True, nist=True),
-    Format("stm", (".stm",), transcripts.read_stm, Kind.UTTERANCES, nist=True),
-    Format("trn", (".trn",), transcripts.read_trn, Kind.UTTERANCES, nist=True),
+    Format("ctm", (".ctm",), nist.read_ctm, Kind.FILES, output=True, nist=True),
+    Format("stm", (".stm",), nist.read_stm, Kind.UTTERANCES, nist=True),
+    Format("trn", (".trn",), partial(line_items, nist.trn), Kind.UTTERANCES, nist=True),
     Format("text", (".txt", ".key", ".bpm"), plain.read_text, Kind.FILES),
-    Format("lines", (".txt",), plain.read_lines, Kind.LINES),
-    Format("kaldi", (".txt",), plain.read_kaldi, Kind.UTTERANCES),
-    Format(
-        "whisper",
-        (".json",),
-        whisper.read,
-        Kind.FILES,
-        output=True,
-        mistaken_for=("json", "jsonl"),
-        recognises=whisper.recognises,
-    ),
-    Format(
-        "tesseract",
-        (".tsv",),
-        tesseract.read,
-        Kind.FILES,
-        output=True,
-        mistaken_for=("tsv",),
-        recognises=tesseract.recognises,
-    ),
+    Format("lines", (".txt",), partial(line_items, plain.lines), Kind.LINES),
+    Format("kaldi", (".txt",), partial(line_items, plain.kaldi), Kind.UTTERANCES),
+    Format("whisper", (".json",), partial(file_items, whisper.item), Kind.FILES, output=True),
+    Format("tesseract", (".tsv",), partial(file_items, tesseract.item), Kind.FILES, output=True),
     Format("jams", (".jams",), music.read_jams, Kind.FILES, output=True),
 )
 FORMATS = {format.name: format for format in _TABLE}
@@ -83,16 +67,16 @@ def recognise(source: Source, request: Request, *, one_item: bool) -> Source:
 
     A lone .txt is a table, or else lines, or the whole of `one_item` that the other side holds.
     """
-    first = source.files[0]
+    first, assumed = source.files[0], source.format.name
     lone_txt = source.single and extension(first) == ".txt"
-    rivals = [each for each in _TABLE if source.format.name in each.mistaken_for]
-    if not lone_txt and not rivals:
+    if not lone_txt and assumed not in ("json", "jsonl", "tsv"):
         return source
     with naming(first):
         data = utf8_of(first, request.encoding)
-        for format in rivals:
-            if format.recognises and format.recognises(data):
-                return replace(source, format=format)
+        if assumed in ("json", "jsonl") and whisper.recognises(data):
+            return replace(source, format=FORMATS["whisper"])
+        if assumed == "tsv" and tesseract.recognises(data):
+            return replace(source, format=FORMATS["tesseract"])
         if lone_txt and delimited.has_header(data, request.wanted):
             return replace(source, format=FORMATS["tsv"])
         if lone_txt and not one_item:

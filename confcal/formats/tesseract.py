@@ -3,23 +3,18 @@
 from itertools import groupby
 
 from confcal.core.errors import InputError
-from confcal.formats.decoding import lines_of
-from confcal.formats.folders import Item, file_items
+from confcal.formats.folders import Item
 from confcal.formats.records import number
-from confcal.formats.source import Input, Request, Source
+from confcal.formats.source import lines_of
 
 HEADER = "level page_num block_num par_num line_num word_num left top width height conf text"
-
-
-def read(source: Source, request: Request) -> Input:
-    return file_items(source, request, _item)
 
 
 def recognises(data: bytes) -> bool:
     return data[:200].partition(b"\n")[0].split() == HEADER.encode().split()
 
 
-def _item(text: str) -> Item:
+def item(text: str) -> Item:
     """The words of every page, a line of text to a line, with their confidences from 0 to 100."""
     if not recognises(text.encode()):
         problem = "lacks Tesseract's header; make it with: tesseract IMAGE NAME tsv"

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.errors import InputError, quoted
-from confcal.formats.cells import NUMERIC, is_plain, may_hold
+from confcal.formats.cells import NUMERIC, is_plain
 
 _SUMS = ("sum", "all", "overall", "summe", "gesamt", "somme", "итого", "合计")
 _MEANS = ("average", "avg", "mean", "overall average", "overall mean")
@@ -50,10 +50,8 @@ def _refuse(rows: pd.Index) -> None:
 
 def _refuse_labelled(labels: pd.Series, others: pd.DataFrame, wanted: Collection[str]) -> None:
     cells = pa.array(labels.array)
-    # A column of classes is searched a tenth of a second sooner, in a million rows, by its names.
+    # Searching columns of classes by their names saves 0.15 s in three million rows.
     names = cells.unique() if len(cells[:1000].unique()) < 500 else cells
-    if not may_hold(names, (*_SUMS, *_MEANS, "total")):
-        return
     bare = pc.utf8_lower(pc.utf8_trim(names, " \t:-.0123456789"))
     listed = pc.is_in(bare, pa.array(_SUMS + _MEANS, bare.type))
     suspects = names.filter(pc.or_(listed, pc.match_substring(bare, "total")))

@@ -6,9 +6,8 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from confcal.core.errors import InputError
-from confcal.formats.folders import Item, file_items
+from confcal.formats.folders import Item
 from confcal.formats.records import number, parse
-from confcal.formats.source import Input, Request, Source
 
 # What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
 # each thing. A piece is a word or a token.
@@ -25,10 +24,6 @@ _SEGMENT = {"id", "seek", "start", "end", "text", "tokens", "words", "temperatur
 _SEGMENT |= {"avg_logprob", "compression_ratio", "no_speech_prob"}
 # How Unicode's names begin in the scripts that put no spaces between words.
 _UNSPACED = re.compile("CJK|IDEOGRAPHIC|FULLWIDTH|HIRAGANA|KATAKANA|THAI|LAO|KHMER|MYANMAR|TIBETAN")
-
-
-def read(source: Source, request: Request) -> Input:
-    return file_items(source, request, _item)
 
 
 def recognises(data: bytes) -> bool:
@@ -49,7 +44,7 @@ def recognises(data: bytes) -> bool:
     )
 
 
-def _item(contents: str) -> Item:
+def item(contents: str) -> Item:
     """The text with its word probabilities or, without those, its mean log-probability."""
     whole = _whole(contents)
     segments = _field(whole, "segments")

@@ -11,9 +11,8 @@ from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import TOP_ROWS, column_of, find_header, grid_frame, matches
 from confcal.formats.conversion import with_types
-from confcal.formats.decoding import contents
 from confcal.formats.folders import stacked
-from confcal.formats.source import Input, Request, Source, naming
+from confcal.formats.source import Input, Request, Source, contents, naming
 
 Sheet = list[list[Any]]
 

@@ -1,9 +1,10 @@
-"""NIST's CTM: timed words, gathered into the segments of an STM or into whole recordings."""
+"""NIST's transcripts: TRN's utterances, STM's timed segments and CTM's timed words."""
 
 import math
+import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +15,11 @@ import pyarrow as pa
 from confcal.core import columns
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import series_of, text_frame
-from confcal.formats.folders import each_file, named, refuse_shared_recording
-from confcal.formats.source import Input, Request, Source
-from confcal.formats.transcripts import braced, numbered_lines, plain_number, untagged
+from confcal.formats.folders import each_file, line_items, named, refuse_shared_recording
+from confcal.formats.source import Input, Request, Source, lines_of
 
+_COLUMNS = ("id", "value", "alternatives")
+_IGNORED = "ignore_?time_?segment_?in_?scoring"
 # A recording and one of its channels.
 Track = tuple[str, str]
 
@@ -35,7 +37,89 @@ class Word(NamedTuple):
     line: int
 
 
-def read(source: Source, request: Request) -> Input:
+def trn(text: str) -> pd.DataFrame:
+    rows = []
+    for number, line in _numbered_lines(text):
+        words, opening, name = line.rpartition("(")
+        if not opening or not name.endswith(")") or not name[:-1].strip():
+            raise InputError("does not end with an id; write it as: some words (id)", line=number)
+        rows.append((number, name[:-1].strip(), *_transcript(words, number)))
+    return text_frame(_COLUMNS, rows)
+
+
+def read_stm(source: Source, request: Request) -> Input:
+    table = line_items(_segments, source, request)
+    frame = table.frame
+    scored = ~frame[request.value].str.lower().str.contains(_IGNORED).to_numpy(dtype=bool)
+    files = None if table.files is None else table.files[scored]
+    segments = frame.assign(id=frame[request.id[0]], scored=scored)
+    return Input(source, frame[scored], files, segments=segments)
+
+
+def _segments(text: str) -> pd.DataFrame:
+    rows = []
+    for number, line in _numbered_lines(text):
+        fields = line.split(maxsplit=5)
+        if len(fields) < 5:
+            layout = "file channel speaker start end words"
+            raise InputError(f"has {len(fields)} fields; write it as: {layout}", line=number)
+        start, end = _number(fields[3], "start", number), _number(fields[4], "end", number)
+        if end < start:
+            raise InputError("ends before it starts; give an end, not a duration", line=number)
+        said = re.sub(r"^<[^\s>]*>(\s+|$)", "", "".join(fields[5:]))
+        name = "_".join([*fields[:3], f"{start:.3f}", f"{end:.3f}"])
+        rows.append((number, name, *_transcript(said, number), *fields[:3], start, end))
+    return text_frame([*_COLUMNS, "recording", "channel", "speaker", "start", "end"], rows)
+
+
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines_of(text), 1):
+        if (line := line.strip()) and not line.startswith(";;"):
+            yield number, line
+
+
+def _number(text: str, name: str, line: int) -> float:
+    if re.fullmatch(columns.NUMBER, text, re.ASCII) and math.isfinite(value := float(text)):
+        return value
+    problem = f"has {quoted(text)} as its {name}; give a plain number such as 1.25"
+    raise InputError(problem, line=line)
+
+
+def _untagged(token: str) -> str:
+    """A word without its `;tag` suffixes."""
+    if ";" in token:
+        return re.split(r"(?<!\\);", token, maxsplit=1)[0].replace("\\;", ";") or token
+    return token
+
+
+def _braced(word: str) -> str:
+    """An `(optional)` word goes in braces, which tell it from a recogniser's plain `(laughs)`."""
+    return f"{{ {word} }}" if len(word) > 2 and word[0] == "(" and word[-1] == ")" else word
+
+
+def _transcript(text: str, line: int) -> tuple[str, bool]:
+    """Plain words with choices as `{ a / b }` and `{ (c) }`, and whether there are any."""
+    words: list[str] = []
+    depth = 0
+    for piece in re.split(r"([{}])", text):
+        if piece in ("{", "}"):
+            depth += 1 if piece == "{" else -1
+            if depth < 0:
+                problem = "closes a brace that was not opened; write alternatives as { a / b / @ }"
+                raise InputError(problem, line=line)
+            words.append(piece)
+        elif depth:
+            words += map(_untagged, piece.replace("/", " / ").split())
+        else:
+            words += [_braced(_untagged(token)) for token in piece.split() if token != "@"]
+    if depth:
+        raise InputError("opens alternatives with { but does not close them with }", line=line)
+    said = " ".join(words)
+    return said, "{" in said
+
+
+def read_ctm(source: Source, request: Request) -> Input:
+    """Timed words, gathered into the segments of an STM or into whole recordings."""
     parts = each_file(source, request, lambda data: _words(data.decode()))
     _refuse_overlapping(parts)
     words = [word for part in parts.values() for word in part]
@@ -60,7 +144,7 @@ def _refuse_overlapping(parts: dict[Path, list[Word]]) -> None:
 def _words(text: str) -> list[Word]:
     words: list[Word] = []
     branches: list[list[Word]] | None = None
-    for number, line in numbered_lines(text):
+    for number, line in _numbered_lines(text):
         fields = line.split()
         # The Rich Transcription evaluations add a type and a speaker.
         if not 5 <= len(fields) <= 8:
@@ -86,14 +170,11 @@ def _words(text: str) -> list[Word]:
 
 
 def _timed(fields: list[str], line: int) -> Word:
-    start, duration = (
-        plain_number(fields[2], "start", line),
-        plain_number(fields[3], "duration", line),
-    )
+    start, duration = _number(fields[2], "start", line), _number(fields[3], "duration", line)
     if duration < 0:
         raise InputError("has a negative duration; correct or remove it", line=line)
     confidence = _confidence(fields[5], line) if len(fields) > 5 else None
-    word = braced(untagged(fields[4]))
+    word = _braced(_untagged(fields[4]))
     marked = word.startswith("{ ")
     return Word(fields[0], fields[1], start, start + duration, word, [confidence], marked, line)
 
@@ -101,7 +182,7 @@ def _timed(fields: list[str], line: int) -> Word:
 def _confidence(text: str, line: int) -> float | None:
     if text.lower() in ("-inf", "-infinity"):
         return -math.inf
-    return None if text.lower() in columns.MISSING else plain_number(text, "confidence", line)
+    return None if text.lower() in columns.MISSING else _number(text, "confidence", line)
 
 
 def _either(branches: list[list[Word]]) -> list[Word]:
@@ -165,12 +246,11 @@ def _items(words: list[Word], segments: pd.DataFrame | None) -> pd.DataFrame:
             for slot, said in zip(slots[key], placed, strict=True)
             if slot.scored
         ]
-    frame = text_frame(
-        [line for _, _, line in items],
-        id=[name for name, _, _ in items],
-        value=[" ".join(word.text for word in said) for _, said, _ in items],
-        alternatives=[any(word.alternatives for word in said) for _, said, _ in items],
-    )
+    rows = [
+        (line, name, " ".join(x.text for x in said), any(x.alternatives for x in said))
+        for name, said, line in items
+    ]
+    frame = text_frame(_COLUMNS, rows)
     confidences = [[each for word in said for each in word.confidences] for _, said, _ in items]
     if any(each is not None for item in confidences for each in item):
         frame["confidence"] = series_of(pa.array(confidences, pa.list_(pa.float64())))
