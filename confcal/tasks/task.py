@@ -1,22 +1,38 @@
-"""What a task tells the rest of confcal about itself."""
+"""What a task tells the rest of confcal about itself, and what it need not state."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from inspect import Parameter, signature
 from typing import Any, NoReturn
 
+import numpy as np
 import pandas as pd
 
+from confcal.core import columns
+from confcal.core.blanks import Missing, settled
+from confcal.core.calls import calls
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
-from confcal.core.estimates import Estimate, Estimator, metrics_table
+from confcal.core.estimates import (
+    Estimate,
+    Estimator,
+    accuracy,
+    metrics_table,
+    ratio,
+    share,
+    spurious_rate,
+    with_truth,
+)
 from confcal.core.grouping import By
+from confcal.core.ids import Id
 from confcal.core.labels import Metric, Words
+from confcal.core.memory import remember
 from confcal.core.text import Finding, counted, measured, percent, plural, span
-from confcal.tasks.defaults import calls_from_verdicts, column_means
 from confcal.tasks.section import Section
+from confcal.tasks.shared.truths import standing
 
 _OUTLINED = ("name", "title", "item_figure", "item_length", "error_size")
+_OF_OUTCOMES = {"accuracy": accuracy, "spurious_rate": spurious_rate}
 
 
 @dataclass(frozen=True)
@@ -88,7 +104,7 @@ class Task:
     def options(self) -> dict[str, Parameter]:
         """The options that this task takes, by name."""
         own = _keywords(self.score, 1 + self.takes_reference)
-        return own if self._makes_calls else _keywords(calls_from_verdicts, 2) | own
+        return own if self._makes_calls else _keywords(_calls_from_verdicts, 2) | own
 
     @property
     def _makes_calls(self) -> bool:
@@ -104,7 +120,7 @@ class Task:
         if self._makes_calls:
             return self.score(*tables, **options)
         [table] = tables
-        return calls_from_verdicts(self, table, **options)
+        return _calls_from_verdicts(self, table, **options)
 
     def examine(self, *tables: Table, cluster: str | None = None, **options: Any) -> Scored:
         """The calls, with all that a report needs of the task."""
@@ -115,7 +131,9 @@ class Task:
 
     def estimates(self, calls: pd.DataFrame) -> Mapping[str, Estimate]:
         """Each metric over these calls, with how far every item moves it."""
-        return self.estimator(calls) if self.estimator else column_means(calls, self.metrics)
+        if self.estimator:
+            return self.estimator(calls)
+        return {name: _mean(calls, name, metric) for name, metric in self.metrics.items()}
 
     def measure(
         self, calls: Table, *, by: By = None, cluster: str | None = None, intervals: bool = True
@@ -162,16 +180,74 @@ def _absent(*_: object) -> NoReturn:
     raise InputError("a summary does not bring its task's code; name the task with --task")
 
 
-def share_right(accuracy: Any, words: Words, more: str = "") -> Finding:
+def share_right(row: Any, words: Words, more: str = "") -> Finding:
     """The usual finding on the answers, from the metrics table's accuracy row."""
-    if not accuracy.n:
+    if not row.n:
         detail = f"No {words.item} has a known true answer to compare with."
         return Finding("answers", "undefined", "There is nothing to score.", detail)
-    right = f"{round(accuracy.value * accuracy.n):,} of {counted(accuracy.n, words.item)}"
-    interval = span(accuracy.ci_low, accuracy.ci_high)
+    right = f"{round(row.value * row.n):,} of {counted(row.n, words.item)}"
+    interval = span(row.ci_low, row.ci_high)
     return Finding(
         "answers",
         "measured",
-        f"{percent(accuracy.value)} of {plural(words.item)} get the right {words.answer}.",
+        f"{percent(row.value)} of {plural(words.item)} get the right {words.answer}.",
         f"That is {right} with a true {words.answer} (95% interval: {interval}). {more}".strip(),
     )
+
+
+def _calls_from_verdicts(
+    task: Task,
+    table: Table,
+    *,
+    confidence: str | None = None,
+    has_truth: str | None = None,
+    id: Id = None,
+    count: str | None = None,
+    blank_truth: str | None = None,
+    missing: Missing = (),
+    na_is_label: bool = False,
+    **own: Any,
+) -> pd.DataFrame:
+    """Calls from a `score` that only adds columns: `correct`, and any that its metrics average."""
+    roles = [role for role in ("truth", "prediction") if role in task.options]
+    named = {role: own.get(role, task.options[role].default) for role in roles}
+    cells = [confidence or "confidence"]
+    frame = settled(table, missing, na_is_label, labels=[*named.values()], others=cells)
+    sides = {role: columns.find(frame, name) for role, name in named.items()}
+    scored = task.score(frame.copy(deep=False), **own | {k: x.name for k, x in sides.items()})
+    if "correct" not in getattr(scored, "columns", ()) or not scored.index.equals(frame.index):
+        raise InputError(f"the {task.name} task must give back every row, with a column 'correct'")
+    truths = sides.get("truth", scored["correct"])
+    never = np.zeros(len(frame), dtype=bool)
+    blank = columns.label_codes(truths)[0] < 0 if "truth" in sides else never
+    stated, none = standing(
+        frame, truths, blank=blank, none=never, has_truth=has_truth, blank_truth=blank_truth
+    )
+    # Whatever was worked out for a row with no true answer means nothing.
+    figures = [name for name in ("correct", *task.metrics) if name in scored]
+    scored = scored.assign(**{name: scored[name].where(stated) for name in figures}, **sides)
+    if not stated.all() or "has_truth" in scored:
+        scored["has_truth"] = np.where(stated | none, stated, np.nan)
+    judged = calls(scored, confidence=confidence, id=id, count=count, na_is_label=True)
+    return remember(judged, task=task.name)
+
+
+def _mean(table: pd.DataFrame, name: str, metric: Metric) -> Estimate:
+    if name in _OF_OUTCOMES:
+        return _OF_OUTCOMES[name](table)
+    column = columns.find(table, name)
+    values = columns.numbers(column)
+    counted = ~np.isnan(values)
+    # Otherwise a detector could raise its mean by giving no answer on the hard items.
+    if metric.rests_on == "truths" and (blank := with_truth(table) & ~counted).any():
+        remedy = "score every item that has a truth, or give the Metric rests_on='answers'"
+        columns.reject(column, blank, f"would drop out of the mean; {remedy}")
+    if metric.average == "share":
+        if (other := counted & (values != 0) & (values != 1)).any():
+            columns.reject(column, other, "is neither true nor false, as a share needs")
+        return share(table, values == 1, counted)
+    if metric.top is None:
+        return replace(ratio(table, values, scale="real", counted=counted), top=np.inf)
+    if (outside := counted & ((values < 0) | (values > metric.top))).any():
+        columns.reject(column, outside, f"is outside the metric's scale of 0 to {metric.top:g}")
+    return replace(ratio(table, values, scale="bounded", counted=counted), top=metric.top)

@@ -22,7 +22,7 @@ from confcal.tasks.diarization import (
     timeline,
     turns,
 )
-from confcal.tasks.diarization.tables import PARTS
+from confcal.tasks.diarization.scoring import PARTS
 from tests.tasks.checks import drawn
 
 examine = diarization.TASK.examine

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import confcal as cc
+from confcal.tasks.key import CREDITS, RELATIONS
 from confcal.tasks.key.names import BLANK, KEYLESS, MODES, NAMES, UNREADABLE, parse
-from confcal.tasks.key.scoring import CREDITS, RELATIONS
 from tests.tasks import checks
 from tests.tasks.checks import close, values
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from confcal.charts.theme import Chart, themed
-from confcal.tasks.shared.relation_chart import relation_bars
+from confcal.tasks.shared.charts import relation_bars
 
 _LABELS = {
     "same": "Same key",

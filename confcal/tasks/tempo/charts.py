@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from confcal.charts.theme import Chart, guide, themed
-from confcal.tasks.shared.cloud_chart import dots
-from confcal.tasks.shared.relation_chart import KINDS, kind_colours, kinds, relation_bars
-from confcal.tasks.tempo.scoring import FACTORS
+from confcal.tasks.shared.charts import KINDS, dots, kind_colours, kinds, relation_bars
+from confcal.tasks.tempo import FACTORS
 
 _LABELS = {
     "same": "Right tempo",

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from confcal.charts.theme import OUTCOME_COLOURS, Chart, colours, percent_axis, themed
-from confcal.tasks.shared.bar_chart import interval_bars
+from confcal.tasks.shared.charts import interval_bars
 
 _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
 

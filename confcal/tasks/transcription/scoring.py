@@ -1,25 +1,52 @@
 """The edits between each transcript and its truth: as calls, word by word, or as one rate."""
 
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from confcal.core import columns
-from confcal.core.arrays import Ints, divide
+from confcal.core.arrays import Bools, Ints, divide
 from confcal.core.blanks import Missing
-from confcal.core.calls import SPURIOUS, assemble, judge
+from confcal.core.calls import OUTCOME, PART_OF, SPURIOUS, UNJUDGED, assemble, judge, outcome_codes
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.ids import Id
 from confcal.tasks.shared.spelling import Spelling
-from confcal.tasks.shared.tokens import in_blocks, items
-from confcal.tasks.transcription import alignments, entropy, transcripts
-from confcal.tasks.transcription.alignments import Compared
+from confcal.tasks.shared.tokens import TEXT, in_blocks, items
+from confcal.tasks.transcription import transcripts
 from confcal.tasks.transcription.edits import OPS, align, characters, distances, spelled
+from confcal.tasks.transcription.measures import nce_counts
 from confcal.tasks.transcription.transcripts import TextOptions, Transcripts
+
+# A user's text longer than this is stored once, as a category, not copied for every word.
+_LONG = 100
+
+
+class Compared(NamedTuple):
+    """A scored run, and what is needed to show its words."""
+
+    frame: pd.DataFrame
+    calls: pd.DataFrame
+    # `Edits.steps` for every item, where they were asked for.
+    steps: Any
+    on_words: bool
+    # The columns of `frame` that hold whole texts or their confidences.
+    sources: list[Any]
+    counted_by: str | None
+
+    def names(self) -> pd.Index:
+        """What each item is called: its id, else its row label, else its place."""
+        if "id" in self.calls and self.calls["id"].notna().all():
+            return pd.Index(self.calls["id"])
+        labels = self.calls.index
+        return labels if labels.is_unique and labels.nlevels == 1 else pd.RangeIndex(len(labels))
+
+    def unjudged(self) -> Bools:
+        """Whether each step belongs to an item that has no reference."""
+        return (outcome_codes(self.calls) == UNJUDGED)[self.steps["item"].to_numpy()]
 
 
 class Options(TextOptions, total=False):
@@ -94,7 +121,7 @@ def words(frame: Table, **options: Unpack[Options]) -> pd.DataFrame:
     0    go         no         0.4   wrong
     1    on        NaN         NaN  missed
     """
-    return alignments.word_calls(compare(frame, aligned=True, **options))
+    return word_calls(compare(frame, aligned=True, **options))
 
 
 def alignment(frame: Table, **options: Unpack[Options]) -> pd.DataFrame:
@@ -107,7 +134,7 @@ def alignment(frame: Table, **options: Unpack[Options]) -> pd.DataFrame:
     2   0         2  insertion   NaN       then         NaN
     """
     compared = compare(frame, aligned=True, **options)
-    return alignments.table(compared, alignments.judged_steps(compared))
+    return aligned_words(compared, compared.steps.filter(~compared.unjudged()))
 
 
 def compare(
@@ -142,7 +169,7 @@ def compare(
         )
         if confidences is not None:
             item = np.repeat(np.arange(len(true)), predicted)
-            own |= entropy.counts(confidences, edits.right(), item, len(true))
+            own |= nce_counts(confidences, edits.right(), item, len(true))
             sums = np.bincount(item, np.where(np.isnan(confidences), 0, confidences), len(true))
             own["confidence"] = divide(sums, own["nce_right"] + own["nce_wrong"])
         return own, edits.steps(rows.start, confidences) if aligned else None
@@ -161,7 +188,7 @@ def compare(
     if run.confidences is None:
         values = np.full(len(frame), np.nan) if scores is None else columns.confidences(scores)
         answers = np.where(outcome.codes <= SPURIOUS, values, np.nan)
-        own |= entropy.counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
+        own |= nce_counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
         own["confidence"] = values
     if lower_is_surer:
         own["nce_loss"][own["nce_right"] + own["nce_wrong"] > 0] = np.nan
@@ -246,3 +273,37 @@ def edit_distance(truth: Any, prediction: Any) -> int:
     if not all(isinstance(side, str | list | tuple) for side in pair):
         raise InputError("edit_distance takes two texts, or two lists of words")
     return int(distances(pair)[0])
+
+
+def _words(steps: pa.Table) -> dict[str, Any]:
+    texts = {side: pd.array(steps[side].cast(TEXT), "str") for side in ("truth", "prediction")}
+    return texts | {"confidence": np.array(steps["confidence"])}
+
+
+def aligned_words(compared: Compared, steps: pa.Table) -> pd.DataFrame:
+    """These steps as the alignment table."""
+    own = {
+        "id": compared.names().take(steps["item"].to_numpy()),
+        "position": steps["position"].to_numpy(),
+        "op": pd.Categorical.from_codes(steps["op"].to_numpy(), categories=pd.Index(OPS)),
+    }
+    return pd.DataFrame(own | _words(steps))
+
+
+def word_calls(compared: Compared) -> pd.DataFrame:
+    """A call for each step, with its item's columns."""
+    steps, item = compared.steps, compared.steps["item"].to_numpy()
+    others = compared.frame.drop(columns=compared.sources)
+    others = others.loc[:, [columns.folded(name) != "id" for name in others.columns]]
+    for place, (_, column) in enumerate(others.items()):
+        if isinstance(column.dtype, pd.StringDtype) and (column.str.len() > _LONG).any():
+            others.isetitem(place, column.astype("category").array)
+    codes = np.where(compared.unjudged(), UNJUDGED, steps["op"].to_numpy())
+    own = {
+        PART_OF: compared.names().take(item),
+        "position": np.array(steps["position"]),
+        **_words(steps),
+        "outcome": pd.Categorical.from_codes(codes, dtype=OUTCOME),
+    }
+    others = others.take(item).reset_index(drop=True)
+    return assemble(others, own, task="transcription", count=compared.counted_by or "")

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from confcal.charts.theme import BLUE, GREY, Chart, percent_axis, themed
-from confcal.tasks.shared.bar_chart import interval_bars
+from confcal.tasks.shared.charts import interval_bars
 
 _ORDERS = {1: "Single words", 2: "Pairs", 3: "Runs of three", 4: "Runs of four"}
 

@@ -1,16 +1,18 @@
-"""Corpus BLEU and its parts, from the sentences' summed counts."""
+"""BLEU from n-gram counts, for each sentence or for their sum. Orders run down the first axis."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from confcal.core.arrays import Floats, divide
 from confcal.core.estimates import Estimate, ratio, total
 from confcal.core.labels import Metric
 from confcal.core.memory import recall
-from confcal.tasks.translation import formula
 from confcal.tasks.translation.ngram_counts import ORDERS
 
+SMOOTHINGS = ("exp", "floor", "add-k", "none")
 _RUNS = ("words", "pairs of words", "runs of three words", "runs of four words")
 METRICS = {
     "bleu": Metric(
@@ -54,14 +56,14 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     hits, sizes = (np.array([[total(calls, row)] for row in rows]) for rows in (matches, totals))
     length = ratio(calls, totals[0], true, scale="positive", counted=scored)
     due = total(calls, true)
-    penalty = formula.brevity_penalty(sizes[0, 0], due)
+    penalty = brevity_penalty(sizes[0, 0], due)
     # The influence of each item on the logarithms of the penalty, then of the whole score.
     brief = length.influence / length.value**2 if 0 < length.value < 1 else np.zeros(len(calls))
     value, moves = np.nan, brief
     if sizes[-1, 0] > 0 or sizes[0, 0] == 0:
-        value = formula.bleu(hits, sizes, due, smoothing)[0]
+        value = bleu(hits, sizes, due, smoothing)[0]
     if value > 0:
-        top, bottom = formula.smoothed(hits, sizes, smoothing)
+        top, bottom = smoothed(hits, sizes, smoothing)
         for order in range(len(ORDERS)):
             moves = moves + (matches[order] / top[order] - totals[order] / bottom[order]) / 4
     precisions = {
@@ -76,3 +78,30 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
         "brevity_penalty": Estimate(penalty, penalty * brief, scored, "bounded"),
         "length_ratio": length,
     }
+
+
+def brevity_penalty(predicted: Any, true: Any) -> Any:
+    """exp(1 − true/predicted) for output that is too short, 0 for none, null if none was due."""
+    penalty = np.exp(np.minimum(0, 1 - divide(true, predicted)))
+    return np.where((predicted == 0) & (true > 0), 0.0, penalty)[()]
+
+
+def smoothed(matches: Any, totals: Any, smoothing: str) -> tuple[Floats, Floats]:
+    """The counts as sacreBLEU adjusts them, so that one matchless order need not zero the score."""
+    if smoothing == "add-k":
+        added = np.array([[0.0], [1], [1], [1]])
+        return matches + added, totals + added
+    matchless = matches == 0
+    stand_in = {"floor": 0.1, "none": 0.0}.get(smoothing)
+    if stand_in is None:
+        return np.where(matchless, np.exp2(-np.cumsum(matchless, axis=0)), matches), totals
+    return np.where(matchless, stand_in, matches), totals
+
+
+def bleu(matches: Any, totals: Any, true: Any, smoothing: str) -> Floats:
+    """BLEU from 0 to 100 for each column of counts, over the orders that it has."""
+    top, bottom = smoothed(matches, totals, smoothing)
+    present = bottom > 0
+    product = np.where(present, divide(top, bottom), 1.0).prod(axis=0)
+    mean = np.where(matches[0] > 0, product ** (1 / np.maximum(1, present.sum(axis=0))), 0.0)
+    return 100 * brevity_penalty(totals[0], true) * mean

@@ -21,7 +21,7 @@ from confcal.core.ids import Id
 from confcal.core.memory import recall
 from confcal.tasks.shared.tokens import SPACE, Tokens, in_blocks, items, lines
 from confcal.tasks.shared.truths import matched, settled_texts
-from confcal.tasks.translation import formula, ngram_counts
+from confcal.tasks.translation import measures, ngram_counts
 from confcal.tasks.translation.ngram_counts import ORDERS
 
 # Tokens to a block: few enough that sorting their keys stays within the processor's cache.
@@ -57,7 +57,7 @@ def score(
        outcome  bleu  matches_2  ngrams_2
     0  correct  49.8          2         3
     """
-    _check("--smoothing", smoothing, formula.SMOOTHINGS)
+    _check("--smoothing", smoothing, measures.SMOOTHINGS)
     frame = settled(frame, missing, na_is_label, flags=[correct or "correct"])
     truths = _references(frame, truth)
     frame, scored = settled_texts(
@@ -83,7 +83,7 @@ def score(
     blocks = in_blocks(clipped, tokens.offsets[:: len(sides)], _BLOCK)
     matches = np.hstack(blocks).astype(np.int64) * scored
     totals = np.maximum(0, predicted - np.arange(len(ORDERS))[:, None])
-    bleu = formula.bleu(matches, totals, true, smoothing)
+    bleu = measures.bleu(matches, totals, true, smoothing)
     right, ruled = _verdicts(frame, bleu, correct, min_bleu)
     known = scored & (ruled | (predicted == 0))
     if min_bleu is None:

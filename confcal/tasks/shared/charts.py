@@ -1,0 +1,88 @@
+"""What several tasks' charts share: bars with intervals, and a cloud of dots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from confcal.charts.theme import BLUE, GREY, ORANGE, RED, Chart, colours, percent_axis
+
+KINDS = {"same": "Right", "near": "Near miss", "other": "Wrong", "missed": "No answer"}
+
+
+def interval_bars(
+    data: pd.DataFrame,
+    labels: Sequence[str],
+    *,
+    x: alt.X,
+    colour: Any,
+    form: str,
+    counts: Mapping[str, str],
+) -> Chart:
+    """A bar for each `label`'s `value`, with `ci_low` to `ci_high` and its figure in `form`.
+
+    `counts` gives the titles of further columns for the tooltip.
+    """
+    shown = {"value": "Rate", "ci_low": "95% from", "ci_high": "95% to"}
+    base = alt.Chart(data.dropna(subset="value")).encode(
+        y=alt.Y("label:N", sort=list(labels), title=None),
+        tooltip=[
+            alt.Tooltip("label:N", title="Kind"),
+            *(alt.Tooltip(f"{name}:Q", title=title, format=",") for name, title in counts.items()),
+            *(alt.Tooltip(f"{name}:Q", title=title, format=form) for name, title in shown.items()),
+        ],
+    )
+    bars = base.mark_bar(size=19, cornerRadiusEnd=2, opacity=0.85).encode(x=x, color=colour)
+    spans = base.mark_rule(color=GREY, strokeWidth=2).encode(
+        x=alt.X("ci_low:Q"), x2=alt.X2("ci_high:Q")
+    )
+    figures = (
+        base.transform_calculate(end="max(datum.value, datum.ci_high)")
+        .mark_text(align="left", dx=6)
+        .encode(x=alt.X("end:Q"), text=alt.Text("value:Q", format=form))
+    )
+    return alt.layer(bars, spans, figures, height=32 * len(labels))
+
+
+def kinds(table: pd.DataFrame) -> pd.Series:
+    """Each row's relation as right, a near miss, wrong or no answer."""
+    return table["relation"].map(lambda relation: KINDS.get(relation, KINDS["near"]))
+
+
+def kind_colours(shown: list[str]) -> alt.Color:
+    """The colours of the first few kinds."""
+    return colours("kind", shown, [BLUE, ORANGE, RED, GREY])
+
+
+def relation_bars(table: pd.DataFrame, labels: Mapping[str, str], title: str) -> Chart:
+    """A bar for each relation's share, with its interval and its figure."""
+    data = table[["n", "ci_low", "ci_high"]].assign(
+        label=table["relation"].map(labels), value=table["share"], kind=kinds(table)
+    )
+    x = alt.X("value:Q", title=title, axis=percent_axis())
+    colour = kind_colours(list(KINDS.values())).legend(None)
+    order = list(labels.values())
+    return interval_bars(data, order, x=x, colour=colour, form=".1%", counts={"n": "Count"})
+
+
+def dots(data: pd.DataFrame, x: alt.X, y: alt.Y) -> alt.Chart:
+    """A dot for each row, its area growing with the items it stands for."""
+    most = max(8, int(data["n"].max())) if len(data) else 8
+    area = alt.Scale(
+        type="sqrt", domain=[1, most], range=[22, 90 if most == 8 else 240], zero=False
+    )
+    return (
+        alt.Chart(data)
+        .mark_circle(opacity=0.6, clip=True)
+        .encode(
+            x=x,
+            y=y,
+            size=alt.Size("n:Q", scale=area, legend=None),
+            tooltip=[
+                alt.Tooltip("truth:Q", title="Truth", format=",.5~g"),
+                alt.Tooltip("prediction:Q", title="Answer", format=",.5~g"),
+                alt.Tooltip("n:Q", title="Count", format=","),
+            ],
+        )
+    )
