@@ -7,7 +7,7 @@ import pandas as pd
 
 from confcal.analysis import spill
 from confcal.core import columns
-from confcal.core.ids import REPEATED_ID, id_labels, item_ids, repeated
+from confcal.core.ids import REPEATED_ID, id_labels, key_of, repeated
 
 
 def _hashes(ids: pd.Series) -> np.ndarray:
@@ -24,8 +24,7 @@ def _hashes(ids: pd.Series) -> np.ndarray:
 
 def _ids(batches: Iterable[pd.DataFrame], id: Sequence[str]) -> Iterator[pd.Series]:
     for batch in batches:
-        ids = item_ids(batch, id, distinct=False)
-        assert ids is not None
+        ids = key_of(batch, id)
         # Blanks repeat nothing, and would crowd out the suspects that do.
         if ids.dtype.kind not in "iuf":
             ids = pd.Series(pd.array(id_labels(ids), dtype="str"), ids.index, name=ids.name)

@@ -33,16 +33,16 @@ class Auroc:
         pairs, half = self.right * self.wrong, (self.right + self.wrong) / 2
         return self.inflation * area * (1 - area) * (1 + (half - 1) * lean) / pairs
 
-    def bounds(self, alpha: float = intervals.ALPHA) -> tuple[float, float]:
-        """The outer bounds of the logit and Newcombe intervals."""
+    def bounds(self) -> tuple[float, float]:
+        """The outer bounds of the logit and Newcombe 95% intervals."""
         from scipy.optimize import brentq
 
         area = self.value
         if np.isnan(area * self.inflation):
             return np.nan, np.nan
         degrees = min(self.right, self.wrong) - 1 if self.degrees is None else self.degrees
-        t = float(intervals.t_quantile(degrees, alpha / 2))
-        z = float(special.ndtri(alpha / 2)) if self.degrees is None else t
+        t = float(intervals.t_quantile(degrees, intervals.ALPHA / 2))
+        z = float(special.ndtri(intervals.ALPHA / 2)) if self.degrees is None else t
 
         def outside(theta: float) -> float:
             return (area - theta) ** 2 - z * z * self.variance_at(theta)

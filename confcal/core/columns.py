@@ -174,18 +174,14 @@ def _plain(column: pd.Series) -> pd.Series:
 
 def texts(column: pd.Series) -> pa.Array:
     """Cells as they were written, in one Arrow `large_string` array; missing cells are null."""
-    cells = _chunks(column)
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
-def _chunks(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     column = _plain(column)
     try:
         if not isinstance(column.dtype, pd.StringDtype):
             column = column.astype("str")
-        return pa.array(column.array, pa.large_string())
+        cells = pa.array(column.array, pa.large_string())
     except (UnicodeError, pa.ArrowInvalid):
         raise InputError("holds broken Unicode; decode it as UTF-8", column=column.name) from None
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def numbers(column: pd.Series) -> Floats:
@@ -230,7 +226,7 @@ def _widen(narrow: np.ndarray) -> Floats:
 
 
 def _parse(column: pd.Series) -> Floats:
-    cells = _chunks(column)
+    cells = texts(column)
     try:
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:

@@ -75,10 +75,10 @@ def in_file(file: object) -> Iterator[None]:
         raise
 
 
-def quoted(value: object, width: int = 60) -> str:
+def quoted(value: object) -> str:
     """A user's value, safe to print and short enough for one line."""
     text = str(value)
-    return repr(text if len(text) <= width else text[: width - 1] + "…")
+    return repr(text if len(text) <= 60 else text[:59] + "…")
 
 
 def listed(values: Iterable[object], most: int = 30) -> str:

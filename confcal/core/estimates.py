@@ -82,7 +82,7 @@ def ratio(
 ) -> Estimate:
     """Σ top / Σ bottom over the counted rows; a mean where `bottom` is left out."""
     inside = np.ones(len(calls), dtype=bool) if counted is True else np.asarray(counted, dtype=bool)
-    # Sparing the masks where every row counts saves a regression 0.04 s a million rows.
+    # Sparing the masks where every row counts saves a regression 0.12 s in three million rows.
     every, sizes = inside.all(), weights(calls)
 
     def kept(values: Any) -> Any:
@@ -140,11 +140,11 @@ class Spread:
     largest: float = 0.0
     shortfall: float = 0.0
 
-    def bounds(self, alpha: float = intervals.ALPHA) -> tuple[float, float]:
-        """The interval at level 1 − alpha; null where the run cannot give one."""
+    def bounds(self) -> tuple[float, float]:
+        """The 95% interval; null where the run cannot give one."""
         value, scale, top = self.value, self.scale, self.top
         if scale == "share" and not self.clustered:
-            return intervals.clopper_pearson(np.rint(value * self.n), self.n, alpha)
+            return intervals.clopper_pearson(np.rint(value * self.n), self.n)
         if scale == "exact" or self.units < 2 or np.isnan(value):
             return np.nan, np.nan
         still = self.variance <= (1e-12 * value) ** 2
@@ -152,18 +152,16 @@ class Spread:
             part = min(1.0, value / top)
             most = self.n if scale == "share" else np.inf
             variance = 0.0 if still else self.variance / top**2
-            size = intervals.effective_size(
-                part, most, variance, self.units, self.degrees + 1, alpha / 2
-            )
-            low, high = intervals.clopper_pearson(part * size, size, alpha)
+            size = intervals.effective_size(part, most, variance, self.units, self.degrees + 1)
+            low, high = intervals.clopper_pearson(part * size, size)
             if scale == "bounded":
                 # The variance knows nothing of items at either extreme that the run lacks.
-                rare = intervals.unseen(self.n, alpha)
+                rare = intervals.unseen(self.n)
                 low, high = min(low, part * (1 - rare)), max(high, part + (1 - part) * rare)
             return low * top, min(high * top + self.shortfall, top)
         if still:
             return np.nan, np.nan
-        reach = intervals.t_quantile(self.degrees, alpha / 2) * np.sqrt(self.variance)
+        reach = intervals.t_quantile(self.degrees, intervals.ALPHA / 2) * np.sqrt(self.variance)
         if scale == "real":
             return value - reach, min(value + reach, top)
         # Errors are skewed: the log scale reaches further up, and never below 0. A run usually

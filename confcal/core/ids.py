@@ -30,17 +30,22 @@ def id_names(id: Id) -> list[str]:
     return (list(dict.fromkeys(id)) or ["id"]) if several else [cast(str, id)]
 
 
-def item_ids(frame: pd.DataFrame, id: Id = None, *, distinct: bool = True) -> pd.Series | None:
-    """The ids in the named columns, else in `id`, else None. With `distinct`, a repeat stops.
+def key_of(frame: pd.DataFrame, id: Id) -> pd.Series:
+    """The ids in the named columns, repeats and all.
 
-    >>> item_ids(pd.DataFrame({"shop": ["a", "a"], "day": [1.0, 2.0]}), ["shop", "day"]).tolist()
+    >>> key_of(pd.DataFrame({"shop": ["a", "a"], "day": [1.0, 2.0]}), ["shop", "day"]).tolist()
     ['a · 1', 'a · 2']
     """
-    unnamed = id is None or (isinstance(id, list | tuple) and not id)
-    if unnamed and columns.optional(frame, None, "id") is None:
-        return None
     parts = [columns.find(frame, name) for name in id_names(id)]
-    ids = parts[0] if len(parts) == 1 else _joined(parts)
+    return parts[0] if len(parts) == 1 else _joined(parts)
+
+
+def item_ids(frame: pd.DataFrame, id: Id = None, *, distinct: bool = True) -> pd.Series | None:
+    """The ids in the named columns, else in `id`, else None. With `distinct`, a repeat stops."""
+    unnamed = id is None or (isinstance(id, list | tuple) and not id)
+    if unnamed and not columns.places(frame, "id"):
+        return None
+    ids = key_of(frame, id)
     if distinct and (again := repeated(ids)).any():
         columns.reject(ids, again, REPEATED_ID)
     return ids
@@ -67,11 +72,7 @@ def id_labels(ids: pd.Series) -> pa.Array:
 def _plain(cells: pa.Array) -> bool:
     """Whether each text is its own label, as most ids are. That saves 0.3 s a million ids."""
     trimmed = pc.utf8_trim_whitespace(cells)
-    tests = (
-        pc.string_is_ascii(cells),
-        pc.equal(trimmed, cells),
-        pc.not_equal(cells, ""),
-    )
+    tests = (pc.string_is_ascii(cells), pc.equal(trimmed, cells), pc.not_equal(cells, ""))
     return not columns.may_respell(cells) and all(pc.all(x, min_count=0).as_py() for x in tests)
 
 

@@ -11,17 +11,17 @@ from confcal.core.arrays import divide, inner
 ALPHA = 0.05
 
 
-def clopper_pearson(hits: ArrayLike, n: ArrayLike, alpha: float = ALPHA) -> tuple[Any, Any]:
-    """Exact bounds on hits / n, null where n is 0 or null. The counts need not be whole."""
+def clopper_pearson(hits: ArrayLike, n: ArrayLike) -> tuple[Any, Any]:
+    """Exact 95% bounds on hits / n, null where n is 0 or null. The counts need not be whole."""
     x, size = np.asarray(hits, dtype=float), np.asarray(n, dtype=float)
-    low = np.where(x > 0, special.betaincinv(x, size - x + 1, alpha / 2), 0.0)
-    high = np.where(x < size, special.betaincinv(x + 1, size - x, 1 - alpha / 2), 1.0)
+    low = np.where(x > 0, special.betaincinv(x, size - x + 1, ALPHA / 2), 0.0)
+    high = np.where(x < size, special.betaincinv(x + 1, size - x, 1 - ALPHA / 2), 1.0)
     return np.where(size > 0, low, np.nan)[()], np.where(size > 0, high, np.nan)[()]
 
 
-def unseen(n: int, alpha: float = ALPHA) -> float:
+def unseen(n: int) -> float:
     """How common a kind of item may be, and still be absent from `n` of them."""
-    return float(clopper_pearson(0, n, alpha)[1])
+    return float(clopper_pearson(0, n)[1])
 
 
 def t_quantile(degrees: ArrayLike, tail: float) -> Any:

@@ -12,7 +12,6 @@ from confcal.core import columns
 from confcal.core.errors import InputError, quoted
 from confcal.core.ids import differing, id_labels
 from confcal.formats.cells import is_plain
-from confcal.formats.matching import Note
 from confcal.formats.source import Input, Kind
 
 # An index that pandas or R wrote without a name, as confcal and as pandas read it back.
@@ -49,16 +48,16 @@ def _length(table: Input, shortest: int) -> int:
 
 def check_order(
     run: Input, other: Input, id: Sequence[str], apart: Collection[str], answers: Collection[str]
-) -> list[Note]:
-    """Stop where the rows seem to be in different orders, and say so where nothing tells.
+) -> bool:
+    """Whether the columns show that the rows are in one order. Stop where they seem not to be.
 
     Columns of one name must agree, except those `apart`. The `answers` say nothing of the order.
     """
     if len(run.frame) != len(other.frame):
-        return []
+        return False
     agreeing = _shared(run, other, apart)
     if _tell_apart(agreeing):
-        return []
+        return True
     shuffled = None
     for column, twin in _lookalikes(run, other, answers):
         labels, theirs = id_labels(column), id_labels(twin)
@@ -67,7 +66,7 @@ def check_order(
         elif not shuffled and labels.sort().equals(theirs.sort()):
             shuffled = (column.name, twin.name)
     if _tell_apart(agreeing):
-        return []
+        return True
     for table in (run, other):
         _refuse_shuffled_index(table, id)
     if shuffled:
@@ -78,9 +77,7 @@ def check_order(
             file=other.source.path,
             column=shuffled[1],
         )
-    names = f"{run.source.name} and {other.source.name}"
-    said = f"The rows of {names} are joined by line, and no ids show that they are in one order"
-    return [Note("joined by line", said)] if run.kind is other.kind is Kind.TABLE else []
+    return False
 
 
 def _shared(run: Input, other: Input, apart: Collection[str]) -> list[pd.Series]:

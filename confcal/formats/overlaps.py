@@ -11,7 +11,7 @@ import pandas as pd
 from confcal.core import columns
 from confcal.core.arrays import Ints, run_starts
 from confcal.core.errors import InputError, listed, quoted
-from confcal.core.ids import item_ids, repeated
+from confcal.core.ids import key_of, repeated
 from confcal.formats.cells import is_plain
 from confcal.formats.source import is_part
 
@@ -27,22 +27,22 @@ def refuse_overlaps(
 ) -> None:
     """Stop where two files hold the same items: pooled, they would describe neither system."""
     frame, places = frame.reset_index(drop=True), files.cat.codes.to_numpy()
-    if (len(id) > 1 and "file" in map(columns.folded, id)) or len(run_starts(places)) < 2:
+    firsts = run_starts(places)
+    sizes = np.diff(firsts, append=len(places))
+    if (len(id) > 1 and "file" in map(columns.folded, id)) or len(firsts) < 2:
         return
     remedy = "score each by itself, or set two side by side with confcal compare"
     if all(columns.places(frame, name) for name in id):
-        ids = item_ids(frame, id, distinct=False)
-        assert ids is not None
+        ids = key_of(frame, id)
         # Each file's first ids are enough to go by, and save hashing all: 0.2 s in a million.
-        starts = run_starts(places)[:, None] + np.arange(_SAMPLE)
+        starts = firsts[:, None] + np.arange(_SAMPLE)
         heads = ids.iloc[np.unique(starts.clip(max=len(ids) - 1))].dropna().unique()
         if not repeated(ids[ids.isin(heads)]).any():
             return
-        repeats = repeated(ids)
         codes = columns.label_codes(ids)[0]
         # An id that repeats inside a file, as a forecast's series does, is the task's to judge.
         if not pd.DataFrame({"id": codes, "file": places})[codes >= 0].duplicated().any():
-            again = int(np.argmax(repeats))
+            again = int(np.argmax(repeated(ids)))
             both = files.iloc[[int(np.argmax(codes == codes[again])), again]]
             key = " ".join(f"--id {name}" for name in ("file", *id))
             raise InputError(
@@ -55,12 +55,12 @@ def refuse_overlaps(
     otherwise = "If every row is a different item, give --id row"
     folds = all(_FOLD.search(str(path)) for path in paths)
     folds = folds and len({_FOLD.sub("", str(path)) for path in paths}) == 1
-    if twins := _twins(frame, places, truth, own, folds):
+    if twins := _twins(frame, firsts, sizes, truth, own, folds):
         raise InputError(
             f"{listed(files.iloc[twins])} seem to hold the same items, as two systems would; "
             f"{remedy}. {otherwise}"
         )
-    if copy := _copy(frame, places):
+    if copy := _copy(frame, firsts, sizes):
         whole, part = map(quoted, files.iloc[copy])
         raise InputError(
             f"{whole} holds the rows of {part} too, which would count twice; "
@@ -68,10 +68,8 @@ def refuse_overlaps(
         )
 
 
-def _copy(frame: pd.DataFrame, places: Ints) -> list[int]:
+def _copy(frame: pd.DataFrame, firsts: Ints, sizes: Ints) -> list[int]:
     """The first rows of the longest file and of another that is a part of it, if one is."""
-    firsts = run_starts(places)
-    sizes = np.diff(firsts, append=len(places))
     start, size = firsts[sizes.argmax()], sizes.max()
     frame = frame.loc[:, [is_plain(column) for _, column in frame.items()]]
     # Where rows are too alike to be recognised one by one, the other files may still add up to it.
@@ -97,11 +95,9 @@ def _hashes(rows: pd.DataFrame) -> pd.Series:
 
 
 def _twins(
-    frame: pd.DataFrame, places: Ints, truth: str, own: Collection[str], folds: bool
+    frame: pd.DataFrame, firsts: Ints, sizes: Ints, truth: str, own: Collection[str], folds: bool
 ) -> list[int]:
     """The first rows of two files that have the same truths, by line or by some name."""
-    firsts = run_starts(places)
-    sizes = np.diff(firsts, append=len(places))
     truths, chance = np.zeros(len(frame), dtype=np.int64), np.ones(len(firsts))
     if columns.places(frame, truth) and is_plain(cells := columns.find(frame, truth)):
         truths = columns.label_codes(cells)[0].astype(np.int64) + 1

@@ -93,7 +93,7 @@ def _leaves(fields: Collection[pa.Field]) -> Iterator[pa.Field]:
         yield from _leaves(field.flatten()) if pa.types.is_struct(field.type) else [field]
 
 
-def _kind(kind: pa.DataType) -> str:
+def kind_of(kind: pa.DataType) -> str:
     """Types that can be stacked without changing a value share a kind."""
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if pa.types.is_integer(kind) or kind == pa.float64():
@@ -101,20 +101,7 @@ def _kind(kind: pa.DataType) -> str:
     return "text" if is_text(kind) else {"float": "float32"}.get(str(kind), str(kind))
 
 
-def common_columns(source: Source) -> dict[str, pa.DataType]:
-    """The columns that every part holds, in types that can be stacked."""
-    parts = [
-        dict.fromkeys(each.constants, pa.string()) | {x.name: x.type for x in each.fields}
-        for each in layouts(source)
-    ]
-    return {
-        name: kind
-        for name, kind in parts[0].items()
-        if all(name in part and _kind(part[name]) == _kind(kind) for part in parts)
-    }
-
-
-def _pieces(
+def pieces(
     source: Source, wanted: Collection[str] | None, rows: int | None
 ) -> Iterator[tuple[Layout, pa.Table]]:
     """Each part's rows, `rows` at a time, once its columns agree with the earlier parts'."""
@@ -135,7 +122,7 @@ def _pieces(
                 raise InputError(f"{problem} {listed(sorted(odd))}; {remedy}", file=file)
             fields = [field for field in fields if field.name in chosen]
             for field in fields:
-                kind = _kind(field.type)
+                kind = kind_of(field.type)
                 if kind != "null" and kinds.setdefault(field.name, kind) != kind:
                     problem = f"holds {kind} but an earlier part holds {kinds[field.name]}"
                     raise InputError(f"{problem}; use one type", file=file, column=field.name)
@@ -154,7 +141,7 @@ def _pieces(
 
 
 def _varied(metadata: pq.FileMetaData) -> set[str]:
-    """Columns that take much room a row, as ids do: as categories they would be slow and large."""
+    """Columns that take much room a row, as ids do. As categories, a million cost 0.8 s more."""
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     chunks = (group.column(i) for group in groups for i in range(group.num_columns))
     return {
@@ -185,7 +172,7 @@ def _scan(
         yield table
 
 
-def _frame(tables: Sequence[pa.Table], first_row: int, coded: bool) -> pd.DataFrame:
+def stacked_frame(tables: Sequence[pa.Table], first_row: int, coded: bool) -> pd.DataFrame:
     rows = range(first_row, first_row + sum(map(len, tables)))
     first = tables[0].column_names
     cells = []
@@ -217,22 +204,9 @@ def _normal(cells: pa.ChunkedArray, coded: bool, mixed: bool) -> pa.ChunkedArray
 
 
 def read(source: Source, request: Request) -> Input:
-    pieces = _pieces(source, request.wanted if request.only else None, None)
-    (first, *_), tables = zip(*pieces, strict=True)
-    frame = _frame(tables, 1, coded=False)
+    wanted = request.wanted if request.only else None
+    (first, *_), tables = zip(*pieces(source, wanted, None), strict=True)
+    frame = stacked_frame(tables, 1, coded=False)
     files = file_column(source, dict(zip(source.files, tables, strict=True)))
     unread = [name for name in first.names if name not in frame]
     return Input(source, frame, files, unread, first.index_names)
-
-
-def scan(source: Source, wanted: Collection[str], rows: int) -> Iterator[pd.DataFrame]:
-    """At most `rows` rows at a time. Small parts are gathered, and no rows give one empty frame."""
-    held: list[pa.Table] = []
-    first_row, size = 1, 0
-    for _, table in _pieces(source, wanted, rows):
-        if size + len(table) > rows:
-            yield _frame(held, first_row, coded=True)
-            held, first_row, size = [], first_row + size, 0
-        held.append(table)
-        size += len(table)
-    yield _frame(held, first_row, coded=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from confcal.core.blanks import MARKERS
 from confcal.core.columns import Table, as_frame, folded, places
 from confcal.core.errors import InputError
-from confcal.core.ids import Id, id_names, item_ids, repeated
+from confcal.core.ids import Id, id_names, key_of, repeated
 from confcal.formats.cells import UNNAMED_INDEX
 from confcal.formats.joining import Roles, Rows, join
 from confcal.formats.line_order import counts_rows
@@ -206,8 +206,7 @@ def _with_index(table: Input, id: Sequence[str]) -> Input:
     """An index that pandas saved gives the ids where no column does, unless it only counts rows."""
     if not table.index:
         return table
-    ids = item_ids(table.frame, table.index, distinct=False)
-    assert ids is not None
+    ids = key_of(table.frame, table.index)
     # Dates stay even where they are no ids, since they put a history in order.
     unnamed = [x for x in table.index if x == UNNAMED_INDEX and table.frame[x].dtype.kind != "M"]
     frame = table.frame.drop(columns=unnamed)
@@ -229,7 +228,7 @@ def _same_ids(tables: list[Input], id: Sequence[str]) -> list[Input]:
 def _check(table: Input, roles: Roles, wanted: Collection[str], named: bool) -> None:
     """Stop at rows that are no items of this run. Ids that were `named` must be there."""
     if named and table.kind is not Kind.LINES:
-        item_ids(table.frame, roles.id, distinct=False)
+        key_of(table.frame, roles.id)
     if table.kind is Kind.TABLE:
         refuse_totals(table.frame, wanted, roles.id)
     if table.files is not None and not roles.by_row:

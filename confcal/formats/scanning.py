@@ -24,7 +24,17 @@ def parquet_rows(path: Location, format: str | None = None) -> int | None:
 def parquet_columns(path: Location, format: str | None = None) -> dict[str, pa.DataType]:
     """The columns that all parts of a Parquet run hold alike; none if it cannot be scanned."""
     source = locate(path, format)
-    return parquet.common_columns(source) if _scannable(source) else {}
+    if not _scannable(source):
+        return {}
+    first, *others = (
+        dict.fromkeys(each.constants, pa.string()) | {x.name: x.type for x in each.fields}
+        for each in parquet.layouts(source)
+    )
+    return {
+        name: kind
+        for name, kind in first.items()
+        if all(name in x and parquet.kind_of(x[name]) == parquet.kind_of(kind) for x in others)
+    }
 
 
 def parquet_header(path: Location) -> list[str]:
@@ -37,8 +47,17 @@ def batches(
 ) -> Iterator[pd.DataFrame]:
     """A Parquet run of any length, at most `rows` rows at a time, indexed from 1.
 
-    Only those of `columns` that exist are read, repeated text as categories.
+    Only those of `columns` that exist are read, repeated text as categories. Small parts are
+    gathered, and a run of no rows gives one empty frame.
     """
     source = locate(path, "parquet")
+    held: list[pa.Table] = []
+    first_row, size = 1, 0
     with naming(source.path):
-        yield from parquet.scan(source, set(map(folded, columns)), rows)
+        for _, table in parquet.pieces(source, set(map(folded, columns)), rows):
+            if size + len(table) > rows:
+                yield parquet.stacked_frame(held, first_row, coded=True)
+                held, first_row, size = [], first_row + size, 0
+            held.append(table)
+            size += len(table)
+        yield parquet.stacked_frame(held, first_row, coded=True)

@@ -116,7 +116,7 @@ class Tally:
         if self._small:
             scores, under = self._only_block
             return work(scores, under[:, :-1])
-        # Each block goes straight to its place, which saves 0.15 s on ten million rows.
+        # Each block goes straight to its place, which saves a sweep of ten million 0.8 GB.
         places = self._edges.sum(axis=1)
         kinds = work(np.empty(0), np.empty((len(self.by_outcome), 0), dtype=np.int64))
         table = {name: np.empty(places[-1], values.dtype) for name, values in kinds.items()}
