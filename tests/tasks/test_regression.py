@@ -188,3 +188,11 @@ def test_counts_equal_repeated_rows():
 )
 def test_any_run_gets_a_finding_and_charts(run):
     assert checks.assert_reports("regression", run, history=HISTORY, tolerance=1).headline
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Float64"])
+def test_calls_do_not_follow_later_edits_of_the_run(dtype):
+    run = pd.DataFrame({"truth": [1.0], "prediction": [2.0]}, dtype=dtype)
+    calls = regression.score(run)
+    run.iloc[0, 0] = run.iloc[0, 1] = 9.0
+    assert calls.loc[0, ["truth", "prediction"]].tolist() == [1, 2]

@@ -18,14 +18,13 @@ from confcal.tasks.classification.measures import METRICS, estimates, metrics
 from confcal.tasks.classification.scoring import judged, score
 from confcal.tasks.classification.tables import (
     SHOWN_CLASSES,
-    class_rows,
     confusion,
     confusions,
     per_class,
     weakest,
 )
 from confcal.tasks.section import Section
-from confcal.tasks.shared.shortening import shortened
+from confcal.tasks.shared.tables import shortened
 from confcal.tasks.task import Scored, Task, share_right
 
 __all__ = [
@@ -106,8 +105,8 @@ def _note(headline: str, detail: str) -> Finding:
 def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, and the most telling part of each table, with notes."""
     calls = score(frame, **options)
-    cells = condense(calls)
-    classes, pairs = class_rows(cells, *clustered(calls, cluster)), confusions(cells)
+    cells, (labelled, cluster) = condense(calls), clustered(calls, cluster)
+    classes, pairs = per_class(labelled, cluster=cluster), confusions(cells)
     tables = {
         "confusion": confusion(cells, top=SHOWN_CLASSES).drop(columns="value"),
         "per_class": weakest(classes),

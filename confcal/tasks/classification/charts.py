@@ -4,19 +4,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.marks import spelled
-from confcal.charts.theme import (
-    BLUE,
-    GREY,
-    ORANGE,
-    PALETTE,
-    RED,
-    Chart,
-    colours,
-    guide,
-    percent_axis,
-    themed,
-)
+from confcal.charts.marks import share, spelled
+from confcal.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, Chart, colours, guide, themed
 from confcal.tasks.classification.tables import SHOWN_CLASSES, most_confused, weakest
 
 _FORMS = {
@@ -138,7 +127,7 @@ def per_class(table: pd.DataFrame) -> Chart:
             alt.Tooltip("high:Q", title="95% to", format=".1%"),
         ],
     )
-    x = alt.X("low:Q", title=None, scale=alt.Scale(zero=False, domainMax=1), axis=percent_axis())
+    x = share(alt.X, "low", None, zero=False, domainMax=1)
     spans = base.mark_rule(strokeWidth=2, opacity=0.5).encode(x=x, x2=alt.X2("high:Q"))
     dots = base.mark_circle(size=55, opacity=1).encode(x=alt.X("value:Q"))
     return alt.layer(spans, dots, height=max(80, 28 * len(rows)))
@@ -151,16 +140,13 @@ def class_roc(table: pd.DataFrame) -> Chart:
     data = data[["class", "threshold", "fpr", "tpr"]].rename(columns={"class": "label"})
     along = np.ceil((data["fpr"] + data["tpr"]) * 300)
     data = data[~data[["label"]].assign(along=along).duplicated(keep="last")]
-    unit = alt.Scale(domain=[0, 1])
     lines = (
         alt.Chart(spelled(data))
         .transform_calculate(along="datum.fpr + datum.tpr")
         .mark_line(strokeWidth=2)
         .encode(
-            x=alt.X("fpr:Q", title="Others flagged (FPR)", scale=unit, axis=percent_axis()),
-            y=alt.Y(
-                "tpr:Q", title="Share of the class found (TPR)", scale=unit, axis=percent_axis()
-            ),
+            x=share(alt.X, "fpr", "Others flagged (FPR)"),
+            y=share(alt.Y, "tpr", "Share of the class found (TPR)"),
             order=alt.Order("along:Q"),
             color=alt.Color(
                 "label:N",

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,6 @@ from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.calls import OUTCOME, OUTCOMES, outcome_codes, weights
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, ratio, with_truth
-from confcal.core.threads import threaded
 
 MOST_CLASSES = 200_000
 # Each rate is one sum over another, of a class's hits, true items, answers and all items.
@@ -42,13 +41,6 @@ def read(column: pd.Series, ignore_case: bool = False) -> tuple[list[str], Ints]
         )
     names = distinct.to_pylist()
     return [name.casefold() for name in names] if ignore_case else names, codes
-
-
-def read_both(
-    truths: pd.Series, answers: pd.Series, ignore_case: bool
-) -> list[tuple[list[str], Ints]]:
-    """`read` two columns, at once where they are long: hashing the cells is most of the work."""
-    return threaded(lambda cells: read(cells, ignore_case), (truths, answers), len(truths) > 50_000)
 
 
 def unite(*sides: tuple[list[str], Ints]) -> tuple[pd.Index, list[Ints]]:
@@ -83,25 +75,17 @@ def coded(calls: pd.DataFrame) -> tuple[pd.Index, Ints, Ints]:
 def condense(calls: pd.DataFrame) -> pd.DataFrame:
     """Calls with one counted row for each truth, prediction and outcome that occur together."""
     classes, true, given = coded(calls)
-    side, sizes = len(classes) + 1, weights(calls)
-    # Narrow keys sort faster.
-    keys: Any = true.astype(np.int32 if side < 18_000 else np.int64) + 1
-    keys *= side
-    keys += given + 1
-    keys *= len(OUTCOMES)
-    keys += outcome_codes(calls)
-    if sizes is None:
-        keys, n = np.unique(keys, return_counts=True)
-    else:
-        keys, places = np.unique(keys[sizes > 0], return_inverse=True)
-        n = np.bincount(places, sizes[sizes > 0]).astype(np.int64)
-    pairs, outcomes = np.divmod(keys, len(OUTCOMES))
+    shape = len(classes) + 1, len(classes) + 1, len(OUTCOMES)
+    keys = np.ravel_multi_index((true + 1, given + 1, outcome_codes(calls)), shape)
+    places, keys = pd.factorize(keys, sort=True)
+    n = np.bincount(places, weights(calls)).astype(np.int64)
+    true, given, outcomes = np.unravel_index(keys[n > 0], shape)
     dtype = pd.CategoricalDtype(classes)
     cells = {
-        "truth": pd.Categorical.from_codes(pairs // side - 1, dtype=dtype, validate=False),
-        "prediction": pd.Categorical.from_codes(pairs % side - 1, dtype=dtype, validate=False),
+        "truth": pd.Categorical.from_codes(true - 1, dtype=dtype, validate=False),
+        "prediction": pd.Categorical.from_codes(given - 1, dtype=dtype, validate=False),
         "outcome": pd.Categorical.from_codes(outcomes, dtype=OUTCOME, validate=False),
-        "count": n,
+        "count": n[n > 0],
     }
     return pd.DataFrame(cells, copy=False)
 
@@ -149,7 +133,7 @@ def means(counts: Totals) -> dict[str, Estimate]:
     size = {mean: rows.sum(axis=1) for mean, rows in weight.items()}
     sums = {"macro": each, "weighted": each * items, "micro": top}
     value = {mean: divide(rows.sum(axis=1), size[mean]) for mean, rows in sums.items()}
-    hit = cache(lambda: np.where(counts.true == counts.given, counts.true, -1))
+    hit = np.where(counts.true == counts.given, counts.true, -1)
 
     def moves(mean: str, rate: int) -> Floats:
         above, below = sides[rate, :, :, None]
@@ -164,7 +148,7 @@ def means(counts: Totals) -> dict[str, Estimate]:
         padded[:, :-1] = slopes[:3]
         padded[1, :-1] += slopes[3].sum()
         padded[:, :-1] *= divide(1.0, size[mean][rate])
-        return padded[0].take(hit()) + padded[1].take(counts.true) + padded[2].take(counts.given)
+        return padded[0].take(hit) + padded[1].take(counts.true) + padded[2].take(counts.given)
 
     found = {
         f"{mean}_{name}": Estimate(

@@ -1,7 +1,5 @@
 """Classification's metrics: accuracy, each rate's means over the classes, and class AUROC."""
 
-from functools import partial
-
 import pandas as pd
 
 from confcal.core import columns
@@ -10,7 +8,7 @@ from confcal.core.columns import Table
 from confcal.core.estimates import Estimate, accuracy, metrics_table, spurious_rate
 from confcal.core.grouping import By, per_group
 from confcal.core.labels import SPURIOUS_RATE, Metric
-from confcal.core.memory import recall
+from confcal.core.memory import recall, remember
 from confcal.tasks.classification.class_scores import mean_area, scored_classes
 from confcal.tasks.classification.classes import condense, means, one_class, totals
 
@@ -65,16 +63,12 @@ METRICS = {
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Accuracy and the means over classes; `positive` adds its rates, and scores `class_auroc`."""
-    return _estimates(calls, recall(calls, "positive"))
-
-
-def _estimates(calls: pd.DataFrame, positive: str | None) -> dict[str, Estimate]:
     counts = totals(calls)
     found = {"accuracy": accuracy(calls), "spurious_rate": spurious_rate(calls)}
     found |= means(counts)
     # These are accuracy by another name, so they share its exact interval.
     found["micro_recall"] = found["weighted_recall"] = found["accuracy"]
-    if positive is not None:
+    if (positive := recall(calls, "positive")) is not None:
         found |= one_class(calls, counts, positive)
     if scored_classes(calls):
         found["class_auroc"] = mean_area(calls)
@@ -97,11 +91,9 @@ def metrics(
     """
 
     def rows(part: pd.DataFrame) -> pd.DataFrame:
-        # Condensing keeps a long run well ahead of scikit-learn, but loses clusters and scores.
-        alike = len(part) > 5_000 and not (cluster or usual_cluster(part) or scored_classes(part))
-        own = partial(_estimates, positive=recall(part, "positive"))
-        return metrics_table(
-            condense(part) if alike else part, own, cluster=cluster, intervals=intervals
-        )
+        # Condensing saves 0.1 s a million rows, but loses clusters and scores.
+        if len(part) > 5_000 and not (cluster or usual_cluster(part) or scored_classes(part)):
+            part = remember(condense(part), positive=recall(part, "positive"))
+        return metrics_table(part, estimates, cluster=cluster, intervals=intervals)
 
     return per_group(columns.as_frame(calls), by, rows)

@@ -40,12 +40,11 @@ def per_class(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.
     """
     calls = columns.as_frame(calls)
     cluster = cluster or usual_cluster(calls)
-    return per_group(calls, by, lambda part: class_rows(condense(part), part, cluster))
+    return per_group(calls, by, lambda part: _class_rows(part, cluster))
 
 
-def class_rows(cells: pd.DataFrame, calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
-    """`per_class`, given the calls condensed as well."""
-    counts = totals(cells)
+def _class_rows(calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
+    counts = totals(calls)
     areas = class_scores.areas(calls)
     present = (counts.sums[3] > 0) | counts.classes.isin(list(areas))
     sums = counts.sums[:, present]
@@ -54,7 +53,7 @@ def class_rows(cells: pd.DataFrame, calls: pd.DataFrame, cluster: str | None) ->
     table = {"class": counts.classes[present], "n": items, "tp": tp, "fp": fp, "fn": fn}
     table["tn"] = everything - items - fp
     clusters = cluster_codes(calls, cluster)
-    worth = {} if clusters is None else _effective_sizes(calls, clusters)
+    worth = {} if clusters is None else _effective_sizes(counts, weights(calls), clusters)
     for rate, sides in _PROPORTIONS.items():
         hits, n = fraction(sides, sums)
         if rate in worth:
@@ -68,12 +67,11 @@ def class_rows(cells: pd.DataFrame, calls: pd.DataFrame, cluster: str | None) ->
     return pd.DataFrame(table)
 
 
-def _effective_sizes(calls: pd.DataFrame, clusters: Ints) -> dict[str, Floats]:
+def _effective_sizes(counts: Totals, sizes: Ints | None, clusters: Ints) -> dict[str, Floats]:
     """For each rate and class, how many independent items its clusters are worth.
 
     Only the pairs of a class and a cluster that occur are formed, so this is linear in the rows.
     """
-    counts, sizes = totals(calls), weights(calls)
     n = counts.counted * (1.0 if sizes is None else sizes)
     members = np.bincount(clusters, n, 1)
     true, given = counts.true, counts.given
@@ -196,7 +194,7 @@ def confusion(
     return per_group(columns.as_frame(calls), by, rows)
 
 
-def weakest(table: pd.DataFrame, most: int = SHOWN_CLASSES) -> pd.DataFrame:
+def weakest(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of `per_class` most surely poor, by F1's upper bound, listed from lowest F1."""
-    chosen = table.sort_values(["f1_high", "f1"], kind="stable").head(most)
+    chosen = table.sort_values(["f1_high", "f1"], kind="stable").head(SHOWN_CLASSES)
     return chosen.sort_values("f1", kind="stable", ignore_index=True)

@@ -13,7 +13,7 @@ import pandas as pd
 from confcal.core.columns import Table
 from confcal.core.labels import Column, Words
 from confcal.core.text import Finding, counted, number, percent, span
-from confcal.tasks.diarization.layout import recording_columns
+from confcal.tasks.diarization.lanes import lanes
 from confcal.tasks.diarization.scoring import (
     METRICS,
     PARTS,
@@ -21,7 +21,6 @@ from confcal.tasks.diarization.scoring import (
     compared,
     estimates,
     exclusions,
-    first_timeline,
     mapping,
     recording_calls,
     recordings,
@@ -32,7 +31,7 @@ from confcal.tasks.diarization.scoring import (
     turns,
 )
 from confcal.tasks.section import Section
-from confcal.tasks.shared.shortening import shortened
+from confcal.tasks.shared.tables import shortened
 from confcal.tasks.task import Scored, Task
 
 __all__ = ["TASK", "estimates", "mapping", "metrics", "recordings", "score", "timeline", "turns"]
@@ -81,18 +80,15 @@ def examine(
 ) -> Scored:
     """The recordings and turns, with the worst recordings, their speakers and one timeline."""
     swept = compared(reference, predicted, **options)
-    confidence = options.get("confidence")
-    labels = recording_columns(swept.layout, confidence)
-    calls = recording_calls(swept, labels)
+    calls = recording_calls(swept)
     ranking, speakers = recordings(calls), speaker_pairs(swept)
-    bars, cropped = first_timeline(swept, ranking["recording"])
+    bars, cropped = lanes(swept, ranking["recording"])
     rank = pd.Index(ranking["recording"]).get_indexer(speakers["recording"])
+    worst_first = rank.argsort(kind="stable")[:MOST_SPEAKERS]
     tables = {
         "recordings": ranking.head(MOST_RECORDINGS),
         "timeline": bars,
-        "mapping": speakers.take(rank.argsort(kind="stable")[:MOST_SPEAKERS]).reset_index(
-            drop=True
-        ),
+        "mapping": speakers.take(worst_first).reset_index(drop=True),
     }
     tables = shortened(tables, ("recording", "truth", "prediction"), 40)
     cuts = {
@@ -107,10 +103,9 @@ def examine(
     notes = exclusions(swept.layout)
     if detail := " ".join(text for text, cut in cuts.items() if cut):
         notes.append(Finding("note", "cut", "Some exhibits show only a part.", detail))
-    parts = turn_calls(swept, confidence, labels)
     strangers = np.setdiff1d(swept.layout.predicted.home, swept.layout.reference.home)
     unmatched = np.count_nonzero(~swept.layout.scored[strangers])
-    return Scored(calls, WORDS, tables, tuple(notes), parts, int(unmatched))
+    return Scored(calls, WORDS, tables, tuple(notes), turn_calls(swept), int(unmatched))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:

@@ -8,6 +8,7 @@ from confcal.charts.theme import BLUE, GREY, ORANGE, PINK, RED, Chart, colours, 
 _ERRORS = {"miss": "Missed", "false_alarm": "False alarm", "confusion": "Confused"}
 _ERROR_COLOURS = [ORANGE, PINK, RED]
 _SPEECH = {"reference": "True speech", "predicted": "Predicted"}
+_IN_ORDER = alt.EncodingSortField("place", op="min")
 MOST_RECORDINGS = 100
 
 
@@ -18,7 +19,7 @@ def recordings(table: pd.DataFrame) -> Chart:
     rows = rows.rename(columns=_ERRORS).assign(place=range(len(rows)))
     names = list(_ERRORS.values())
     base = alt.Chart(rows).encode(
-        y=alt.Y("recording:N", title=None, sort=_in_order(), axis=alt.Axis(labelOverlap=False)),
+        y=alt.Y("recording:N", title=None, sort=_IN_ORDER, axis=alt.Axis(labelOverlap=False)),
         tooltip=[
             alt.Tooltip("recording:N", title="Recording"),
             alt.Tooltip("der:Q", title="Error rate", format=".1%"),
@@ -65,7 +66,7 @@ def timeline(table: pd.DataFrame) -> Chart:
             "start:Q", title="Seconds into the recording", scale=alt.Scale(zero=False, nice=False)
         ),
         x2=alt.X2("end:Q"),
-        y=alt.Y("lane:N", title=None, sort=_in_order(), axis=alt.Axis(labelOverlap=False)),
+        y=alt.Y("lane:N", title=None, sort=_IN_ORDER, axis=alt.Axis(labelOverlap=False)),
         color=colour.legend(values=names[:2], offset=26),
         tooltip=[
             alt.Tooltip("lane:N", title="Lane"),
@@ -85,7 +86,3 @@ def timeline(table: pd.DataFrame) -> Chart:
         )
     ]
     return alt.LayerChart(layer=[*bars, name], height=max(40, 32 * rows["lane"].nunique()))
-
-
-def _in_order() -> alt.EncodingSortField:
-    return alt.EncodingSortField("place", op="min")

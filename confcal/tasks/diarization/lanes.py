@@ -8,7 +8,7 @@ import pandas as pd
 from confcal.core.arrays import Ints
 from confcal.tasks.diarization.layout import TICKS, Spans
 from confcal.tasks.diarization.overlaps import NOTHING, Speech, Sweep, common, join, pairs, union
-from confcal.tasks.shared.shortening import abridged
+from confcal.tasks.shared.tables import abridged
 
 WINDOW, MOST_SPEAKERS, MOST_BARS = 120 * TICKS, 10, 400
 _LANES = {
@@ -19,9 +19,10 @@ _LANES = {
 }
 
 
-def lanes(swept: Sweep, recording: int) -> tuple[pd.DataFrame, bool]:
-    """The bars of the recording's worst stretch, and whether anything is left out."""
+def lanes(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
+    """The bars of the first recording's worst stretch, and whether anything is left out."""
     layout = swept.layout
+    recording = layout.ids.tolist().index(ids.iloc[0]) if len(ids) else -1
     whole = recording << layout.bits, (recording + 1) << layout.bits
     truth, said = _within(swept.reference, *whole), _within(swept.predicted, *whole)
     edges = np.unique(np.concatenate([*truth.spans, *said.spans]))
@@ -122,11 +123,5 @@ def _table(swept: Sweep, recording: int, bars: list[Any]) -> pd.DataFrame:
         for lane, kind, spans in bars
         for start, end in zip(*map(layout.seconds, spans), strict=True)
     ]
-    types: dict[str, Any] = {
-        "recording": "str",
-        "lane": "str",
-        "kind": "str",
-        "start": float,
-        "end": float,
-    }
-    return pd.DataFrame(rows, columns=list(types)).astype(types)
+    table = pd.DataFrame(rows, columns=["recording", "lane", "kind", "start", "end"])
+    return table.astype({name: float if name in ("start", "end") else "str" for name in table})

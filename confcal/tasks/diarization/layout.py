@@ -16,7 +16,7 @@ from confcal.core.errors import InputError, in_file, listed, quoted
 # Whole microseconds, so that an onset plus a duration cannot invent an overlap.
 TICKS = 1_000_000
 MOST_SECONDS = 4e9
-_OWN = ("recording", "speaker", "start", "end", "duration", "rttm_type", "confidence")
+_OWN = ("recording", "speaker", "start", "end", "duration", "rttm_type")
 _REGIONS = ("NOSCORE", "NON-LEX")
 _LIKE_RECORDING = ("file", "file_id", "filename", "uri", "recording_id", "session", "meeting")
 
@@ -43,6 +43,8 @@ class Turns(NamedTuple):
     # Per speaker: the name, and the recording.
     names: Any
     home: Ints
+    # The name of its column of confidences, where the user gave one.
+    confidence: str | None
 
 
 class Layout(NamedTuple):
@@ -76,7 +78,9 @@ class _Table(NamedTuple):
         return _Table(self.frame.iloc[rows], self.file, self.times.take(rows), named)
 
 
-def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Layout:
+def lay_out(
+    reference: Any, predicted: Any, uem: Any, collar: float, confidence: str | None
+) -> Layout:
     """Check the tables and match their recordings."""
     if not (isinstance(collar, Real) and isfinite(collar) and 0 <= collar <= MOST_SECONDS):
         raise InputError(f"--collar takes seconds from 0 up, not {quoted(collar)}")
@@ -92,7 +96,7 @@ def lay_out(reference: Any, predicted: Any, uem: Any, collar: float) -> Layout:
         Spans(table.times.start + shift, table.times.end + shift)
         for table, shift in zip(tables, ((r << bits) - origin for r in recordings), strict=True)
     ]
-    truth, said = map(_turns, tables[:2], recordings, places)
+    truth, said = map(_turns, tables[:2], recordings, places, (None, confidence))
     if max(len(ids), len(truth.home), len(said.home)) << bits >= 2**62:
         raise InputError(
             f"times span {length / TICKS:,.0f} seconds, over the limit for this many speakers; "
@@ -237,7 +241,7 @@ def _match(tables: Sequence[_Table]) -> tuple[Any, list[Ints], Bools]:
     return ids, rows, covered if len(tables) > 2 else true
 
 
-def _turns(table: _Table, recording: Ints, spans: Spans) -> Turns:
+def _turns(table: _Table, recording: Ints, spans: Spans, confidence: str | None) -> Turns:
     if (regions := _typed(table.frame, *_REGIONS)).any():
         turns = np.flatnonzero(~regions)
         table, recording, spans = table.take(turns), recording[turns], spans.take(turns)
@@ -247,12 +251,12 @@ def _turns(table: _Table, recording: Ints, spans: Spans) -> Turns:
     ordered, rank = np.unique(np.array(names, dtype=object), return_inverse=True)
     speaker, pairs = pd.factorize(recording * len(names) + rank[codes], sort=True)
     home, name = np.divmod(pairs, len(names))
-    return Turns(table.frame, recording, speaker, spans, ordered[name], home)
+    return Turns(table.frame, recording, speaker, spans, ordered[name], home, confidence)
 
 
-def user_columns(side: Turns, confidence: str | None) -> dict[Any, pd.Series]:
+def user_columns(side: Turns) -> dict[Any, pd.Series]:
     """The columns that scoring does not read, under names that a calls table will keep."""
-    read = _OWN if confidence is None else (*_OWN[:-1], columns.folded(confidence))
+    read = (*_OWN, columns.folded("confidence" if side.confidence is None else side.confidence))
     found = {}
     for place, name in enumerate(side.frame.columns.tolist()):
         if (plain := columns.folded(name)) not in read:
@@ -261,11 +265,11 @@ def user_columns(side: Turns, confidence: str | None) -> dict[Any, pd.Series]:
     return found
 
 
-def recording_columns(layout: Layout, confidence: str | None) -> dict[Any, Any]:
+def recording_columns(layout: Layout) -> dict[Any, Any]:
     """The user's columns that hold one value a recording. The reference's value comes first."""
     found: dict[Any, Any] = {}
-    for side, scores in ((layout.predicted, confidence), (layout.reference, None)):
-        for name, column in user_columns(side, scores).items():
+    for side in (layout.predicted, layout.reference):
+        for name, column in user_columns(side).items():
             try:
                 codes = pd.factorize(column)[0]
             except (TypeError, NotImplementedError):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from confcal.core.arrays import Bools, Floats, Ints, run_starts, starts
+from confcal.core.arrays import Floats, Ints, run_starts, starts
 from confcal.core.errors import InputError
 from confcal.tasks.diarization.layout import Layout, Spans, Turns
 
@@ -81,8 +81,7 @@ def sweep(layout: Layout, skip_overlap: bool) -> Sweep:
     if layout.uem is not None:
         start, end = union(layout.uem)
         outside = Spans(np.append(0, end), np.append(start, len(layout.ids) << layout.bits))
-    if len(layout.noscore.start):
-        outside = union(join(outside, layout.noscore))
+    outside = union(join(outside, layout.noscore))
     cuts = [layout.noises] if len(layout.noises.start) else []
     if layout.collar:
         edges = np.concatenate(truth.spans)
@@ -90,6 +89,7 @@ def sweep(layout: Layout, skip_overlap: bool) -> Sweep:
     if skip_overlap:
         cuts.append(Spans(truth.spans.start[1:], np.sort(truth.spans.end)[:-1]))
     unscored = union(join(outside, *cuts)) if cuts else outside
+    # Most runs have no cuts, and sparing their second view holds up the README's ratio for DER.
     views = [
         (squeeze(truth.spans, cut), squeeze(said.spans, cut))
         for cut in ([outside, unscored] if cuts else [outside])
@@ -193,13 +193,6 @@ def speaking(swept: Sweep, view: Both) -> list[Floats]:
     ]
 
 
-def heard(swept: Sweep) -> list[Bools]:
-    """Which recordings have reference speech inside the UEM, then which have predicted speech."""
-    layout, times = swept.layout, speaking(swept, swept.inside)
-    homes = layout.reference.home, layout.predicted.home
-    return [np.bincount(*each, len(layout.ids)) > 0 for each in zip(homes, times, strict=True)]
-
-
 def errors(swept: Sweep) -> dict[str, Floats]:
     """Per recording, the microseconds of reference speech and of each kind of error."""
     layout, (truth, said) = swept.layout, swept.scored
@@ -213,13 +206,12 @@ def errors(swept: Sweep) -> dict[str, Floats]:
     falls.sort()
     surplus = falls - rises
     total, miss = _sums(truth.end - truth.start, true_rows), _sums(np.maximum(surplus, 0), rows)
+    right = np.bincount(layout.predicted.home, swept.shared, len(layout.ids))
     return {
         "total": total,
         "miss": miss,
         "false_alarm": miss - _sums(surplus, rows),
-        "confusion": total
-        - miss
-        - np.bincount(layout.predicted.home, swept.shared, len(layout.ids)),
+        "confusion": total - miss - right,
     }
 
 

@@ -1,7 +1,7 @@
 """Predicted turns against the reference's: by recording, by turn and by speaker."""
 
 import warnings
-from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -21,7 +21,6 @@ from confcal.tasks.diarization.lanes import lanes
 from confcal.tasks.diarization.layout import (
     TICKS,
     Layout,
-    Spans,
     lay_out,
     recording_columns,
     user_columns,
@@ -30,34 +29,22 @@ from confcal.tasks.diarization.overlaps import (
     Speech,
     Sweep,
     errors,
-    heard,
     speaking,
     sweep,
     whereabouts,
 )
 
 PARTS = ("miss", "false_alarm", "confusion")
+_rate = partial(Metric, unit="percent", better="lower", average="mean")
 METRICS = {
-    "der": Metric(
+    "der": _rate(
         "Diarization error rate",
-        "percent",
-        "lower",
-        "Time missed, falsely marked or given to the wrong speaker, as a share of true speech.",
-        average="mean",
+        meaning="Time missed, falsely marked or given to the wrong speaker, "
+        "as a share of true speech.",
     ),
-    "miss": Metric(
-        "Missed speech", "percent", "lower", "True speech given to no speaker.", average="mean"
-    ),
-    "false_alarm": Metric(
-        "False alarm", "percent", "lower", "Speech marked beyond what was spoken.", average="mean"
-    ),
-    "confusion": Metric(
-        "Speaker confusion",
-        "percent",
-        "lower",
-        "True speech given to the wrong speaker.",
-        average="mean",
-    ),
+    "miss": _rate("Missed speech", meaning="True speech given to no speaker."),
+    "false_alarm": _rate("False alarm", meaning="Speech marked beyond what was spoken."),
+    "confusion": _rate("Speaker confusion", meaning="True speech given to the wrong speaker."),
 }
 
 
@@ -106,7 +93,7 @@ def score(
     )
     for note in exclusions(swept.layout):
         warnings.warn(f"{note.headline} {note.detail} {note.examples}", stacklevel=2)
-    return recording_calls(swept, recording_columns(swept.layout, confidence))
+    return recording_calls(swept)
 
 
 def turns(reference: Table, predicted: Table, **options: Unpack[Options]) -> pd.DataFrame:
@@ -123,9 +110,7 @@ def turns(reference: Table, predicted: Table, **options: Unpack[Options]) -> pd.
     1     B          x         A     wrong
     2   NaN          x         A  spurious
     """
-    swept = compared(reference, predicted, **options)
-    confidence = options.get("confidence")
-    return turn_calls(swept, confidence, recording_columns(swept.layout, confidence))
+    return turn_calls(compared(reference, predicted, **options))
 
 
 def mapping(reference: Table, predicted: Table, **options: Unpack[Options]) -> pd.DataFrame:
@@ -160,14 +145,14 @@ def timeline(
     2  Missed       miss    3.0  4.0
     """
     swept = compared(reference, predicted, **options)
-    ids = recordings(recording_calls(swept, {}))["recording"]
+    ids = recordings(recording_calls(swept))["recording"]
     if recording is not None:
         named = ids[ids.map(columns.folded) == columns.folded(recording)]
         if named.empty:
             hint = suggestion(str(recording), ids)
             raise InputError(f"no scored recording is named {quoted(recording)}{hint}")
         ids = named
-    return first_timeline(swept, ids)[0]
+    return lanes(swept, ids)[0]
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
@@ -213,7 +198,7 @@ def compared(
     with in_file("reference"):
         reference = _settled(reference, None, missing, na_is_label)
     predicted = _settled(predicted, confidence, missing, na_is_label)
-    layout = lay_out(reference, predicted, uem, collar)
+    layout = lay_out(reference, predicted, uem, collar, confidence)
     if confidence is not None:
         columns.find(layout.predicted.frame, confidence)
     return sweep(layout, skip_overlap)
@@ -238,15 +223,11 @@ def exclusions(layout: Layout) -> list[Finding]:
     return [Finding("note", "excluded", headline, detail, f"Check the ids: {listed(left, 5)}.")]
 
 
-def first_timeline(swept: Sweep, ids: pd.Series) -> tuple[pd.DataFrame, bool]:
-    """The lanes of the first of these recordings, and whether they leave anything out."""
-    return lanes(swept, swept.layout.ids.tolist().index(ids.iloc[0]) if len(ids) else -1)
-
-
-def recording_calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
-    """A row for each scored recording, with the user's `labels` for it."""
+def recording_calls(swept: Sweep) -> pd.DataFrame:
+    """A row for each scored recording, with the user's columns that describe it."""
     layout, ticks = swept.layout, errors(swept)
-    spoken, answered = heard(swept)
+    sides = zip((layout.reference, layout.predicted), speaking(swept, swept.inside), strict=True)
+    spoken, answered = (np.bincount(side.home, time, len(layout.ids)) > 0 for side, time in sides)
     ids = pd.array(layout.ids, dtype="str")
     own = {
         "id": ids,
@@ -255,7 +236,7 @@ def recording_calls(swept: Sweep, labels: Mapping[Any, Any]) -> pd.DataFrame:
         "outcome": judge(spoken, answered=answered, has_truth=spoken, known=~(spoken & answered)),
         "recording": ids,
     }
-    frame = pd.DataFrame(labels, index=pd.RangeIndex(len(ids)))
+    frame = pd.DataFrame(recording_columns(layout), index=pd.RangeIndex(len(ids)))
     table = assemble(frame, own, task="diarization", count="")
     return table if layout.scored.all() else table[layout.scored].reset_index(drop=True)
 
@@ -264,19 +245,16 @@ def _named(names: Any, places: Any) -> Any:
     return pd.array(names, dtype="str").take(places, allow_fill=True)
 
 
-def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) -> pd.DataFrame:
+def turn_calls(swept: Sweep) -> pd.DataFrame:
     """A row for each predicted turn, in time order."""
     layout, said = swept.layout, swept.layout.predicted
-    scores = columns.optional(said.frame, confidence, "confidence")
+    scores = columns.optional(said.frame, said.confidence, "confidence")
     sureness = np.full(len(said.frame), np.nan) if scores is None else columns.confidences(scores)
     order = np.lexsort((sureness, said.speaker, said.spans.end, said.spans.start))
-    start, end = said.spans.start[order], said.spans.end[order]
-    recording, speaker = said.recording[order], said.speaker[order]
-    real = np.flatnonzero(end > start)
+    spans, recording, speaker = said.spans.take(order), said.recording[order], said.speaker[order]
+    real = np.flatnonzero(spans.end > spans.start)
     times, rival = np.zeros((3, len(order)), dtype=np.int64), np.full(len(order), -1)
-    times[:, real], rival[real] = whereabouts(
-        swept, Speech(Spans(start[real], end[real]), speaker[real])
-    )
+    times[:, real], rival[real] = whereabouts(swept, Speech(spans.take(real), speaker[real]))
     place, partner = times.argmax(axis=0), swept.partner[speaker]
     known = times.any(axis=0) & layout.scored[recording]
     truth = np.where(known, np.choose(place, [partner, rival, -1]), -1)
@@ -286,14 +264,16 @@ def turn_calls(swept: Sweep, confidence: str | None, labels: Mapping[Any, Any]) 
         "truth": _named(layout.reference.names, truth),
         "prediction": _named(said.names, speaker),
         "mapped_to": _named(layout.reference.names, partner),
-        "start": layout.seconds(start),
-        "end": layout.seconds(end),
+        "start": layout.seconds(spans.start),
+        "end": layout.seconds(spans.end),
         "outcome": judge(place == 0, has_truth=place < 2, known=known),
         "confidence": sureness[order],
         "recording": ids,
     }
-    theirs = {name: each.array.take(order) for name, each in user_columns(said, confidence).items()}
-    theirs = {name: each.take(recording) for name, each in labels.items()} | theirs
+    theirs = {name: each.array.take(order) for name, each in user_columns(said).items()}
+    theirs = {
+        name: each.take(recording) for name, each in recording_columns(layout).items()
+    } | theirs
     return assemble(
         pd.DataFrame(theirs, index=said.frame.index[order]), own, task="diarization", count=""
     )

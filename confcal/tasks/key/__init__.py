@@ -19,7 +19,7 @@ from confcal.core.memory import recall
 from confcal.core.text import Finding, percent
 from confcal.tasks.key.names import BLANK, KEYLESS, MAJOR, MINOR, NAMES, keys
 from confcal.tasks.section import Section
-from confcal.tasks.shared.relations import (
+from confcal.tasks.shared.tables import (
     RELATION_COLUMNS,
     relation_codes,
     relation_shares,

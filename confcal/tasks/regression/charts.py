@@ -9,7 +9,7 @@ import pandas as pd
 from confcal.charts.theme import BLUE, ORANGE, Chart, guide, themed
 from confcal.core.text import number
 from confcal.tasks.shared.charts import dots
-from confcal.tasks.shared.cloud import spans_magnitudes
+from confcal.tasks.shared.tables import spans_magnitudes
 
 
 @themed

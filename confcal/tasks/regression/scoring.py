@@ -13,7 +13,7 @@ from confcal.core.errors import InputError
 from confcal.core.grouping import By, per_group
 from confcal.core.ids import Id, item_ids
 from confcal.tasks.regression.history import scales, series_of, values
-from confcal.tasks.shared.cloud import cloud, items, spans_magnitudes
+from confcal.tasks.shared.tables import cloud, items, spans_magnitudes
 from confcal.tasks.shared.truths import matched
 
 _BINS = 40
@@ -74,10 +74,8 @@ def score(
         # 1.1 − 1.0 is a shade over 0.1 in floats, so allow for the rounding of the two numbers.
         slack = np.finfo(float).eps * (np.abs(true) + np.abs(given)) if tolerance else 0.0
         outcome = judge(size <= tolerance + slack, answered=answered, known=known)
-    for name, numbers in (("truth", true), ("prediction", given)):
-        # pandas copies a shared column before either side writes to it, but not a bare array.
-        same = read[name].dtype == np.float64 and inside.all()
-        own[name] = read[name] if same else numbers.copy()
+    # The numbers may be a view of the user's column, and would then follow their later edits.
+    own |= {"truth": true.copy(), "prediction": given.copy()}
     own |= {"outcome": outcome, "error": error, "absolute_error": size}
     cut = False
     if history is not None:

@@ -42,8 +42,7 @@ class Tokens(NamedTuple):
 
 def lines(column: pd.Series) -> pa.Array:
     """A column's texts; a missing one is empty."""
-    cells = columns.texts(column)
-    return cells.fill_null(EMPTY) if cells.null_count else cells
+    return columns.texts(column).fill_null(EMPTY)
 
 
 def items(frame: pd.DataFrame, count: str | None) -> Ints:
@@ -53,12 +52,7 @@ def items(frame: pd.DataFrame, count: str | None) -> Ints:
 
 def unspaced(texts: pd.Series) -> Bools:
     """The texts with words in a script that puts no spaces between them."""
-    return mask(pc.match_substring_regex(lines(texts), UNSPACED + "{2}"))
-
-
-def mask(flags: pa.Array) -> Bools:
-    """Arrow's booleans as numpy's."""
-    return flags.to_numpy(zero_copy_only=False)
+    return np.asarray(pc.match_substring_regex(lines(texts), UNSPACED + "{2}"))
 
 
 def byte_offsets(texts: pa.Array) -> Ints:
@@ -80,7 +74,8 @@ def cut(texts: pa.Array) -> Tokens:
     """The pieces between ASCII spaces, empty ones included.
 
     Each piece is hashed where it lies, with its space, which is several times faster than
-    Arrow's splitting kernels because those copy every word.
+    Arrow's splitting kernels because those copy every word. The README's ratios for WER and BLEU
+    rest on it.
     """
     padded = pc.binary_join_element_wise(texts, EMPTY, SPACE)
     edges, data = byte_offsets(padded), padded.buffers()[2]
@@ -106,11 +101,8 @@ def respell(tokens: Tokens, spellings: pa.Array) -> Tokens:
 
 def rewritten(texts: pa.Array, chosen: Bools, write: Callable[[list[str]], list[str]]) -> pa.Array:
     """The texts with the chosen ones passed through Python."""
-    if not chosen.any():
-        return texts
-    return pc.replace_with_mask(
-        texts, chosen, pa.array(write(texts.filter(chosen).to_pylist()), TEXT)
-    )
+    written = pa.array(write(texts.filter(chosen).to_pylist()), TEXT)
+    return pc.replace_with_mask(texts, chosen, written)
 
 
 def words(tokens: Tokens) -> Tokens:

@@ -1,6 +1,6 @@
 """Which items have a true answer, which have none, and which cannot be judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from confcal.core.arrays import Bools
 from confcal.core.blanks import Missing, refuse_markers, settled
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
+from confcal.core.estimates import total
+from confcal.core.text import Finding, counted
 
 # How music tools write "no key" and "no tempo"; `o` is ID3's.
 NONE_WORDS = ("none", "x", "n", "o")
@@ -99,3 +101,12 @@ def _check_blanks(truths: pd.Series, undecided: Bools, blank_truth: str | None) 
     if blank_truth is None and undecided.any():
         remedy = "say which with --blank-truth none or --blank-truth unknown"
         columns.reject(truths, undecided, f"could mean 'has none' or 'not known'; {remedy}")
+
+
+def unscored(calls: pd.DataFrame, known: Bools, noun: str, why_blank: str) -> Iterator[Finding]:
+    """The notes on texts that no reference matches, and on those whose truth is not `known`."""
+    inside = matched(calls)
+    why_unmatched = "No reference has the same id, so there is nothing to compare with."
+    for rows, why in ((~inside, why_unmatched), (inside & ~known, why_blank)):
+        if n := total(calls, rows):
+            yield Finding("note", "excluded", f"{counted(n, noun)} went unscored.", why)

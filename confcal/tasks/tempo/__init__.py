@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ from confcal.core.ids import Id
 from confcal.core.labels import COUNT, PREDICTION, SPURIOUS_RATE, TRUTH, Column, Metric, Words
 from confcal.core.text import Finding, percent
 from confcal.tasks.section import Section
-from confcal.tasks.shared.cloud import cloud, items
-from confcal.tasks.shared.relations import (
+from confcal.tasks.shared.tables import (
     RELATION_COLUMNS,
+    cloud,
+    items,
     relation_codes,
     relation_shares,
     shown_shares,
@@ -37,6 +39,7 @@ _OTHER, _MISSED = len(FACTORS), len(FACTORS) + 1
 _RELATION = pd.CategoricalDtype([*RELATIONS])
 # Without this, 64.48 against 62 would fail through rounding.
 _SLACK = 1e-9
+_octaves = partial(Metric, rests_on="values")
 METRICS = {
     "accuracy": Metric(
         "Accuracy (Acc1)",
@@ -52,33 +55,15 @@ METRICS = {
         "The same, forgiving double, half, triple and a third of the tempo.",
         average="share",
     ),
-    "oe1": Metric(
-        "Octave error (OE1)",
-        "number",
-        None,
-        "Mean doublings off the tempo; above 0 is too fast.",
-        rests_on="values",
+    "oe1": _octaves(
+        "Octave error (OE1)", "number", None, "Mean doublings off the tempo; above 0 is too fast."
     ),
-    "oe2": Metric(
-        "Octave error 2 (OE2)",
-        "number",
-        None,
-        "OE1 from the nearest forgiven tempo.",
-        rests_on="values",
+    "oe2": _octaves("Octave error 2 (OE2)", "number", None, "OE1 from the nearest forgiven tempo."),
+    "aoe1": _octaves(
+        "Absolute OE1", "number", "lower", "Mean doublings off the tempo, either way."
     ),
-    "aoe1": Metric(
-        "Absolute OE1",
-        "number",
-        "lower",
-        "Mean doublings off the tempo, either way.",
-        rests_on="values",
-    ),
-    "aoe2": Metric(
-        "Absolute OE2",
-        "number",
-        "lower",
-        "Mean doublings off the nearest forgiven tempo.",
-        rests_on="values",
+    "aoe2": _octaves(
+        "Absolute OE2", "number", "lower", "Mean doublings off the nearest forgiven tempo."
     ),
     "spurious_rate": SPURIOUS_RATE,
 }
@@ -148,7 +133,7 @@ def score(
         relation[np.abs(speed - factor) <= (tolerance + _SLACK) * factor] = code
     relation[~timed] = -1
     octaves = np.log2(sorted(FACTORS.values()))
-    nearest = sum((oe1 > edge).view(np.int8) for edge in (octaves[1:] + octaves[:-1]) / 2)
+    nearest = np.searchsorted((octaves[1:] + octaves[:-1]) / 2, oe1)
     true[timeless] = 0
     own = {
         "truth": true,
@@ -165,22 +150,15 @@ def score(
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Accuracies over the tracks with a tempo, and octave errors over those answered."""
     codes = relation_codes(calls, RELATIONS)
-    errors = {name: calls[name].to_numpy(dtype=float) for name in ("oe1", "oe2")}
-    both = ~np.isnan(errors["oe1"])
-    return {
-        "accuracy": accuracy(calls),
-        "accuracy2": share(calls, codes < _OTHER, codes >= 0),
+    found = {"accuracy": accuracy(calls), "accuracy2": share(calls, codes < _OTHER, codes >= 0)}
+    for name in ("oe1", "oe2"):
+        errors = calls[name].to_numpy(dtype=float)
+        both = ~np.isnan(errors)
         # A "real" interval is cut at `top`, and an octave error can pass 1.
-        **{
-            name: replace(ratio(calls, values, scale="real", counted=both), top=np.inf)
-            for name, values in errors.items()
-        },
-        **{
-            f"a{name}": ratio(calls, np.abs(values), scale="positive", counted=both)
-            for name, values in errors.items()
-        },
-        "spurious_rate": spurious_rate(calls),
-    }
+        found[name] = replace(ratio(calls, errors, scale="real", counted=both), top=np.inf)
+        found[f"a{name}"] = ratio(calls, np.abs(errors), scale="positive", counted=both)
+    found["spurious_rate"] = spurious_rate(calls)
+    return {name: found[name] for name in METRICS}
 
 
 def relations(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:

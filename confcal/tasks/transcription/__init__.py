@@ -19,7 +19,7 @@ from confcal.core.labels import CI, COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.text import Finding, counted, measured, percent
 from confcal.tasks.section import Section
 from confcal.tasks.shared import tokens, truths
-from confcal.tasks.shared.shortening import shortened, unscored
+from confcal.tasks.shared.tables import shortened
 from confcal.tasks.task import Scored, Task
 from confcal.tasks.transcription.edits import SUBSTITUTION
 from confcal.tasks.transcription.measures import METRICS, estimates
@@ -88,32 +88,30 @@ SECTIONS = (
 def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, with the error breakdown, the commonest substitutions and the worst items."""
     compared = compare(frame, aligned=True, **options)
-    calls = compared.calls
-    labelled, cluster = clustered(calls, cluster)
-    metrics = metrics_table(labelled, estimates, cluster=cluster)
+    calls, on_words = compared.calls, compared.run.confidences is not None
     errors = calls[KINDS].sum(axis=1).to_numpy()
     swaps, worst = _substitutions(compared), _worst(compared, errors)
     tables = {
-        "breakdown": _breakdown(calls, metrics),
+        "breakdown": _breakdown(*clustered(calls, cluster)),
         "substitutions": swaps.head(COMMONEST),
         "alignment": aligned_words(compared, worst),
     }
     tables = shortened(tables, ("id", "truth", "prediction"), WIDEST)
-    notes = list(_warnings(calls, compared.on_words, options.get("lower_is_surer", False)))
+    notes = list(_warnings(calls, on_words, options.get("lower_is_surer", False)))
     if len(swaps) > COMMONEST or total(calls, errors) > np.count_nonzero(worst["op"].to_numpy()):
         detail = (
             f"The report lists up to {COMMONEST} substitutions, and aligns up to {WORST_ITEMS} "
             f"transcripts, each cut to its worst {STRETCH} words. The figures count every error."
         )
         notes.append(Finding("note", "cut", "Only the most telling errors are shown.", detail))
-    if not compared.on_words:
+    if not on_words:
         return Scored(calls, WORDS, tables, tuple(notes))
     nouns = Words("transcript", "word", "inserted word", "with no words")
     return Scored(calls, nouns, tables, tuple(notes), word_calls(compared))
 
 
-def _breakdown(calls: pd.DataFrame, metrics: pd.DataFrame) -> pd.DataFrame:
-    rates = metrics.set_index("metric").loc[KINDS]
+def _breakdown(calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
+    rates = metrics_table(calls, estimates, cluster=cluster).set_index("metric").loc[KINDS]
     return pd.DataFrame(
         {
             "error": KINDS,
@@ -173,12 +171,8 @@ def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iter
     if abs(shouted[0] - shouted[1]) > 0.5:
         headline = "One side is written in capitals, and a difference of case counts as an error."
         yield Finding("note", "warning", headline, "Add --ignore-case if it should not.")
-    matched = truths.matched(calls)
-    if n := total(calls, ~matched):
-        yield unscored(n, "transcript")
-    if n := total(calls, matched & (outcome_codes(calls) == UNJUDGED)):
-        headline = f"{counted(n, 'transcript')} went unscored."
-        yield Finding("note", "excluded", headline, "A blank truth was read as not known.")
+    known = outcome_codes(calls) != UNJUDGED
+    yield from truths.unscored(calls, known, "transcript", "A blank truth was read as not known.")
     if calls["nce_loss"].isna().any():
         detail = (
             f"It needs probabilities, and some {'word ' * on_words}confidences lie outside 0 to 1. "

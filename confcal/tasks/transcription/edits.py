@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 from rapidfuzz.distance import Editops, Levenshtein
 from rapidfuzz.process import cpdist
 
@@ -21,7 +22,7 @@ _KINDS = {"replace": SUBSTITUTION, "insert": INSERTION, "delete": DELETION}
 
 
 def spelled(tokens: Tokens) -> list[str]:
-    """Each line with a character for each word, the form that RapidFuzz reads fastest."""
+    """Each line with a character for each word. The README's ratio for WER rests on this form."""
     if len(tokens.vocabulary) >= sys.maxunicode:
         raise InputError(
             f"an item has over the limit of {sys.maxunicode:,} different words; split it up"
@@ -57,8 +58,6 @@ def characters(
         texts = pc.replace_substring(texts, " ", "") if ignore_spaces else texts
         lines = texts.to_numpy(zero_copy_only=False).tolist()
     else:
-        import regex
-
         codes: dict[str, int] = {}
         clusters = regex.compile(r"(?! )\X" if ignore_spaces else r"\X").findall
         lines = [[codes.setdefault(c, len(codes)) for c in clusters(t)] for t in texts.to_pylist()]

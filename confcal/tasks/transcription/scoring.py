@@ -14,12 +14,11 @@ from confcal.core.calls import OUTCOME, PART_OF, SPURIOUS, UNJUDGED, assemble, j
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.ids import Id
-from confcal.tasks.shared.spelling import Spelling
 from confcal.tasks.shared.tokens import TEXT, in_blocks, items
 from confcal.tasks.transcription import transcripts
 from confcal.tasks.transcription.edits import OPS, align, characters, distances, spelled
 from confcal.tasks.transcription.measures import nce_counts
-from confcal.tasks.transcription.transcripts import TextOptions, Transcripts
+from confcal.tasks.transcription.transcripts import Spelling, TextOptions, Transcripts
 
 # A user's text longer than this is stored once, as a category, not copied for every word.
 _LONG = 100
@@ -28,14 +27,12 @@ _LONG = 100
 class Compared(NamedTuple):
     """A scored run, and what is needed to show its words."""
 
-    frame: pd.DataFrame
+    run: Transcripts
     calls: pd.DataFrame
     # `Edits.steps` for every item, where they were asked for.
     steps: Any
-    on_words: bool
-    # The columns of `frame` that hold whole texts or their confidences.
+    # The columns of the run that hold whole texts or their confidences.
     sources: list[Any]
-    counted_by: str | None
 
     def names(self) -> pd.Index:
         """What each item is called: its id, else its row label, else its place."""
@@ -211,7 +208,7 @@ def compare(
     )
     sources = [column.name for column in (*texts.values(), scores) if column is not None]
     every = pa.concat_tables(steps) if aligned else None
-    return Compared(frame, calls, every, run.confidences is not None, sources, run.counted_by)
+    return Compared(run, calls, every, sources)
 
 
 def wer(frame: Table, **options: Unpack[TextOptions]) -> float:
@@ -293,7 +290,7 @@ def aligned_words(compared: Compared, steps: pa.Table) -> pd.DataFrame:
 def word_calls(compared: Compared) -> pd.DataFrame:
     """A call for each step, with its item's columns."""
     steps, item = compared.steps, compared.steps["item"].to_numpy()
-    others = compared.frame.drop(columns=compared.sources)
+    others = compared.run.frame.drop(columns=compared.sources)
     others = others.loc[:, [columns.folded(name) != "id" for name in others.columns]]
     for place, (_, column) in enumerate(others.items()):
         if isinstance(column.dtype, pd.StringDtype) and (column.str.len() > _LONG).any():
@@ -306,4 +303,4 @@ def word_calls(compared: Compared) -> pd.DataFrame:
         "outcome": pd.Categorical.from_codes(codes, dtype=OUTCOME),
     }
     others = others.take(item).reset_index(drop=True)
-    return assemble(others, own, task="transcription", count=compared.counted_by or "")
+    return assemble(others, own, task="transcription", count=compared.run.counted_by or "")

@@ -1,11 +1,14 @@
 """Read a run's transcripts and word confidences, and prepare their words for comparison."""
 
+import unicodedata
+from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 
 from confcal.core import columns
 from confcal.core.arrays import Bools, Floats, Ints, starts
@@ -14,19 +17,85 @@ from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.text import counted
 from confcal.tasks.shared import truths
-from confcal.tasks.shared.spelling import Spelling
 from confcal.tasks.shared.tokens import (
     EMPTY,
     TEXT,
+    UNSPACED,
     Tokens,
     byte_offsets,
     cut,
     lines,
-    mask,
     respell,
+    rewritten,
     words,
 )
 from confcal.tasks.transcription import alternatives
+
+_PUNCTUATION = regex.compile(r"\p{P}+")
+# A dash or an ellipsis parts the words around it, in scripts that have spaces. A hyphen does not.
+_PARTING = regex.compile(
+    rf"(?<!{UNSPACED}|\p{{P}})(?=\p{{P}}*(?:[‒–—―⸺⸻…]|--|\.\.))"
+    rf"\p{{P}}++(?!{UNSPACED})"
+)
+# Python keeps the dot of Turkish İ in lower case, as a mark on top of the i's own.
+_DOTTED_I = "i\u0307"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Which differences between two words are ignored."""
+
+    ignore_case: bool = False
+    strip_punctuation: bool = False
+
+    def __call__(self, word: str) -> str:
+        """The word as it is compared, which may be no word or several.
+
+        >>> Spelling(ignore_case=True, strip_punctuation=True)("İzmir—it's")
+        'izmir its'
+        """
+        if self.ignore_case:
+            word = word.lower().replace(_DOTTED_I, "i")
+        if self.strip_punctuation and not word.isalnum():
+            word = _PUNCTUATION.sub("", _PARTING.sub(" ", word)).strip()
+        return unicodedata.normalize("NFC", word)
+
+    def forms(self, vocabulary: pa.Array) -> pa.Array:
+        """Many words as they are compared. Python rewrites only those that may change."""
+        # Passing over the others holds up the README's ratio for WER.
+        same = np.asarray(pc.string_is_ascii(vocabulary))
+        # Not Arrow's utf8_normalize, which in some versions does not compose.
+        foreign = " ".join(vocabulary.filter(~same).to_numpy(zero_copy_only=False))
+        if unicodedata.is_normalized("NFC", foreign) and _DOTTED_I not in foreign:
+            same = np.ones(len(vocabulary), dtype=bool)
+        if self.ignore_case:
+            same &= np.asarray(pc.equal(vocabulary, pc.utf8_lower(vocabulary)))
+        if self.strip_punctuation:
+            same &= np.asarray(pc.utf8_is_alnum(vocabulary))
+        return rewritten(vocabulary, ~same, lambda some: [*map(self, some)])
+
+    def undotted(self, sides: list[pa.Array]) -> list[pa.Array]:
+        """Lower a word's I to Turkish ı where its pair of texts shows that this is its spelling."""
+        if not self.ignore_case:
+            return sides
+        rows = np.any([np.asarray(pc.match_substring_regex(x, "ı")) for x in sides], axis=0)
+        if not rows.any():
+            return sides
+        written: list[list[str]] = [[], []]
+        for pair in zip(*(side.filter(rows).to_pylist() for side in sides), strict=True):
+            seen = {self(_dotless(word)) for word in " ".join(pair).split() if "ı" in word}
+            for texts, text in zip(written, pair, strict=True):
+                words = [
+                    _dotless(word) if "I" in word and self(_dotless(word)) in seen else word
+                    for word in text.split()
+                ]
+                texts.append(" ".join(words))
+        both = zip(sides, written, strict=True)
+        return [pc.replace_with_mask(side, rows, pa.array(new, side.type)) for side, new in both]
+
+
+def _dotless(word: str) -> str:
+    return unicodedata.normalize("NFC", word).replace("I", "ı")
 
 
 class TextOptions(TypedDict, total=False):
@@ -83,12 +152,12 @@ def word_confidences(column: pd.Series | None, missing: Missing) -> WordConfiden
         except (pa.ArrowException, TypeError):
             problem = "must hold a list of numbers in every row, or one number in every row"
             raise InputError(problem, column=column.name) from None
-        offsets, given = starts(sizes.to_numpy()), mask(lists.is_valid())
+        offsets, given = starts(sizes.to_numpy()), np.asarray(lists.is_valid())
     else:
         texts = pc.utf8_trim_whitespace(lines(column))
         if not pc.any(pc.match_substring_regex(texts, r"^\[|(\d|inf),?\s+[-+.\d]")).as_py():
             return None
-        given = ~mask(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
+        given = ~np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
         texts = pc.if_else(given, texts, EMPTY)
         # Without brackets or a space after it, a comma may be a decimal mark.
         bare = pc.replace_substring(pc.ascii_trim(texts, "[]"), ",", " ")
@@ -107,10 +176,10 @@ class Transcripts(NamedTuple):
 
     # The user's table, with its missing cells blank.
     frame: pd.DataFrame
+    # The truths, then the predictions: as the table has them, and as they are read.
     sides: list[pd.Series]
+    texts: list[pa.Array]
     counted_by: str | None
-    truth: pa.Array
-    prediction: pa.Array
     confidences: WordConfidences | None
     spelling: Spelling
     # False where an item has no reference, or one that is not known.
@@ -121,15 +190,11 @@ class Transcripts(NamedTuple):
     @property
     def sizes(self) -> Ints:
         """The bytes of text before each item."""
-        return byte_offsets(self.truth) + byte_offsets(self.prediction)
-
-    def texts(self, rows: slice) -> pa.Array:
-        """These rows' truths, then their predictions."""
-        return pa.concat_arrays([self.truth[rows], self.prediction[rows]])
+        return np.add(*map(byte_offsets, self.texts))
 
     def prepared(self, rows: slice) -> tuple[Tokens, pa.Array | None, Floats | None]:
-        """Those texts' words; the texts, if already in final form; the words' confidences."""
-        texts = self.texts(rows)
+        """Truths' then predictions' words; the texts, if in final form; the words' confidences."""
+        texts = pa.concat_arrays([side[rows] for side in self.texts])
         pieces = cut(texts)
         written = words(pieces)
         forms = self.spelling.forms(written.vocabulary)
@@ -141,6 +206,7 @@ class Transcripts(NamedTuple):
             parts = pc.count_substring(forms, " ").to_numpy() + (np.diff(byte_offsets(forms)) > 0)
             scores = self.confidences.of(rows, written.lengths[items:])
             scores = scores.repeat(parts[written.codes[written.offsets[items] :]])
+        # Not joining the words again holds up the README's ratio for WER.
         return tokens, texts if tokens is pieces else None, scores
 
 
@@ -173,33 +239,25 @@ def read(
     texts = spelling.undotted([lines(side) for side in sides])
     scores = columns.optional(frame, confidence, "confidence") if confident else None
     confidences = word_confidences(scores, missing)
-    forgiven: Ints = np.zeros(len(frame), dtype=np.int64)
-    if (marked := truths.marked(frame, "alternatives")).any():
-        texts, confidences, forgiven = _decided(sides, texts, confidences, spelling, marked)
-    return Transcripts(
-        frame, sides, count, texts[0], texts[1], confidences, spelling, known, forgiven
-    )
+    forgiven = np.zeros(len(frame), dtype=np.int64)
+    run = Transcripts(frame, sides, texts, count, confidences, spelling, known, forgiven)
+    marked = truths.marked(frame, "alternatives")
+    return _decided(run, marked) if marked.any() else run
 
 
-def _decided(
-    sides: list[pd.Series],
-    texts: list[pa.Array],
-    scores: WordConfidences | None,
-    spelling: Spelling,
-    marked: Bools,
-) -> tuple[list[pa.Array], WordConfidences | None, Ints]:
-    """The texts, confidences and forgiven words once each marked row has its cheapest reading."""
-    forgiven = np.zeros(len(marked), dtype=np.int64)
+def _decided(run: Transcripts, marked: Bools) -> Transcripts:
+    """The run once each marked row has its cheapest reading."""
+    scores, forgiven = run.confidences, run.forgiven.copy()
     readings: list[list[str]] = [[], []]
     keep = np.ones(0 if scores is None else len(scores.values), dtype=bool)
     for row in np.flatnonzero(marked).tolist():
         parsed = []
-        for side, text in zip(sides, texts, strict=True):
+        for side, text in zip(run.sides, run.texts, strict=True):
             try:
                 parsed.append(alternatives.parse(text[row].as_py()))
             except InputError as error:
                 columns.reject(side.iloc[[row]], np.array([True]), error.problem)
-        kept = alternatives.resolve(parsed[0], parsed[1], spelling)
+        kept = alternatives.resolve(parsed[0], parsed[1], run.spelling)
         for reading, (written, _), places in zip(readings, parsed, kept, strict=True):
             said = [written[place] for place in places if place != alternatives.FORGIVEN]
             reading.append(" ".join(said))
@@ -211,6 +269,6 @@ def _decided(
     if scores is not None:
         offsets = starts(keep)[scores.offsets]
         scores = scores._replace(values=scores.values[keep], offsets=offsets)
-    pairs = zip(texts, readings, strict=True)
+    pairs = zip(run.texts, readings, strict=True)
     texts = [pc.replace_with_mask(t, pa.array(marked), pa.array(r, TEXT)) for t, r in pairs]
-    return texts, scores, forgiven
+    return run._replace(texts=texts, confidences=scores, forgiven=forgiven)

@@ -18,9 +18,8 @@ from confcal.core.labels import CI, COUNT, LIMITS, Column, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, percent
 from confcal.tasks.section import Section
-from confcal.tasks.shared.shortening import unscored
 from confcal.tasks.shared.tokens import unspaced
-from confcal.tasks.shared.truths import matched
+from confcal.tasks.shared.truths import unscored
 from confcal.tasks.task import Scored, Task
 from confcal.tasks.translation.measures import METRICS, estimates
 from confcal.tasks.translation.ngram_counts import ORDERS
@@ -114,12 +113,8 @@ def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
             f"Chinese, Japanese, Thai or a similar script is in {counted(n, 'reference')}. "
             "Use --tokenize zh for Chinese and --tokenize char for the others.",
         )
-    inside = matched(calls)
-    if n := total(calls, ~inside):
-        yield unscored(n, "translation")
-    if n := total(calls, inside & ~calls["scored"].to_numpy()):
-        headline = f"{counted(n, 'translation')} went unscored."
-        yield Finding("note", "excluded", headline, "The truth is blank, and so not known.")
+    known = calls["scored"].to_numpy()
+    yield from unscored(calls, known, "translation", "The truth is blank, and so not known.")
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -130,9 +125,8 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         detail = "BLEU counts runs of up to four words, and no scored translation is that long."
         detail = detail if bleu.n else f"No {item} has a reference to compare with."
         return Finding("answers", "undefined", "There is no BLEU score to give.", detail)
-    interval = f", and its 95% interval is {bleu.ci_low:.1f}–{bleu.ci_high:.1f}" * (
-        bleu.ci_low >= 0
-    )
+    interval = f", and its 95% interval is {bleu.ci_low:.1f}–{bleu.ci_high:.1f}"
+    interval = interval if bleu.ci_low >= 0 else ""
     detail = (
         "BLEU measures wording shared with reference translations, so even a good translation "
         f"falls well short of 100. This score covers {counted(bleu.n, item)}{interval}. "
@@ -152,9 +146,8 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
 
 def rule(options: Mapping[str, Any], scored: Scored) -> str | None:
     """When an answer counts as right."""
-    return (
-        f"its sentence BLEU is at least {options['min_bleu']:g}" if "min_bleu" in options else None
-    )
+    least = options.get("min_bleu")
+    return None if least is None else f"its sentence BLEU is at least {least:g}"
 
 
 TASK = Task(

@@ -1,4 +1,7 @@
-"""sacreBLEU's tokens as integers, and the n-grams that predictions share with references."""
+"""sacreBLEU's tokens as integers, and the n-grams that predictions share with references.
+
+The short cuts here hold up the README's ratio for BLEU.
+"""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -9,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from confcal.core.arrays import Bools, Ints, run_starts
-from confcal.tasks.shared.tokens import TEXT, Tokens, cut, mask, respell, rewritten
+from confcal.tasks.shared.tokens import TEXT, Tokens, cut, respell, rewritten
 
 ORDERS = (1, 2, 3, 4)
 TOKENISERS = {
@@ -43,13 +46,15 @@ def tokenised(texts: pa.Array, name: str, ignore_case: bool) -> Tokens:
     words = tokens.vocabulary
     if ignore_case:
         words = pa.array([word.lower() for word in words.to_pylist()], TEXT)
-    plain = mask(pc.ascii_is_alnum(words)) & (name != "char")
+    plain = np.asarray(pc.ascii_is_alnum(words)) & (name != "char")
     spellings = words
     if name in ("13a", "intl"):
         # Away from digits, both always isolate these marks, which Arrow does much faster.
-        plain |= mask(pc.utf8_is_alpha(words))
+        plain |= np.asarray(pc.utf8_is_alpha(words))
         marked = ~plain
-        marked[marked] = mask(pc.match_substring_regex(words.filter(marked), rf"^[\pL{_MARKS}]+$"))
+        marked[marked] = np.asarray(
+            pc.match_substring_regex(words.filter(marked), rf"^[\pL{_MARKS}]+$")
+        )
         isolated = pc.replace_substring_regex(words.filter(marked), f"[{_MARKS}]", r" \0 ")
         spellings, plain = pc.replace_with_mask(words, marked, isolated), plain | marked
     spellings = rewritten(spellings, ~plain, together)
