@@ -7,6 +7,7 @@ import numpy as np
 from confcal.analysis.result import Analysis
 from confcal.comparison.left_out import Gap
 from confcal.core.arrays import divide
+from confcal.core.calls import MISSED
 
 
 def _ranked(metric: str, result: Analysis) -> tuple[float, float]:
@@ -19,7 +20,9 @@ def population(metric: str, result: Analysis) -> float:
     """How many items or answers a figure rests on."""
     sizes = result["metrics"].set_index("metric")["n"]
     if metric in sizes:
-        return sizes[metric]
+        # A metric's `n` may count the unanswered items too, as micro precision's does.
+        missed = result["outcomes"]["n"][MISSED] * (result.glossary[metric].rests_on == "answers")
+        return min(sizes[metric], sizes.max() - missed)
     if metric.startswith("gate_") and len(result["gate"]):
         gate = result["gate"].iloc[0]
         return {
@@ -40,7 +43,8 @@ def at_worst(
     there is of a class.
     """
     about, n = result.glossary[metric], population(metric, result)
-    whole = n if metric in set(result["metrics"]["metric"]) else sum(_ranked("all", result))
+    of_task = metric in set(result["metrics"]["metric"])
+    whole = n if of_task else sum(_ranked("auroc_with_spurious", result))
     right, erring = (sum(getattr(gap, kind) for gap in gaps) for kind in ("right", "erring"))
     unknown = sum(np.maximum(gap.n, gap.length * whole) for gap in gaps) - right - erring
     if not right + erring + unknown:
