@@ -209,8 +209,9 @@ def floats(column: pd.Series) -> Floats:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind != "f":
         return _parse(column)
+    # A nullable column would hand out its own memory, and not mark it read-only.
     masked = not isinstance(column.dtype, np.dtype)
-    values = column.to_numpy(na_value=np.nan) if masked else column.to_numpy()
+    values = column.to_numpy(na_value=np.nan, copy=True) if masked else column.to_numpy()
     return values if values.dtype == np.float64 else _widen(values)
 
 

@@ -196,3 +196,11 @@ def test_points_mark_thousands_in_a_column_that_shows_one_before_a_decimal_comma
     for doubtful in (["1.234", "0,25"], ["1.200,5", "0.25"], ["1.200,5", "1,200.5"]):
         with pytest.raises(InputError, match="decimals or thousands"):
             columns.numbers(pd.Series(doubtful))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Float64", "float64[pyarrow]"])
+def test_calls_do_not_follow_a_later_edit_of_the_confidences(dtype):
+    run = pd.DataFrame({"confidence": pd.array([0.1], dtype=dtype), "correct": [True]})
+    calls = cc.calls(run)
+    run.iloc[0, 0] = 0.9
+    assert calls.confidence.tolist() == [0.1]
