@@ -73,6 +73,10 @@ class Analysis(dict[str, pd.DataFrame]):
         self.sides = sides
         self.task = task or tasks.stored(settings.task, about)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A task holds functions that cannot be pickled, and is found again from the settings.
+        return Analysis, (dict(self), self.settings, self.about, self.sides)
+
     def __repr__(self) -> str:
         lines = [f"Analysis of {self.settings.title!r}"]
         lines += [f"- {each.headline} {each.detail}".strip() for each in self.findings]

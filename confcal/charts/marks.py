@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.charts.theme import GREY, Chart, percent_axis
+from confcal.core.errors import InputError
 from confcal.core.grouping import slice_names
 
 MOST_POINTS, MOST_PANELS = 1000, 24
@@ -20,6 +21,9 @@ _EXACT = ("threshold", "confidence", "low", "high", "start", "end", "mae", "valu
 
 def slim(table: pd.DataFrame, first: str, columns: Sequence[str]) -> pd.DataFrame:
     """The columns to draw. Any `by` columns, which stand before `first`, become one `slice`."""
+    if first not in table:
+        problem = f"this chart needs a column {first!r}; give it the table of its own name"
+        raise InputError(f"{problem}, as in cc.charts.bands(cc.bands(calls))")
     data = table[[name for name in columns if name in table]]
     data = data.round({name: 5 for name in data if name not in _EXACT})
     if front := list(table.columns).index(first):

@@ -47,6 +47,9 @@ def analyse_change(
     judged on, which stands in for its files where those have changed.
     """
     sides = [given(each, options) for each in (old, new)]
+    # The items are the same on both sides, so what one keeps private the other must too.
+    if not sides[0].settings.mistakes:
+        sides[1] = given(new, {**options, "mistakes": 0})
     settings = [each.settings for each in sides]
     runs, results, why_not = opened(sides, stored)
     tasks = [each.about["task"] for each in results]

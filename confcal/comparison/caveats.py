@@ -13,6 +13,7 @@ _JUDGING = (
     *("blank_truth", "missing", "na_is_label", "tolerance", "positive", "score", "class_scores"),
     *("ignore_case", "strip_punctuation", "graphemes", "ignore_spaces", "collar", "skip_overlap"),
     *("min_bleu", "tokenize", "smoothing", "series", "season", "lower_is_surer", "no_truth_share"),
+    "option",
 )
 _LEFT_OUT_OF = {
     "truths": "The new run's figures leave those out.",
@@ -31,8 +32,8 @@ def unlike(
     """Other settings, changed truths and added items, each with the share of pairs that it mars."""
     old, new = runs
     found, item = [], results[1].words.item
-    settings = [each.settings for each in results]
-    if changed := [flag(x) for x in _JUDGING if len({getattr(each, x) for each in settings}) > 1]:
+    first, second = (each.settings for each in results)
+    if changed := [flag(x) for x in _JUDGING if getattr(first, x) != getattr(second, x)]:
         detail = f"They differ in {', '.join(changed)}. Score the old run again with today's."
         found.append(_caveat(1.0, "The runs were judged with different settings.", detail))
     if results[0].about.get("other_reference"):

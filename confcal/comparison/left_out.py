@@ -64,11 +64,11 @@ def within(result: Analysis, metric: str) -> list[Gap]:
     gaps.append(Gap("truths", unmatched, total, reason, _unknown_length(result)))
     sizes = result["metrics"].set_index("metric")["n"]
     blank = int(sizes.max() - sizes[metric]) if rests_on == "values" and metric in sizes else 0
-    # A forecaster that withholds its hard answers would have the smallest errors.
-    if rests_on != "truths" and result.task.error_size:
+    # A detector that withholds its hard answers would have the smallest errors.
+    if rests_on == "answers" or (rests_on == "confidences" and result.task.error_size):
         blank = int(outcomes[MISSED])
-    reason = f"The run gives no value for {blank:,} of its {sizes.max():,} {items}."
-    gaps.append(Gap("answers", blank, int(sizes.max()), reason))
+    reason = f"The run gives no value for {blank:,} of its {_scored(result):,} {items}."
+    gaps.append(Gap("answers", blank, _scored(result), reason))
     if rests_on == "confidences":
         rated = result["discrimination_with_spurious"].iloc[0]
         answers = int(outcomes[: SPURIOUS + 1].sum())

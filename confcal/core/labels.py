@@ -12,9 +12,10 @@ class Metric(NamedTuple):
     unit: Unit
     better: Literal["higher", "lower"] | None
     meaning: str
-    # Which items it covers: all that have a truth, only the answered ones, only those with a
-    # number to measure, or only answers with a confidence.
-    rests_on: Literal["truths", "answers", "values", "confidences"] = "truths"
+    # Which items it covers: all that have a truth, the answered ones, those with a number to
+    # measure, or answers with a confidence. A precision covers claims: there, unlike for an error
+    # over the answers, to give none on an item is a fair choice.
+    rests_on: Literal["truths", "answers", "values", "claims", "confidences"] = "truths"
     # Whether it is a share of items, or a mean to which each adds from 0 to `most`. Only then is
     # it known how far lost items could move it.
     average: Literal["share", "mean"] | None = None

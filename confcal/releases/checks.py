@@ -27,6 +27,7 @@ _HARMED_BY = {
     "truths": ("truths",),
     "values": ("truths",),
     "answers": ("truths", "answers"),
+    "claims": ("truths", "answers"),
     "confidences": ("truths", "answers", "confidences"),
 }
 
@@ -77,6 +78,8 @@ def check(result: Analysis, standard: Mapping[str, Any]) -> pd.DataFrame:
     `standard` is written as in confcal.toml: `checks`, and perhaps `max_missing`. With
     `new_baseline`, nothing rests on the old side.
     """
+    if not isinstance(result, Analysis):
+        raise InputError("checks are made on what cc.analyse or cc.analyse_change gives")
     held_to = Standard.of(standard)
     baseline, run = result.sides or (None, result)
     validate(held_to, run.settings)

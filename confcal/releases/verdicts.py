@@ -110,7 +110,7 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
     rows = json_rows(checks.check(result, standard.plain()) if change is None else change["checks"])
     gate = ["gate"] if result.settings.threshold is not None else []
     topics = {
-        "report": ["sample", "answers"],
+        "report": ["sample", "answers", *(gate if change is None else [])],
         "comparison": ["caveat", *gate, "answers", "pairing"],
     }
     reasons = " ".join(row["reason"] for row in rows)

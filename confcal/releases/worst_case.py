@@ -21,7 +21,7 @@ def population(metric: str, result: Analysis) -> float:
     sizes = result["metrics"].set_index("metric")["n"]
     if metric in sizes:
         # A metric's `n` may count the unanswered items too, as micro precision's does.
-        missed = result["outcomes"]["n"][MISSED] * (result.glossary[metric].rests_on == "answers")
+        missed = result["outcomes"]["n"][MISSED] * (result.glossary[metric].rests_on == "claims")
         return min(sizes[metric], sizes.max() - missed)
     if metric.startswith("gate_") and len(result["gate"]):
         gate = result["gate"].iloc[0]

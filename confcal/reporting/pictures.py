@@ -29,6 +29,10 @@ def keep_what_is_drawn(notebook: Any, folder: Path, *, static: bool) -> None:
 
     Ours stay as they are, and gain a picture for a static page.
     """
+    for cell in notebook.cells:
+        # What is kept off the page must not be shared in the notebook beside it.
+        if "outputs" in cell and "notebook-only" in cell.metadata.get("tags", ()):
+            cell.outputs = []
     outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
     for output in (x for x in outputs if "data" in x):
         forms = output.data

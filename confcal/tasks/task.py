@@ -26,12 +26,13 @@ from confcal.core.estimates import (
 from confcal.core.grouping import By
 from confcal.core.ids import Id
 from confcal.core.labels import Metric, Words
-from confcal.core.memory import remember
+from confcal.core.memory import recall, remember
 from confcal.core.text import Finding, counted, measured, percent, plural, span
 from confcal.tasks.section import Section
 from confcal.tasks.shared.truths import standing
 
 _OUTLINED = ("name", "title", "item_figure", "item_length", "error_size")
+_ROW = "confcal_row"
 _OF_OUTCOMES = {"accuracy": accuracy, "spurious_rate": spurious_rate}
 
 
@@ -131,6 +132,7 @@ class Task:
 
     def estimates(self, calls: pd.DataFrame) -> Mapping[str, Estimate]:
         """Each metric over these calls, with how far every item moves it."""
+        recall(calls, "option")  # This stops where calls of different options were joined.
         if self.estimator:
             return self.estimator(calls)
         return {name: _mean(calls, name, metric) for name, metric in self.metrics.items()}
@@ -214,9 +216,14 @@ def _calls_from_verdicts(
     cells = [confidence or "confidence"]
     frame = settled(table, missing, na_is_label, labels=[*named.values()], others=cells)
     sides = {role: columns.find(frame, name) for role, name in named.items()}
-    scored = task.score(frame.copy(deep=False), **own | {k: x.name for k, x in sides.items()})
-    if "correct" not in getattr(scored, "columns", ()) or not scored.index.equals(frame.index):
-        raise InputError(f"the {task.name} task must give back every row, with a column 'correct'")
+    numbered = frame.assign(**{_ROW: np.arange(len(frame))})
+    scored = task.score(numbered, **own | {role: column.name for role, column in sides.items()})
+    # Sorting and merging reorder the rows and renumber the index, but carry the columns along.
+    whole = {"correct", _ROW} <= set(getattr(scored, "columns", ()))
+    if not whole or not np.array_equal(np.sort(scored[_ROW]), numbered[_ROW]):
+        problem = "must give back every row and column of its table, with a column 'correct'"
+        raise InputError(f"the {task.name} task {problem}")
+    scored = scored.sort_values(_ROW).drop(columns=_ROW).set_axis(frame.index)
     truths = sides.get("truth", scored["correct"])
     never = np.zeros(len(frame), dtype=bool)
     blank = columns.label_codes(truths)[0] < 0 if "truth" in sides else never
@@ -225,11 +232,14 @@ def _calls_from_verdicts(
     )
     # Whatever was worked out for a row with no true answer means nothing.
     figures = [name for name in ("correct", *task.metrics) if name in scored]
+    scored = scored.astype({name: float for name in figures if scored[name].dtype == bool})
     scored = scored.assign(**{name: scored[name].where(stated) for name in figures}, **sides)
     if not stated.all() or "has_truth" in scored:
         scored["has_truth"] = np.where(stated | none, stated, np.nan)
     judged = calls(scored, confidence=confidence, id=id, count=count, na_is_label=True)
-    return remember(judged, task=task.name)
+    defaults = {name: each.default for name, each in _keywords(task.score, 1).items()}
+    rules = {name: value for name, value in (defaults | own).items() if name not in roles}
+    return remember(judged, task=task.name, option=sorted(rules.items()) or None)
 
 
 def _mean(table: pd.DataFrame, name: str, metric: Metric) -> Estimate:

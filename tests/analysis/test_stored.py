@@ -1,5 +1,6 @@
 """What users keep must go on opening. The fixture is never rewritten, only joined by newer ones."""
 
+import pickle
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,8 @@ def test_a_newer_or_damaged_summary_gets_a_clear_message(tmp_path, text, message
     (tmp_path / "run.json").write_text(text)
     with pytest.raises(cc.InputError, match=message):
         cc.Analysis.load(tmp_path / "run.json")
+
+
+def test_an_analysis_can_be_pickled():
+    result = cc.analyse(cc.examples.settings("classification"))
+    assert pickle.loads(pickle.dumps(result)).to_json() == result.to_json()

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import confcal as cc
 from confcal.core import columns
 from confcal.core.errors import InputError
 

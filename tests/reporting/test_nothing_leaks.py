@@ -58,6 +58,13 @@ def test_no_summary_holds_an_item(task, tmp_path):
     assert leaks(cc.analyse_change(given, given, mistakes=0).to_json()) == []
 
 
+def test_a_comparison_is_as_private_as_its_stricter_side():
+    old = pd.DataFrame({"id": IDS, "correct": True})
+    private, new = cc.load(old, mistakes=0), old.assign(correct=False)
+    assert leaks(cc.analyse_change(old, new).to_json())
+    assert leaks(cc.analyse_change(private, new).to_json()) == []
+
+
 @pytest.mark.parametrize("task", ["regression", "transcription", "diarization"])
 def test_no_page_or_notebook_holds_an_item(task, tmp_path):
     cc.report(settings(task, tmp_path), mistakes=0, out=tmp_path / "out", static=True)
@@ -76,6 +83,7 @@ def test_a_users_chart_keeps_only_what_it_draws(confcal):
         "from IPython.display import HTML\nHTML(mine.to_html(fullhtml=False))",
     ]
     notebook.cells += map(new_code_cell, sources)
+    notebook.cells.append(new_code_cell("run.calls", metadata={"tags": ["notebook-only"]}))
     nbformat.write(notebook, "run.ipynb")
     assert confcal("report", "run.csv", "--notebook", "run.ipynb", "--mistakes", "0")[0] == 0
     assert [leaks(file.read_text()) for file in Path("reports").iterdir()] == [[]] * 3

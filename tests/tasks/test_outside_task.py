@@ -174,3 +174,41 @@ def test_the_typed_keywords_are_the_run_settings():
     assert ["run", *typed] == list(fields)
     numeric = (bool, int, int | None, float | None)
     assert all(typed[name] == kind for name, kind in fields.items() if kind in numeric)
+
+
+def near(table, *, truth="truth", prediction="prediction", within=2):
+    error = np.abs(cc.numbers(table[truth]) - cc.numbers(table[prediction]))
+    table = table.assign(error=error, close=error <= within, correct=error <= within)
+    return table.sort_values("error").reset_index(drop=True)
+
+
+NEAR = cc.Task(
+    "near",
+    near,
+    {
+        "close": cc.Metric("Close", "percent", "higher", "", average="share"),
+        "error": cc.Metric("Error", "number", "lower", "", rests_on="answers"),
+    },
+)
+GUESSES = pd.DataFrame({"id": range(400), "truth": 0.0, "prediction": [9, 1, 3, 0] * 100})
+
+
+def test_a_score_may_reorder_its_rows_and_leave_truths_blank():
+    run = GUESSES.assign(truth=GUESSES.truth.mask(GUESSES.id == 0))
+    calls = NEAR.calls(run, blank_truth="unknown")
+    assert calls.outcome[:5].tolist() == ["unjudged", "correct", "wrong", "correct", "wrong"]
+    assert values(NEAR.measure(calls))["close"] == pytest.approx(200 / 399)
+
+
+def test_a_changed_option_is_no_improvement():
+    old, new = (cc.load(GUESSES, task=NEAR, option={"within": x}) for x in (2, 5))
+    [row] = cc.check(cc.analyse_change(old, new), {"checks": {"close": {"max_drop": 0.1}}}).values
+    assert "inconclusive" in row
+    with pytest.raises(cc.InputError, match="scored with different"):
+        NEAR.measure(pd.concat([old.calls, new.calls]))
+
+
+def test_a_mean_over_the_answers_cannot_pass_without_the_hard_ones():
+    easy = GUESSES.assign(prediction=GUESSES.prediction.mask(GUESSES.prediction == 9))
+    checks = cc.check(cc.analyse(easy, task=NEAR), {"checks": {"error": {"max": 2}}})
+    assert checks.status[0] == "inconclusive" and "100 of its 400" in checks.reason[0]

@@ -14,18 +14,18 @@ from confcal.tasks.classification.classes import condense, means, one_class, tot
 
 _RATES = {
     "precision": Metric(
-        "precision", "percent", "higher", "Answers of a class that are right", rests_on="answers"
+        "precision", "percent", "higher", "Answers of a class that are right", rests_on="claims"
     ),
     "recall": Metric("recall", "percent", "higher", "How much of a class is found"),
     "f1": Metric(
-        "F1", "percent", "higher", "Precision and recall in one figure", rests_on="answers"
+        "F1", "percent", "higher", "Precision and recall in one figure", rests_on="claims"
     ),
     "fpr": Metric(
         "false positive rate",
         "percent",
         "lower",
         "How often others get a class's label",
-        rests_on="answers",
+        rests_on="claims",
     ),
 }
 _VIEWS = {

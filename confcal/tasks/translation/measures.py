@@ -31,7 +31,7 @@ METRICS = {
             f"Predicted {runs} in a reference, per 100.",
             average="mean",
             top=100,
-            rests_on="answers",
+            rests_on="claims",
         )
         for n, runs in zip(ORDERS, _RUNS, strict=True)
     },
