@@ -115,7 +115,7 @@ def independent(n=3000):
 
 
 def other_model(run, rng):
-    return run.truth.where(rng.random(len(run)) < 0.75, rng.permutation(run.truth))
+    return run.truth.where(rng.random(len(run)) < 0.75, rng.permutation(run.truth.tolist()))
 
 
 LOOKALIKES = {
