@@ -104,6 +104,7 @@ class Inputs:
     def _wanted(self, also: Sequence[str]) -> list[str]:
         settings = self.settings
         names = [*self.roles, *id_names(settings.id), settings.cluster, *settings.by, *also]
+        names += [*settings.signal, settings.each, settings.document]
         return list(dict.fromkeys(filter(None, names)))
 
     def _read(self, path: str, **how: Any) -> formats.Rows:

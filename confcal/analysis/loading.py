@@ -18,8 +18,8 @@ from confcal.core.errors import InputError
 AnyRun: TypeAlias = str | os.PathLike[str] | columns.Table | RunSettings | Mapping[str, Any] | Run
 # The settings that only an analysis reads, so that they can change once a run is loaded.
 _AFTERWARDS = (
-    *("min_precision", "threshold", "cost_bad", "cost_lost", "no_truth_share"),
-    *("name", "note", "bands", "steps", "seed"),
+    *("min_precision", "min_recall", "max_fpr", "threshold", "cost_bad", "cost_lost"),
+    *("no_truth_share", "prevalence", "name", "note", "bands", "steps", "seed"),
 )
 
 

@@ -25,15 +25,17 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | Sequence[str] | None
 Input: TypeAlias = "str | os.PathLike[str] | Table"
-PATHS = ("run", "reference", "uem", "history")
+PATHS = ("run", "reference", "uem", "history", "gate")
 # These apply to any run. Every other option applies only where the task's `score` takes it.
 _ANY_TASK = (
     *("run", "task", "option", "by", "cluster", "independent", "lower_is_surer"),
     *("reference", "format", "reference_format", "sheet", "encoding"),
-    *("min_precision", "threshold", "cost_bad", "cost_lost", "no_truth_share"),
+    *("min_precision", "min_recall", "max_fpr", "threshold", "gate", "cost_bad", "cost_lost"),
+    *("no_truth_share", "prevalence", "logprob", "signal", "each", "system"),
     *("name", "note", "noun", "bands", "steps", "mistakes", "seed"),
 )
 _LIMITS = {"bands": (1, 100), "steps": (1, 500), "mistakes": (0, 200), "seed": (0, 2**63)}
+_SHARES = {"min_precision": 0.9, "min_recall": 0.9, "max_fpr": 0.01, "prevalence": 0.01}
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class RunSettings:
     """The detector's output: a file, a folder, a glob, or - for standard input."""
     _: KW_ONLY
     task: str | None = None
-    """key, tempo, classification, transcription, diarization, translation or regression; or your
-    own, as module:NAME."""
+    """binary, classification, extraction, key, tempo, transcription, diarization, translation or
+    regression; or your own, as module:NAME."""
     truth: str | None = None
     """The column of true answers."""
     prediction: str | None = None
@@ -68,6 +70,12 @@ class RunSettings:
     """Cluster by nothing, whatever the data suggests."""
     lower_is_surer: bool = False
     """The confidence is a distance or an entropy."""
+    logprob: bool = False
+    """The confidence is a log-probability, or a list of them to average."""
+    signal: tuple[str, ...] = ()
+    """Another column that is known when the detector answers. Repeatable."""
+    system: tuple[str, ...] = ()
+    """Compare: a column with one system's answers, or a pattern such as 'model_*'. Repeatable."""
 
     reference: tuple[str, ...] = ()
     """A file or folder with the truth, joined by id or line. Repeatable for BLEU."""
@@ -82,14 +90,24 @@ class RunSettings:
 
     min_precision: float | None = None
     """Choose the loosest gate that meets this precision with 95% confidence."""
+    min_recall: float | None = None
+    """Choose the strictest gate that meets this recall with 95% confidence."""
+    max_fpr: float | None = None
+    """Binary: choose the loosest cut-off within this false positive rate, with 95% confidence."""
+    each: str | None = None
+    """Meet the target within every level of this column, each with its own threshold."""
     threshold: float | None = None
     """Price the gate that is in use."""
+    gate: str | None = None
+    """Price the gate that `confcal gate` saved in this file."""
     cost_bad: float | None = None
     """The cost of showing a wrong or spurious answer. With --cost-lost, finds the cheapest gate."""
     cost_lost: float | None = None
     """The cost of withholding a right answer."""
     no_truth_share: float | None = None
     """Price gates for a mix in which this share of the items has no true answer."""
+    prevalence: float | None = None
+    """Binary: price cut-offs for a mix in which this share of the items is positive."""
 
     blank_truth: str | None = None
     """Whether a blank truth means that there is none, or that it is unknown: none or unknown."""
@@ -99,16 +117,23 @@ class RunSettings:
     """NA, NULL and their like are real labels."""
     tolerance: float | None = None
     """Tempo: a share of the truth (0.04). Transcription: a WER (0). Regression: an error."""
+    accept: tuple[str, ...] = ()
+    """A relation that counts as right. Key: fifth, relative, parallel. Tempo: double, half,
+    triple, third. Repeatable."""
+    document: str | None = None
+    """Extraction: the column that names each field's document."""
+    normalize: str | None = None
+    """Transcription: english, to spell numbers and the like one way before comparing."""
     positive: str | None = None
-    """Classification: the positive class."""
+    """Binary, classification: the positive class."""
     score: str | None = None
-    """Classification: the column of the positive class's scores."""
+    """Binary, classification: the column of the positive class's scores."""
     class_scores: str | None = None
     """Classification: the prefix of the columns with a score for each class."""
     ignore_case: bool = False
-    """Classification, transcription, translation: fold case before comparing."""
+    """Classification, extraction, transcription, translation: fold case before comparing."""
     strip_punctuation: bool = False
-    """Transcription: drop punctuation before comparing."""
+    """Extraction, transcription: drop punctuation before comparing."""
     graphemes: bool = False
     """Transcription: CER counts grapheme clusters, not code points."""
     ignore_spaces: bool = False
@@ -155,8 +180,11 @@ class RunSettings:
         for name, (least, most) in _LIMITS.items():
             if not least <= getattr(self, name) <= most:
                 raise InputError(f"{flag(name)} takes a whole number from {least} to {most:,}")
-        if self.min_precision is not None and not 0 < self.min_precision < 1:
-            raise InputError("--min-precision takes a share between 0 and 1, such as 0.9")
+        for name, usual in _SHARES.items():
+            if (share := getattr(self, name)) is not None and not 0 < share < 1:
+                raise InputError(f"{flag(name)} takes a share between 0 and 1, such as {usual}")
+        if self.gate and self.threshold is not None:
+            raise InputError("--gate and --threshold each name the gate in use; give one")
         if self.no_truth_share is not None and not 0 <= self.no_truth_share < 1:
             raise InputError("--no-truth-share takes a share from 0 to under 1, such as 0.3")
         if (self.cost_bad is None) != (self.cost_lost is None):
@@ -257,20 +285,31 @@ class RunOptions(TypedDict, total=False):
     cluster: str | None
     independent: bool
     lower_is_surer: bool
+    logprob: bool
+    signal: Names
+    system: Names
     reference: "Input | Sequence[Input] | None"
     format: str | None
     reference_format: str | None
     sheet: str | int | None
     encoding: str | None
     min_precision: float | None
+    min_recall: float | None
+    max_fpr: float | None
+    each: str | None
     threshold: float | None
+    gate: str | os.PathLike[str] | None
     cost_bad: float | None
     cost_lost: float | None
     no_truth_share: float | None
+    prevalence: float | None
     blank_truth: str | None
     missing: str | float | Sequence[str | float] | None
     na_is_label: bool
     tolerance: float | None
+    accept: Names
+    document: str | None
+    normalize: str | Callable[[str], str] | None
     positive: str | int | None
     score: str | None
     class_scores: str | None
