@@ -3,11 +3,35 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from confcal.analysis.result import Analysis
+from confcal.confidence.gate_choice import WORTH_KEEPING, merit
 from confcal.confidence.tally import Tally
 from confcal.core.labels import Words
 from confcal.core.text import Finding, counted, exact, labellable, measured, number, percent, plural
+
+
+def the_gate(result: Analysis) -> pd.Series | None:
+    """The one gate that runs through a page, as `price_gate`'s row with `rounded` and `status`.
+
+    It is the `given` one, else the one `chosen` or `likely` for a target, else the `cheapest`,
+    else the best that is worth being `suggested`. With a `coverage` of 1, it keeps everything.
+    """
+    for name in ("gate", "cheapest_gate"):
+        if len(table := result.table(name)):
+            row = table.iloc[0]
+            if pd.notna(row.threshold):
+                return row
+    menu = result.table("gate_menu")
+    if "cheapest_gate" in result or menu.empty:
+        return None
+    menu = menu[menu["correct_kept"] >= WORTH_KEEPING]
+    if (promised := menu["status"] == "chosen").any():
+        menu = menu[promised]
+    if menu.empty:
+        return None
+    return menu.assign(status="suggested").iloc[int(np.argmax(merit(menu)))]
 
 
 def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> list[Finding]:
@@ -48,7 +72,7 @@ def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> lis
         else:
             headline = f"A gate at {exact(row.rounded)} gives at least {_target(row)} precision."
             found.append(Finding(topic, "chosen", headline, f"{ledger(row)} {_PROMISE}"))
-    elif not found:
+    elif not found and "cheapest_gate" not in result:
         found.append(_menu(result, tally, ungated))
     if "cheapest_gate" in result:
         row = result["cheapest_gate"].iloc[0]
@@ -134,18 +158,15 @@ def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
     if not tally.counts[1:].any():
         detail = f"Every judged {words.answer} is right, so it could only lose some."
         return Finding("gate", "not needed", "A gate has nothing to remove in this run.", detail)
-    if menu.empty:
+    row = the_gate(result)
+    if row is None:
         detail = (
             f"With no gate, {percent(ungated)} of the {plural(words.answer)} are right. "
             "Give --min-precision to see how far off a target is."
         )
         headline = "No gate is shown to raise precision by much."
         return Finding("gate", "none", headline, detail)
-    # Lead with the gate that best separates right from erring answers, a promised one if any is.
-    promised = menu["status"] == "chosen"
-    menu = menu[promised] if promised.any() else menu
-    row = menu.iloc[int((menu["correct_kept"] + menu["errors_removed"]).argmax())]
-    if row.status == "likely":
+    if pd.notna(row.clusters_needed):
         return _likely("gate", row, words, _ledger(row, tally, words, ungated))
     headline = f"A gate at {exact(row.rounded)} would give at least {_target(row)} precision."
     return Finding("gate", "menu", headline, _ledger(row, tally, words, ungated))

@@ -21,6 +21,20 @@ UNSEEN = 0.6
 MENU = (*(step / 20 for step in range(2, 20)), 0.98, 0.99, 0.995, 0.999)
 # A gate that keeps fewer calls than this says little about what more labels would show.
 FEWEST_TO_EXTRAPOLATE = 20
+# No advice rests on a gate that keeps less than this share of the right answers.
+WORTH_KEEPING = 0.1
+
+
+def merit(gates: Any) -> Floats:
+    """How far each priced gate's gain exceeds its loss of right answers, both as shares.
+
+    The gain is in errors of any kind or, if they are a good part of those, in spurious answers
+    where that is more: they are often all that a confidence can tell.
+    """
+    spurious = gates["kept_spurious"] + gates["removed_spurious"]
+    wrong = gates["kept_true"] - gates["kept_exact"] + gates["removed_wrong"]
+    stopped = np.where(3 * spurious >= wrong, gates["suppression"], np.nan)
+    return np.asarray(np.fmax(gates["errors_removed"], stopped) - gates["correct_lost"])
 
 
 def _candidates(tally: Tally, fewest: int, how_many: int) -> Floats:
@@ -208,6 +222,10 @@ def gate_menu(
                 met[found.score] = (target, found.status, found.clusters_needed)
         spread = np.unique(np.linspace(len(met) - 1, 0, min(most, len(met))).round())
         listed = sorted(met, key=met.__getitem__)
+        if len(listed) > most > 0:
+            # The best gate takes the place of its nearest neighbour, so that it is always listed.
+            best = listed.index(sorted(met)[merit(ledger(tally, np.sort(listed), weight)).argmax()])
+            spread[np.abs(spread - best).argmin()] = best
         scores = sorted(listed[int(place)] for place in spread)
         menu = {
             "target": np.array([met[score][0] for score in scores], dtype=float),
