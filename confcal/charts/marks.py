@@ -1,5 +1,6 @@
 """What the confidence charts share: slim data, a panel per slice, and tooltips."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ import pandas as pd
 from confcal.charts.theme import GREY, Chart, percent_axis
 from confcal.core.errors import InputError
 from confcal.core.grouping import slice_names
+from confcal.core.spread import Spread
 
 MOST_POINTS, MOST_PANELS = 1000, 24
 # A legend's columns, so that it wraps on a phone.
@@ -96,6 +98,19 @@ def share(channel: Any, field: str, title: str | None, **scale: Any) -> Any:
     """An axis of percentages, from 0 to 100% unless `scale` says otherwise."""
     domain = alt.Scale(**(scale or {"domain": [0, 1]}))
     return channel(f"{field}:Q", title=title, scale=domain, axis=percent_axis())
+
+
+def along(channel: Any, field: str, title: str | None, scale: Spread) -> Any:
+    """An axis for a field that holds `scale.place` of some values, marked in their own units."""
+    whole = alt.Scale(zero=False, nice=False)
+    if scale.even:
+        return channel(f"{field}:Q", title=title, scale=whole, axis=alt.Axis(format=".9~g"))
+    ticks = scale.ticks()
+    places = scale.place(list(ticks)).tolist()
+    labels = json.dumps(list(ticks.values()), ensure_ascii=False)
+    named = f"{labels}[indexof({places}, datum.value)]"
+    axis = alt.Axis(values=places, labelExpr=named, labelOverlap="greedy", tickCount=len(places))
+    return channel(f"{field}:Q", title=title and f"{title} (stretched)", scale=whole, axis=axis)
 
 
 def tips(**fields: tuple[str, str]) -> list[alt.Tooltip]:

@@ -10,7 +10,7 @@ from confcal.core import columns
 from confcal.core.arrays import Ints
 from confcal.core.columns import DaskFrame, Table
 from confcal.core.errors import InputError
-from confcal.core.text import natural
+from confcal.core.text import isolated, natural, short_names
 
 By = str | Sequence[str] | None
 # A table, or its columns as equally long arrays, which is cheaper when there are many parts.
@@ -86,9 +86,10 @@ def tidy(column: pd.Series) -> pd.Categorical:
 
 
 def slice_names(labels: pd.DataFrame) -> list[str]:
-    """Each row of labels as one short text."""
-    rows = labels.astype("str").fillna("(blank)").itertuples(index=False)
-    return [" · ".join(x if len(x) <= 60 else x[:59] + "…" for x in row) for row in rows]
+    """Each row of labels as one short text, fit for a sentence. Different rows stay different."""
+    texts = labels.astype("str").fillna("(blank)").to_numpy(dtype=object)
+    short = {name: isolated(cut) for name, cut in short_names(texts.ravel(), 60).items()}
+    return [" · ".join(short[name] for name in row) for row in texts]
 
 
 def is_dask(table: object) -> TypeGuard[DaskFrame]:

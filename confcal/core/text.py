@@ -1,12 +1,17 @@
-"""Numbers and findings as a reader wants them."""
+"""Numbers, names and findings as a reader wants them."""
 
 import math
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise, takewhile
 from typing import Literal, NamedTuple
 
 Unit = Literal["percent", "number"]
 UNDEFINED = "n/a"
+TOO_FEW = "too few to say"
+_DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 class Finding(NamedTuple):
@@ -77,6 +82,21 @@ def shift(change: float, unit: Unit, *, suffix: bool = True) -> str:
     return sign + percent(abs(change), 1)[:-1] + (" points" if suffix else "")
 
 
+def from_to(old: float, new: float, unit: Unit) -> tuple[str, str]:
+    """A metric before and after, with enough digits to show a change that there was.
+
+    >>> from_to(0.8, 0.80004, "percent"), from_to(0.8, 0.8, "percent")
+    (('80.000%', '80.004%'), ('80.0%', '80.0%'))
+    """
+    for more in range(8):
+        first, second = (
+            percent(x, 1 + more) if unit == "percent" else number(x, 4 + more) for x in (old, new)
+        )
+        if first != second:
+            return first, second
+    return amount(old, unit), amount(new, unit)
+
+
 def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> str:
     """An interval, with enough digits to tell its ends apart.
 
@@ -137,6 +157,95 @@ def outscores(lower_is_surer: bool) -> str:
 def printable(text: str) -> str:
     """Users' text with no control codes to reach a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def isolated(text: str) -> str:
+    """Users' text for a place inside ours, where right-to-left text would reorder its neighbours.
+
+    Other text is returned as it is.
+    """
+    if text.isascii():
+        return text
+    # A stray control would end the isolation early, or outlast it.
+    text = _DIRECTION_CONTROLS.sub("", text)
+    backward = any(unicodedata.bidirectional(x) in ("R", "AL", "AN") for x in text)
+    return f"\u2068{text}\u2069" if backward else text
+
+
+def characters(text: str) -> list[str]:
+    """The characters that a reader sees: a letter with its marks is one, and so is a flag."""
+    if text.isascii():
+        return list(text)
+    import regex
+
+    return regex.findall(r"\X", text)
+
+
+def drawn_width(text: str) -> int:
+    """How many Latin letters' room a text takes.
+
+    >>> drawn_width("abc"), drawn_width("日本語"), drawn_width("e\u0301")
+    (3, 6, 1)
+    """
+    return len(text) if text.isascii() else sum(map(_room, characters(text)))
+
+
+def _room(character: str) -> int:
+    if unicodedata.category(character[0]) == "Cf":
+        return len(character) // 4
+    # A heap of marks on one letter counts for more, so that a short text is also a small one.
+    return max(2 if unicodedata.east_asian_width(character[0]) in "WF" else 1, len(character) // 4)
+
+
+def clipped(text: str, width: int, *, end: bool = False) -> str:
+    """As much of a text's start, or of its `end`, as fits a width, in whole characters."""
+    most = 8 * width + 8
+    parts = characters(text[-most:])[::-1] if end else characters(text[:most])
+    kept = parts[: len(list(takewhile(width.__ge__, accumulate(map(_room, parts)))))]
+    return "".join(kept[::-1] if end else kept)
+
+
+def short_names(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name within a drawn width, and no two alike. Give it all that will be seen together.
+
+    A long name loses its middle, unless that is what tells it from another. The last resort is
+    a number.
+
+    >>> list(short_names(["takes/one/a.wav", "takes/two/a.wav", "b.wav"], 12).values())
+    ['b.wav', 'tak…one/…wav', 'tak…two/…wav']
+    """
+    short = {name: _cut(name, width, 0) for name in sorted(set(names))}
+    alike: dict[str, list[str]] = {}
+    for name, cut in short.items():
+        alike.setdefault(cut, []).append(name)
+    for group in (x for x in alike.values() if len(x) > 1):
+        # In sorted order, the name most like another is next to it.
+        shared = [0, *(_shared_start(a, b) for a, b in pairwise(group)), 0]
+        short |= {x: _cut(x, width, max(shared[i : i + 2])) for i, x in enumerate(group)}
+    uses, serial = Counter(short.values()), 0
+    for name in [x for x, cut in short.items() if uses[cut] > 1 and cut != x]:
+        while short[name] in uses:
+            serial += 1
+            short[name] = f"{_cut(name, width - len(f' ({serial})'), 0)} ({serial})"
+        uses[short[name]] = 1
+    return short
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(list(takewhile(bool, map(str.__eq__, one, other))))
+
+
+def _cut(name: str, width: int, telling: int) -> str:
+    """A name within a width: its two ends, and the word at the place `telling` if that is not 0."""
+    if drawn_width(name[: 8 * width + 8]) <= width:
+        return name
+    if not telling:
+        return f"{clipped(name, width // 2)}…{clipped(name, (width - 1) // 2, end=True)}"
+    side = width // 4
+    lead = clipped(name[: telling + 1], side + 1, end=True)
+    word = re.sub(r"^.*[\s_/.-](?=.)", "", lead) + name[telling + 1 :]
+    middle = clipped(word, width - 2 * side - 2)
+    return f"{clipped(name, side)}…{middle}…{clipped(name, side, end=True)}"
 
 
 def natural(name: str) -> tuple[list[str], str]:

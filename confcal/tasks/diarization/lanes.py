@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from confcal.core.arrays import Ints
+from confcal.core.text import isolated, short_names
 from confcal.tasks.diarization.layout import TICKS, Spans
 from confcal.tasks.diarization.overlaps import NOTHING, Speech, Sweep, common, join, pairs, union
-from confcal.tasks.shared.tables import abridged
 
 WINDOW, MOST_SPEAKERS, MOST_BARS = 120 * TICKS, 10, 400
 _LANES = {
@@ -103,9 +103,9 @@ def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], boo
         lane: (true_names[lane] if lane < len(true_names) else "nobody", voice.get(lane, "nobody"))
         for lane in busiest[:MOST_SPEAKERS]
     }
-    short = abridged((name for pair in named.values() for name in pair), 24)
+    short = short_names((name for pair in named.values() for name in pair), 24)
     groups: list[tuple[str, Any]] = [
-        (" ↔ ".join(short.get(name, name) for name in pair), lane) for lane, pair in named.items()
+        (" ↔ ".join(isolated(short[name]) for name in pair), lane) for lane, pair in named.items()
     ]
     groups.append(("Other speakers", busiest[MOST_SPEAKERS:]))
     bars = [

@@ -1,6 +1,5 @@
 """What several tasks' tables share. None of them grows with the run, or with its names."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from confcal.core.columns import Table
 from confcal.core.estimates import Estimate, metrics_table, share
 from confcal.core.grouping import By
 from confcal.core.labels import CI, COUNT, Column
+from confcal.core.text import short_names
 
 MOST_POINTS = 600
 RELATION_COLUMNS = {
@@ -85,31 +85,12 @@ def spans_magnitudes(true: Any, given: Any) -> bool:
     return bool(len(both) and 0 < 300 * both.min() < both.max())
 
 
-def abridged(names: Iterable[str], width: int) -> dict[str, str]:
-    """The long names cut in the middle, and numbered where that would make two alike.
-
-    >>> list(abridged(["takes/one/a.wav", "takes/two/a.wav", "b.wav"], 12).values())
-    ['takes/…a.wav', 'takes/…a.wav (3)']
-    """
-    used = set(names)
-    short = {}
-    for number, name in enumerate(sorted(used), 1):
-        # JSON escapes other scripts, which then take several times the room.
-        half = width // 2
-        while len(json.dumps(name[:half] + name[half:][-half:])) > 2 * width:
-            half -= 1
-        if len(name) > 2 * half:
-            cut = f"{name[:half]}…{name[1 - half :]}"
-            short[name] = f"{cut} ({number})" if cut in used else cut
-            used.add(cut)
-    return short
-
-
 def shortened(
     tables: Mapping[str, pd.DataFrame], columns: Iterable[str], width: int
 ) -> dict[str, pd.DataFrame]:
-    """The tables with long texts in these columns abridged, the same way in each."""
+    """The tables with long texts in these columns cut, the same way in each."""
     texts = (table[name] for name in columns for table in tables.values() if name in table)
-    short = abridged((x for each in texts for x in each.tolist() if isinstance(x, str)), width)
+    names = (x for each in texts for x in each.tolist() if isinstance(x, str))
+    short = {name: cut for name, cut in short_names(names, width).items() if cut != name}
     changes = dict.fromkeys(columns, short)
     return {name: table.replace(changes) if short else table for name, table in tables.items()}
