@@ -5,10 +5,12 @@ import hashlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from html import escape
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from platformdirs import user_cache_path
 
@@ -62,17 +64,35 @@ def prepare(*, static: bool) -> Any:
     return exporter
 
 
-def html(exporter: Any, notebook: Any, *, title: str, folder: Path, static: bool) -> str:
-    """The page, with the pictures that it links to from `folder`. A static one has no script."""
+def html(
+    exporter: Any,
+    notebook: Any,
+    *,
+    title: str,
+    folder: Path,
+    static: bool,
+    release: str | None = None,
+    index: str | None = None,
+) -> str:
+    """The page, with the pictures that it links to from `folder`. A static one has no script.
+
+    A release's page names the `release` in its heading, and links back to the `index`.
+    """
     vega = "" if static else f"/*\n{asset('notices.txt')}*/\n{bundle().result()}"
-    scripts = [] if static else [vega, asset("report.js")]
+    scripts = [] if static else [vega, asset("report.js"), asset("tables.js")]
     hashes = [base64.b64encode(hashlib.sha256(x.encode()).digest()).decode() for x in scripts]
     resources = {
         "title": title,
         "folder": folder,
         "live": None if static else MIME,
-        "style": asset("report.css"),
+        "style": asset("report.css") + asset("tables.css"),
         "scripts": scripts,
         "allowed": " ".join(f"'sha256-{each}'" for each in hashes) or "'none'",
     }
-    return exporter.from_notebook_node(notebook, resources)[0]
+    page = exporter.from_notebook_node(notebook, resources)[0]
+    # These are added here, so that a user's own notebook gets them too.
+    if release:
+        page = page.replace("</h1>", f", release <bdi>{escape(release)}</bdi></h1>", 1)
+    if index:
+        page = page.replace("<main>", f'<main><a href="{quote(index)}">← All releases</a>', 1)
+    return page
