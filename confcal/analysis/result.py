@@ -125,7 +125,7 @@ class Analysis(dict[str, pd.DataFrame]):
     @property
     def glossary(self) -> dict[str, Metric]:
         """How to show each figure that this run can have."""
-        return glossary(self.task)
+        return glossary(self.task, self.words)
 
     def table(self, name: str) -> pd.DataFrame:
         """The table of that name, or an empty one where it does not apply."""
@@ -182,10 +182,19 @@ def gate_metric(name: str) -> str:
     return f"gate_{name}"
 
 
-def glossary(task: Task | str | None) -> dict[str, Metric]:
+def glossary(task: Task | str | None, words: Words | None = None) -> dict[str, Metric]:
     """A task's metrics, headline first, then those of the confidence and the gate."""
     gate = {gate_metric(name): metric for name, metric in GATE_METRICS.items()}
-    return {**tasks.load(task).metrics, **CONFIDENCE_METRICS, **gate}
+    task = tasks.load(task)
+    return {**task.metrics, **worded(CONFIDENCE_METRICS | gate, words or task.words)}
+
+
+def worded(metrics: Mapping[str, Metric], words: Words) -> dict[str, Metric]:
+    """These metrics, with their labels and meanings in a task's terms."""
+    return {
+        name: each._replace(label=words.say(each.label), meaning=words.say(each.meaning))
+        for name, each in metrics.items()
+    }
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

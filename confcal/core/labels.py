@@ -1,8 +1,10 @@
 """What figures and items are called, and the units that they are shown in."""
 
+import re
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from confcal.core.text import Unit
+from confcal.core.text import Unit, plural
 
 
 class Metric(NamedTuple):
@@ -69,3 +71,28 @@ class Words(NamedTuple):
     answer: str  # What a confidence belongs to: "key", "tempo".
     spurious: str = "spurious answer"  # "spurious key", "inserted word".
     empty: str = "with no true answer"  # Follows the item: "with no key".
+    # Its own word for any word, phrase or whole sentence of the report's, in lower case.
+    terms: Mapping[str, str] | None = None
+
+    def say(self, text: str, **values: object) -> str:
+        """The report's own text in the task's terms. Users' text goes in `values`, unchanged.
+
+        The longest term wins, and plurals and a capital follow. "Answer" is also the task's noun.
+
+        >>> words = Words("item", "item", terms={"right answer": "positive", "gate": "cut-off"})
+        >>> words.say("Right items that the gate keeps in {name}", name="gate 9")
+        'Positives that the cut-off keeps in gate 9'
+        """
+        given = dict(self.terms or {})
+        given = {x.replace("answer", self.answer): own for x, own in given.items()} | given
+        terms = {plural(x): plural(own) for x, own in given.items()} | given
+
+        def own(found: re.Match[str]) -> str:
+            term = terms[found[0].lower()]
+            return term[:1].upper() + term[1:] if found[0][0].isupper() else term
+
+        if terms:
+            either = "|".join(map(re.escape, sorted(terms, key=len, reverse=True)))
+            # Not within a word, a --flag, a {field} or a $name.
+            text = re.sub(rf"(?<![\w{{$-])(?:{either})(?![\w-])", own, text, flags=re.IGNORECASE)
+        return text.format(**values) if values else text

@@ -1,6 +1,6 @@
 """What a report's notebook shows: findings, figures and tables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -26,6 +26,7 @@ from confcal.reporting import parts
 from confcal.reporting.kernel_process import SUMMARY
 from confcal.reporting.parts import part
 from confcal.reporting.views import applies, sections, view
+from confcal.reporting.wording import reworded
 from confcal.tasks.section import Section
 
 Chart: TypeAlias = alt.TopLevelMixin | Callable[..., object]
@@ -102,19 +103,33 @@ class Page:
         summary too. One that cannot, such as a table of slices, is shown after the report's own.
         """
         extra = self._adopt(chapter, tables)
-        display(Markdown(f"## {chapter.question}\n\n{chapter.introduction}".strip()))
+        say = self.result.words.say
+        display(Markdown(f"## {say(chapter.question)}\n\n{say(chapter.introduction)}".strip()))
         otherwise = chapter.otherwise if self.result.table(chapter.unless).empty else ""
-        self.answer(*chapter.topics, otherwise=otherwise)
+        self.answer(*chapter.topics, otherwise=say(otherwise))
         if chapter.slider:
             self.slider()
-        for section in (each for each in chapter.sections if each.question):
-            caption = section.caption.replace("$answers", self.answers)
-            caption = caption.replace("$outscores", outscores(self.result.settings.lower_is_surer))
-            self._section(replace(section, caption=caption))
+        self._sections([self._worded(each) for each in chapter.sections if each.question])
         for name, table in extra.items():
             section = self._declared(name)
-            title = f"{section.question or section.terminal}, as made in the notebook"
-            self._section(replace(section, question=title, caption="", numbers=None), table)
+            title = f"{say(section.question or section.terminal)}, as made in the notebook"
+            own = replace(section, question=title, caption="", numbers=None, folded=False)
+            self._section(own, table)
+
+    def _worded(self, section: Section) -> Section:
+        caption = section.caption.replace("$answers", self.answers)
+        caption = caption.replace("$outscores", outscores(self.result.settings.lower_is_surer))
+        say = self.result.words.say
+        return replace(section, question=say(section.question), caption=say(caption))
+
+    def _sections(self, declared: Sequence[Section]) -> None:
+        """Those that apply, with the first in view and the rest folded, unless they say."""
+        first = True
+        for section in declared:
+            if applies(section, self.result.table(section.table)):
+                folded = not first if section.folded is None else section.folded
+                self._section(replace(section, folded=folded))
+                first = first and folded
 
     def _adopt(
         self, chapter: Chapter, tables: Mapping[str, pd.DataFrame]
@@ -178,7 +193,7 @@ class Page:
         and labels the columns; without it, a table of your own shows them all as they are.
         """
         section, rows = self._found(table, chart)
-        section = replace(section, question=title, caption=reading)
+        section = replace(section, question=title, caption=reading, folded=False)
         if columns:
             hidden = {name: None for name in rows.columns if name not in columns}
             section = replace(section, columns={**columns, **hidden})
@@ -200,8 +215,7 @@ class Page:
 
     def task_figures(self) -> None:
         """The sections that belong to this run's task."""
-        for section in self.result.task.sections:
-            self._section(section)
+        self._sections(self.result.task.sections)
         part("notes", [each for each in self.result.findings if each.verdict == "cut"])
 
     def slider(self) -> None:
@@ -265,6 +279,8 @@ class Page:
         elif section.chart_takes == "glossary":
             options["glossary"] = self.result.glossary
         behind = (section, rows) if section.numbers is None else self._found(section.numbers)
+        if chart and self.result.words.terms:
+            chart = reworded(chart(rows, **options), self.result.words)
         self._exhibit(section, rows, chart, options, behind)
 
     def _exhibit(
@@ -275,19 +291,18 @@ class Page:
         options: Mapping[str, object],
         behind: tuple[Section, pd.DataFrame],
     ) -> None:
-        part("title", section.question)
+        opens, closes = (section.question, "") if section.folded else (None, None)
+        parts.edge(parts.html("title", section.question), opens)
         if section.finding:
             self.answer(section.table)
+        numbers: tuple[object, ...] = ()
         if chart is not None:
             display(chart(rows, **options) if callable(chart) else chart)
-            part(
-                "caption", section.caption, *(view(self.result, *behind) if len(behind[1]) else ())
-            )
-            return
-        if section.layout == "alignment":
+            numbers = view(self.result, *behind) if len(behind[1]) else ()
+        elif section.layout == "alignment":
             parts.alignment(rows)
         elif section.layout == "metrics":
             parts.metrics(view(self.result, section, rows)[0])
         else:
             part("table", *view(self.result, section, rows))
-        part("caption", section.caption)
+        parts.edge(parts.html("caption", section.caption, *numbers), closes)

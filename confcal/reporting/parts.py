@@ -51,6 +51,14 @@ def part(name: str, *arguments: object) -> None:
     display(html(name, *arguments))
 
 
+def edge(piece: HTML, fold: str | None) -> None:
+    """Display the first piece of a fold, with its title, or the last, with "". None is no fold.
+
+    A chart is an output of its own, so only the exported page can put it inside an element.
+    """
+    display(piece, metadata=None if fold is None else {"confcal-fold": fold})
+
+
 def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -> None:
     """The top of a page. It carries the parts' style, so that they look right in Jupyter too."""
     part("masthead", kind, title, facts, note, asset("parts.css"))

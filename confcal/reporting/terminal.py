@@ -41,4 +41,4 @@ def show(result: Analysis) -> None:
     for section in sections(result):
         table = result.table(section.table)
         if section.terminal and applies(section, table):
-            print_table(out, section.terminal, *view(result, section, table))
+            print_table(out, result.words.say(section.terminal), *view(result, section, table))

@@ -36,6 +36,8 @@ class Section:
     # A task seldom needs the rest.
     # Whether a table that has rows is worth showing.
     applies: Callable[[pd.DataFrame], bool] = lambda table: True
+    # Whether the page folds it away. By default only a chapter's first section is in view.
+    folded: bool | None = None
     # A longer table is cut to its first rows, or a "curve" to evenly spaced ones.
     most_rows: int = 30
     layout: Literal["table", "curve", "items", "metrics", "changes", "slices", "alignment"] = (
