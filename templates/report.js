@@ -26,7 +26,8 @@ function mark(chart) {
 }
 
 async function draw(chart) {
-  const width = chart.box.clientWidth;
+  // A closed fold gives its chart no width, and it must be drawn all the same to be printed.
+  const width = (chart.box.closest("details") ?? chart.box).clientWidth;
   if (width === chart.width) return;
   chart.width = width;
   chart.view?.finalize();
@@ -75,6 +76,13 @@ for (const panel of document.querySelectorAll(".gate")) {
 }
 
 let drawing = drawAll();
+// Not every browser lets a style sheet print what is folded.
+let closed = [];
+addEventListener("beforeprint", () => {
+  closed = [...document.querySelectorAll("details.more:not([open])")];
+  for (const fold of closed) fold.open = true;
+});
+addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)));
 let resting;
 addEventListener("resize", () => {
   clearTimeout(resting);

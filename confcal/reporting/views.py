@@ -1,10 +1,13 @@
 """A section's table in text, on the page and in the terminal alike."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from confcal.analysis import chapters as run_chapters
-from confcal.analysis.result import Analysis
+from confcal.analysis.result import Analysis, worded
 from confcal.comparison import chapters as change_chapters
+from confcal.core.calls import OUTCOMES
 from confcal.core.grouping import slice_names
 from confcal.core.labels import Column
 from confcal.reporting.tables import Cells, cells, comparison_cells, metric_cells
@@ -24,6 +27,9 @@ def applies(section: Section, table: pd.DataFrame) -> bool:
 
 def view(result: Analysis, section: Section, table: pd.DataFrame) -> tuple[Cells, str]:
     """A table as its section declares it, and a line that says so if rows are left out."""
+    say = result.words.say
+    labelled = {x: y and y._replace(label=say(y.label)) for x, y in section.columns.items()}
+    section = replace(section, columns=labelled, metrics=worded(section.metrics, result.words))
     if section.layout == "changes":
         return _changes(result, table), ""
     if section.layout == "metrics":
@@ -35,6 +41,8 @@ def view(result: Analysis, section: Section, table: pd.DataFrame) -> tuple[Cells
         which = f"{len(shown)} evenly spaced" if curve else f"The first {most}"
         note = f"{which} of {len(table):,} rows."
         note += " The JSON summary has them all." if table is result.get(section.table) else ""
+    if result.words.terms and "outcome" in shown and section.table:
+        shown = shown.assign(outcome=shown["outcome"].map(lambda x: say(x) if x in OUTCOMES else x))
     if section.layout == "slices":
         return _slices(result, section, shown), note
     if section.layout == "items":
