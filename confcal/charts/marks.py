@@ -11,7 +11,7 @@ import pandas as pd
 from confcal.charts.theme import GREY, Chart, percent_axis
 from confcal.core.errors import InputError
 from confcal.core.grouping import slice_names
-from confcal.core.spread import Spread
+from confcal.core.spread import EVEN, Spread
 
 MOST_POINTS, MOST_PANELS = 1000, 24
 # A legend's columns, so that it wraps on a phone.
@@ -51,9 +51,9 @@ def spelled(data: pd.DataFrame) -> pd.DataFrame:
     return data.assign(**{name: data[name].astype(object).replace(INFINITIES) for name in endless})
 
 
-def placed(data: pd.DataFrame) -> pd.DataFrame:
-    """An infinite `low` or `high` drawn just off the scale; `start` and `end` keep the values."""
-    limits = data[["low", "high"]].to_numpy(dtype=float)
+def placed(data: pd.DataFrame, scale: Spread = EVEN) -> pd.DataFrame:
+    """`low` and `high` on a scale, just off it if infinite; `start` and `end` keep the values."""
+    limits = scale.place(data[["low", "high"]])
     finite = limits[np.isfinite(limits)]
     least, most = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     step = most / 30 - least / 30 or max(abs(most), 1.0) / 30
@@ -88,7 +88,7 @@ def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Chart:
 def faceted(data: pd.DataFrame, field: str, *layers: Any, height: int) -> alt.FacetChart:
     """A small panel for each value of a field, in the order of the rows."""
     data = data.assign(panel=pd.factorize(data[field])[0])
-    header = alt.Header(labelLimit=175, labelAnchor="start", labelPadding=6)
+    header = alt.Header(labelAnchor="start", labelPadding=6)
     order = alt.EncodingSortField("panel", op="min")
     facet = alt.Facet(f"{field}:N", sort=order, title=None, header=header)
     return alt.layer(*layers, data=data, width=160, height=height).facet(facet, columns=3)
@@ -127,6 +127,23 @@ INTERVAL = {"ci_low": ("95% from", ".1%"), "ci_high": ("95% to", ".1%")}
 def reference(**where: Any) -> alt.Chart:
     """A dashed rule."""
     return alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(**where)
+
+
+def reined(
+    base: alt.Chart, channel: Any, field: str, ends: pd.Series, limit: float
+) -> tuple[alt.Scale, list[alt.Chart]]:
+    """A scale that stops at `limit` if any of a field's `ends` pass it, and arrows where they do.
+
+    Otherwise one wild interval would flatten everything else.
+    """
+    if not (limit > 0 and (ends > limit).any()):
+        return alt.Scale(), []
+    beyond = base.transform_filter(f"datum.{field} > {limit}")
+    across = channel is alt.X
+    shape = "triangle-right" if across else "triangle-up"
+    arrows = beyond.mark_point(shape=shape, filled=True, color=GREY, size=90, opacity=1)
+    scale = alt.Scale(domain=[0, limit], clamp=True, nice=False)
+    return scale, [arrows.encode(**{"x" if across else "y": channel(f"{field}:Q")})]
 
 
 def hover(x: Any, y: Any, tooltip: Any) -> alt.Chart:

@@ -8,19 +8,22 @@ import pandas as pd
 
 from confcal.charts.marks import (
     INTERVAL,
+    along,
     curve,
     hover,
     infinity_label,
     panels,
     placed,
     reference,
+    reined,
     share,
     slim,
     spelled,
     tips,
 )
 from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, Chart, colours, guide, themed
-from confcal.core.text import distinct
+from confcal.core.spread import spread
+from confcal.core.text import distinct, number
 
 MOST_ROWS = 24
 
@@ -69,19 +72,20 @@ def slices(table: pd.DataFrame) -> Chart:
 def distribution(table: pd.DataFrame) -> Chart:
     """Draw `cc.distribution`: a histogram of the confidences of each outcome."""
     data = slim(table, "outcome", ["outcome", "low", "high", "n", "share"]).query("n > 0")
-    data = placed(data)
+    # Bins of equal width have only their first and last limits near an end of the scale.
+    scale = spread(table[["low", "high"]], crowd=0.15)
+    data = placed(data, scale)
+    digits = ".4~g" if scale.even else ".16~g"
     names = ["correct", "wrong", "spurious"]
     bars = alt.Chart().mark_rect(opacity=0.55 if "slice" in data else 1, x2Offset=-1)
     bars = bars.encode(
-        x=alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False, nice=False)).axis(
-            grid=False
-        ),
+        x=along(alt.X, "low", "Confidence", scale),
         x2=alt.X2("high:Q"),
         y=share(alt.Y, "share", None, zero=True).axis(format=".2~%", tickCount=2),
         y2=alt.Y2Datum(0),
         color=colours("outcome", names, [OUTCOME_COLOURS[name] for name in names]),
         tooltip=tips(
-            start=("From", ".4~g"), end=("To", ".4~g"), n=("Answers", ","), share=("Share", ".1%")
+            start=("From", digits), end=("To", digits), n=("Answers", ","), share=("Share", ".1%")
         ),
     )
     if "slice" in data:
@@ -104,6 +108,9 @@ def _band_axis(data: pd.DataFrame) -> alt.X:
     limits = distinct([*data["low"], *data["high"]], apart=data["low"].tolist())
     pairs = zip(limits[: len(data)], limits[len(data) :], strict=True)
     labels = [[low, f"to {high}"] if low != high else [low] for low, high in pairs]
+    if max(map(len, limits), default=0) > 8 and data["high"].max() <= 1 and data["low"].min() >= 0:
+        # Rows of nines cannot be told apart, and few would fit.
+        labels = [["from", _short_of_one(low)] for low in data["low"]]
     # Vega measures the first line of a label, so each is padded to the width of its second.
     labels = [[lines[0].center(len(lines[-1]) + 1, "\u2007"), *lines[1:]] for lines in labels]
     first = int(data["band"].min()) if len(data) else 1
@@ -112,12 +119,20 @@ def _band_axis(data: pd.DataFrame) -> alt.X:
     return alt.X("band:O", title="Confidence, from least sure to surest", axis=axis)
 
 
-def _by_band(data: pd.DataFrame, y: Any, about: Any, *guides: Any) -> Chart:
-    limits = tips(low=("From", ".6~g"), high=("To", ".6~g"), n=("Answers", ","))
+def _short_of_one(confidence: float) -> str:
+    return f"1 − {number(1 - confidence, 2)}" if 0.9999 < confidence < 1 else number(confidence)
+
+
+def _by_band(data: pd.DataFrame, y: Any, about: Any, limit: float = 1.0) -> Chart:
+    digits = ".6~g" if spread(data[["low", "high"]]).even else ".16~g"
+    limits = tips(low=("From", digits), high=("To", digits), n=("Answers", ","))
     base = alt.Chart().encode(x=_band_axis(data), tooltip=[*limits, *about])
+    scale, arrows = reined(base, alt.Y, "ci_high", data["ci_high"], limit)
+    y = y.scale(scale) if arrows else y
     return panels(
         data,
-        *guides,
+        reference(y=alt.Y("min(overall):Q")),
+        *arrows,
         base.mark_rule(strokeWidth=7, opacity=0.25).encode(
             y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q")
         ),
@@ -131,7 +146,7 @@ def bands(table: pd.DataFrame) -> Chart:
     names = ["band", "low", "high", "n", "accuracy", "ci_low", "ci_high", "overall"]
     about = tips(accuracy=("Right", ".1%"), **INTERVAL)
     y = share(alt.Y, "accuracy", "Answers right")
-    return _by_band(slim(table, "band", names), y, about, reference(y=alt.Y("min(overall):Q")))
+    return _by_band(slim(table, "band", names), y, about)
 
 
 @themed
@@ -141,7 +156,7 @@ def error_by_band(table: pd.DataFrame) -> Chart:
         mae=("Mean error", ".4~g"), ci_low=("95% from", ".4~g"), ci_high=("95% to", ".4~g")
     )
     y = alt.Y("mae:Q", title="Mean absolute error")
-    return _by_band(table, y, about, reference(y=alt.Y("min(overall):Q")))
+    return _by_band(table, y, about, 3 * float(table["mae"].max()))
 
 
 @themed

@@ -61,13 +61,18 @@ def picture(spec: Spec, folder: Path = Path()) -> str:
     return vl_convert.vegalite_to_svg(drawable, vl_version=VEGA_LITE, allowed_base_urls=[])
 
 
+def visible(text: str) -> str:
+    """Text with a symbol in place of each character that XML forbids."""
+    return _NOT_XML.sub(lambda x: chr(0x2400 + ord(x[0])) if x[0] < " " else "\ufffd", text)
+
+
 def _drawable(value: Any, folder: Path) -> Any:
     """A spec that holds its files' contents, and no character that XML forbids.
 
     On such a character the renderer ends the process.
     """
     if isinstance(value, str):
-        return _NOT_XML.sub(lambda x: chr(0x2400 + ord(x[0])) if x[0] < " " else "\ufffd", value)
+        return visible(value)
     if isinstance(value, list):
         return [_drawable(each, folder) for each in value]
     if not isinstance(value, dict):

@@ -1,6 +1,5 @@
 """One look for every chart, set on its own parts: a chart with a `config` cannot be composed."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
@@ -8,7 +7,7 @@ from typing import Any, ParamSpec
 import altair as alt
 import pandas as pd
 
-from confcal.charts import display, specs
+from confcal.charts import display, names, specs
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, RED, ORANGE, GREEN, PINK, SKY = (
@@ -23,14 +22,14 @@ BLUE, RED, ORANGE, GREEN, PINK, SKY = (
 GREY = "#878e99"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]
 OUTCOME_COLOURS = {"correct": BLUE, "wrong": RED, "spurious": PINK, "missed": GREY}
-WIDTH, HEIGHT = 560, 250
+WIDTH, HEIGHT, TALL_ROW = 560, 250, 32
 # Axes and legends take their ink from the host's theme. Text marks would stay black on a dark one.
 _INK = {"expr": "luminance(background) < 0.3 ? '#e6e9ee' : '#59616d'"}
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _TEXT = {"color": _INK, "font": _FONT, "fontSize": 12}
 _LABELS = {"labelFont": _FONT, "labelFontSize": 12}
 _TITLES = {"titleFont": _FONT, "titleFontSize": 12, "titleFontWeight": 500}
-_LEGEND = {**_LABELS, **_TITLES, "orient": "top"}
+_LEGEND = {**_LABELS, **_TITLES, "orient": "top", "labelLimit": 160}
 _AXIS = {
     **_LABELS,
     **_TITLES,
@@ -66,14 +65,12 @@ def themed(draw: Callable[P, Chart]) -> Callable[P, Chart]:
 def _dress(chart: Chart) -> None:
     panel = chart.spec if isinstance(chart, alt.FacetChart) else chart
     _fill([panel], {"width": WIDTH, "height": HEIGHT, "view": {"stroke": None}})
-    if isinstance(chart, alt.FacetChart):
-        _fill([chart.facet["header"]], _LABELS | {"labelFontWeight": 600})
     parts = list(_parts(chart))
     layers = [part for part in parts if isinstance(part, alt.Chart)]
     tables = []
     for part in parts:
         if isinstance(part.data, pd.DataFrame):
-            part.data = _safe_in_scripts(part.data)
+            part.data = _safe(part.data)
             tables.append(specs.outline(len(part.data), part.data.columns))
         elif isinstance(part.data, alt.InlineData):
             tables.append(specs.outline_of(part.data["values"]))
@@ -83,12 +80,16 @@ def _dress(chart: Chart) -> None:
         _fill([mark], _TEXT if mark["type"] == "text" else {"color": BLUE})
         layer.mark = mark
     layers[0].mark["style"] = tables
+    frames = [part.data for part in parts if isinstance(part.data, pd.DataFrame)]
+    if isinstance(chart, alt.FacetChart):
+        _fill([chart.facet["header"]], _LABELS | {"labelFontWeight": 600, "labelLimit": 145})
+        _label([chart.facet["header"]], _named(chart.facet, frames), lines=2)
     for name in ("x", "y", "color", "strokeDash"):
-        channels = [layer.encoding[name] for layer in layers]
-        if name in ("x", "y"):
-            _dress_guides(channels, "axis", alt.Axis, _AXIS)
-        else:
-            _dress_guides(channels, "legend", alt.Legend, _LEGEND)
+        look = ("axis", alt.Axis, _AXIS) if name in ("x", "y") else ("legend", alt.Legend, _LEGEND)
+        shown = _dress_guides([layer.encoding[name] for layer in layers], *look)
+        texts = list(dict.fromkeys(x for channel in shown for x in _named(channel, frames)))
+        if _label([x[look[0]] for x in shown], texts, lines=2 if name == "y" else 1):
+            panel["height"] = max(panel["height"], TALL_ROW * len(texts))
 
 
 def _parts(chart: Any) -> Iterator[Any]:
@@ -101,8 +102,8 @@ def _parts(chart: Any) -> Iterator[Any]:
             yield from _parts(layer)
 
 
-def _dress_guides(channels: list[Any], key: str, kind: type, look: dict[str, Any]) -> None:
-    """Style the one axis or legend that these layers' channels share."""
+def _dress_guides(channels: list[Any], key: str, kind: type, look: dict[str, Any]) -> list[Any]:
+    """Style the one axis or legend that these layers' channels share, and give those that do."""
     fields = (alt.X, alt.Y, alt.Color, alt.StrokeDash)
     shown = [x for x in channels if isinstance(x, fields) and x[key] is not None]
     for channel in shown:
@@ -112,6 +113,7 @@ def _dress_guides(channels: list[Any], key: str, kind: type, look: dict[str, Any
         look = look | {"tickCount": 5}
     if shown:
         _fill([channel[key] for channel in shown], look)
+    return shown
 
 
 def _fill(parts: Sequence[Any], defaults: Mapping[str, Any]) -> None:
@@ -121,17 +123,30 @@ def _fill(parts: Sequence[Any], defaults: Mapping[str, Any]) -> None:
             parts[0][name] = value
 
 
-def _safe_in_scripts(table: pd.DataFrame) -> pd.DataFrame:
-    """Text with an unseen character inside any `</` or `<!`.
-
-    Altair's HTML, as from `chart.save`, puts the table in a script element without escaping it.
-    """
-
-    def parted(cell: object) -> object:
-        return re.sub("<(?=[/!])", "<\u2060", cell) if isinstance(cell, str) else cell
-
+def _safe(table: pd.DataFrame) -> pd.DataFrame:
     texts = table.select_dtypes(["str", "object", "category"])
-    return table.assign(**{name: texts[name].map(parted) for name in texts.columns})
+    return table.assign(**{name: texts[name].map(names.safe) for name in texts.columns})
+
+
+def _named(channel: Any, tables: Sequence[pd.DataFrame]) -> list[str]:
+    """The texts that a channel takes from these tables."""
+    field, _, kind = str(channel["shorthand"]).rpartition(":")
+    columns = [table[field] for table in tables if field in table and kind in ("N", "O")]
+    return list(dict.fromkeys(x for column in columns for x in column if isinstance(x, str)))
+
+
+def _label(guides: Sequence[Any], texts: list[str], *, lines: int) -> bool:
+    """Fit names to the guide's `labelLimit`, unless it words its own. Did any take two lines?"""
+    if not texts or any(each["labelExpr"] is not alt.Undefined for each in guides):
+        return False
+    limit = next(x["labelLimit"] for x in guides if x["labelLimit"] is not alt.Undefined)
+    options = names.labelling(texts, int(limit / names.LETTER), lines)
+    for each in guides:
+        each["labelLimit"] = alt.Undefined
+    if isinstance(guides[0], alt.Header):
+        options.pop("labelBaseline", None)
+    _fill(guides, options)
+    return "labelBaseline" in options
 
 
 def colours(field: str, domain: Sequence[str], palette: Sequence[str] = PALETTE) -> alt.Color:

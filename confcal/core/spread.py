@@ -69,6 +69,9 @@ class Spread(NamedTuple):
         return {x: labels[x] for x in within[:: math.ceil(len(within) / MOST_TICKS)]}
 
 
+EVEN = Spread()
+
+
 def spread(values: Any, *, bounded: bool = True, crowd: float = 0.5) -> Spread:
     """The scale for values like these, which should include the least and the greatest.
 
@@ -78,7 +81,7 @@ def spread(values: Any, *, bounded: bool = True, crowd: float = 0.5) -> Spread:
     x = np.unique(np.asarray(values, dtype=float))
     x = x[np.isfinite(x)]
     if not len(x):
-        return Spread()
+        return EVEN
     least, most = float(x[0]), float(x[-1])
     top = next((end for end in (1.0, 100.0) if bounded and least >= 0 and most <= end), 0.0)
     near = most / 50 - least / 50

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 Unit = Literal["percent", "number"]
 UNDEFINED = "n/a"
 TOO_FEW = "too few to say"
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
@@ -39,11 +40,21 @@ def percent(share: float, places: int = 0) -> str:
 
 
 def number(value: float, digits: int = 4) -> str:
-    """A number to a few significant digits, with an exponent only where it is extreme."""
+    """A number to a few significant digits, with a power of ten only where it is extreme.
+
+    >>> number(1234.5), number(0.0000127), number(-1.273e-46), number(1e15)
+    ('1,234', '0.0000127', '−1.273×10⁻⁴⁶', '10¹⁵')
+    """
     if math.isnan(value):
         return UNDEFINED
     text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
-    return text.replace("-", "−", int(value < 0))
+    figure, _, power = text.partition("e")
+    if power and -7 < int(power) < 12:
+        places = len(figure.partition(".")[2]) - int(power)
+        text = f"{float(text):,.{max(places, 0)}f}"
+    elif power:
+        text = re.sub(r"^(-?)1×", r"\1", f"{figure}×10{str(int(power)).translate(_RAISED)}")
+    return text.replace("-", "−")
 
 
 def distinct(values: Sequence[float], apart: Sequence[float] | None = None) -> list[str]:
@@ -108,6 +119,8 @@ def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> st
     if unit == "percent" and high - low > 0.01:
         # A bound may be rounded outward, where a value may not.
         low, high = 0 if 0 < low < 5e-4 else low, 1 if 0.9995 < high < 1 else high
+    if 0 < low < high * 1e-6:
+        low = 0
     for more in range(4):
         ends = [
             percent(end, places + more) if unit == "percent" else number(end, 4 + more)
@@ -115,7 +128,7 @@ def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> st
         ]
         if ends[0] != ends[1] or low == high:
             break
-    if unit == "number" and all("." in end and "e" not in end for end in ends):
+    if unit == "number" and all("." in end and "×" not in end for end in ends):
         places = max(len(end.partition(".")[2]) for end in ends)
         ends = [f"{end:,.{places}f}".replace("-", "−") for end in (low, high)]
     return " to ".join(ends) if low < 0 else f"{ends[0].removesuffix('%')}–{ends[1]}"

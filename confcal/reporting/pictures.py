@@ -15,7 +15,9 @@ from confcal.charts import specs
 from confcal.charts.specs import Spec
 
 log = logging.getLogger("confcal")
-STATIC_WIDTH = 440
+STATIC_WIDTH = 380
+# About what a panel's axis takes.
+_AXIS = 50
 # What a chart that asks to fill its container is given: the width of the page's column.
 PAGE_WIDTH = 700
 _SCRIPT = re.compile(r"<script\b.*?</script\s*>", re.DOTALL | re.IGNORECASE)
@@ -55,9 +57,12 @@ def keep_what_is_drawn(notebook: Any, folder: Path, *, static: bool) -> None:
 def _narrow(spec: Spec) -> Spec:
     # A drawing cannot reflow, so it is made narrow enough for a phone and scaled up elsewhere.
     if "facet" in spec:
-        width = STATIC_WIDTH if spec.get("columns") == 1 else STATIC_WIDTH // 3 - 10
-        return spec | {"spec": spec["spec"] | {"width": width}}
-    return spec | {"width": STATIC_WIDTH} if "layer" in spec else spec
+        columns = min(spec.get("columns", 2), 2)
+        own_axes = spec.get("resolve", {}).get("scale", {}).get("y") == "independent"
+        width = (STATIC_WIDTH - _AXIS * (columns if own_axes else 1)) // columns - 20
+        return spec | {"columns": columns, "spec": spec["spec"] | {"width": width}}
+    fitted = {"width": STATIC_WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return spec | fitted if "layer" in spec else spec
 
 
 def _picture(spec: Spec, folder: Path) -> dict[str, str]:

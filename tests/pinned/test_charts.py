@@ -163,7 +163,7 @@ CHARTS = [
      ["Predicted class: dog; True class: cat; figure: 3;",
       "Of the true class: 25.0%; Of the predicted: 30.0%"]),
     ("per_class", "pets",
-     ["rule: x=low, x2=high, y=label by row, color=rate", "circle: x=value, y=label, color=rate"],
+     ["rule: x=low, x2=high, y=label by place, color=rate", "circle: x=value, y=label, color=rate"],
      "label=Class, n=In the class, rate=Measure, value=Value, low=95% from, high=95% to",
      ["dog / cat", "value: 0.9; label: cat; rate: Precision",
       "value: 0.75; label: cat; rate: Recall"]),
@@ -173,8 +173,9 @@ CHARTS = [
      "label=Class, threshold=Score at least, tpr=Found, fpr=Others flagged",
      [DIAGONAL, "(FPR): 0%; Share of the class found (TPR): 50%; label: cat; along: 0.5"]),
     ("breakdown", "speech",
-     ["bar: x=value 'Errors as a share of the true words', y=label by Changed/Dropped/Added, "
-      "color=label", *RATES], f"label=Kind, n=Words, value=Rate, {INTERVAL}",
+     ["bar: x=value 'Errors as a share of the true words' 0..1, "
+      "y=label by Changed/Dropped/Added, color=label", RATES[0], "point: x=ci_high, y=label",
+      RATES[1]], f"label=Kind, n=Words, value=Rate, {INTERVAL}",
      ["20%; label: Changed", "10%; label: Dropped", " 5%; label: Added"]),
     ("substitutions", "speech", ["bar: x=n 'Times', y=pair by row", "text: x=n, y=pair, text=n"],
      "truth=True word, prediction=Predicted as, n=Times", ["b → x / f → y", "3; pair: b → x"]),

@@ -4,8 +4,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.marks import share, spelled
+from confcal.charts.marks import WRAPPED, share, spelled
 from confcal.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, Chart, colours, guide, themed
+from confcal.core.text import drawn_width
 from confcal.tasks.classification.tables import SHOWN_CLASSES, most_confused, weakest
 
 _FORMS = {
@@ -14,6 +15,7 @@ _FORMS = {
     "share_of_predicted": "Share of each predicted class",
 }
 _NO_ANSWER = "(no answer)"
+_NAME = 98
 
 
 @themed
@@ -34,8 +36,8 @@ def confusion(table: pd.DataFrame) -> Chart:
     form = alt.param(name="form", value=start, bind=switch)
     across = max(1, data["prediction"].nunique())
     part = f" ({len(shown)} of {len(classes):,})" if len(shown) < len(classes) else ""
-    short = data["prediction"].str.len().le(max(1, 24 // across)).all()
-    type_size = alt.expr(f"clamp(width / {across} * 0.85, 8, 12)")
+    short = data["prediction"].map(drawn_width).le(max(1, 24 // across)).all()
+    type_size = alt.expr(f"clamp(width / {across}, 10, 12)")
     base = (
         alt.Chart(data)
         .transform_calculate(shown="datum[form]")
@@ -49,8 +51,9 @@ def confusion(table: pd.DataFrame) -> Chart:
                 title="Predicted class",
                 axis=alt.Axis(
                     orient="top",
-                    labelAngle=0 if short else -60,
-                    labelLimit=90,
+                    labelAngle=0 if short else -90,
+                    # One line as long as the rows' two, so that a class is cut alike on both axes.
+                    labelLimit=2 * _NAME,
                     labelOverlap=False,
                     labelFontSize=type_size,
                 ),
@@ -59,7 +62,7 @@ def confusion(table: pd.DataFrame) -> Chart:
                 "truth:N",
                 sort=None,
                 title=f"True class{part}",
-                axis=alt.Axis(labelLimit=90, labelOverlap=False),
+                axis=alt.Axis(labelLimit=_NAME, labelOverlap=False),
             ),
             tooltip=[
                 alt.Tooltip("truth:N", title="True class"),
@@ -87,8 +90,8 @@ def confusion(table: pd.DataFrame) -> Chart:
         )
         # On a phone a wide matrix has no room for figures; the tooltips still hold them.
         .mark_text(
-            fontSize=alt.expr(f"clamp(width / {across} / 2.7, 8, 13)"),
-            opacity=alt.expr(f"width / {across} < 20 ? 0 : 1"),
+            fontSize=alt.expr(f"clamp(width / {across} / 2.4, 10, 13)"),
+            opacity=alt.expr(f"width / {across} < 22 ? 0 : 1"),
         )
         .encode(text=alt.Text("figure:N"))
     )
@@ -104,17 +107,18 @@ def per_class(table: pd.DataFrame) -> Chart:
     data = pd.concat(
         rows[["class", "n", rate, f"{rate}_low", f"{rate}_high"]]
         .set_axis(["label", "n", "value", "low", "high"], axis=1)
-        .assign(rate=name)
+        .assign(rate=name, place=range(len(rows)))
         for rate, name in rates.items()
     )
     part = f"The {len(rows)} weakest of {len(table):,} classes" if len(table) > len(rows) else None
     base = alt.Chart(data).encode(
         y=alt.Y(
             "label:N",
-            sort=None,
+            # A class that is never predicted has no precision, and by rows would come last.
+            sort=alt.EncodingSortField("place", op="min"),
             title=part,
             scale=alt.Scale(paddingInner=0.4, paddingOuter=0.2),
-            axis=alt.Axis(labelLimit=100),
+            axis=alt.Axis(labelOverlap=False),
         ),
         yOffset=alt.YOffset("rate:N"),
         color=colours("rate", list(rates.values()), [BLUE, ORANGE]),
@@ -153,7 +157,7 @@ def class_roc(table: pd.DataFrame) -> Chart:
                 sort=None,
                 title=None,
                 scale=alt.Scale(range=PALETTE),
-                legend=alt.Legend(columns=3, labelLimit=80),
+                legend=alt.Legend(columns=WRAPPED, labelLimit=130),
             ),
         )
     )

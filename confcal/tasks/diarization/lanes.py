@@ -103,7 +103,7 @@ def _speakers(swept: Sweep, truth: Speech, said: Speech) -> tuple[list[Any], boo
         lane: (true_names[lane] if lane < len(true_names) else "nobody", voice.get(lane, "nobody"))
         for lane in busiest[:MOST_SPEAKERS]
     }
-    short = short_names((name for pair in named.values() for name in pair), 24)
+    short = short_names((name for pair in named.values() for name in pair), 18)
     groups: list[tuple[str, Any]] = [
         (" ↔ ".join(isolated(short[name]) for name in pair), lane) for lane, pair in named.items()
     ]

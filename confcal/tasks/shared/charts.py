@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from confcal.charts.marks import reined
 from confcal.charts.theme import BLUE, GREY, ORANGE, RED, Chart, colours, percent_axis
 
 KINDS = {"same": "Right", "near": "Near miss", "other": "Wrong", "missed": "No answer"}
@@ -19,10 +20,12 @@ def interval_bars(
     colour: Any,
     form: str,
     counts: Mapping[str, str],
+    whole: float = 1.0,
 ) -> Chart:
     """A bar for each `label`'s `value`, with `ci_low` to `ci_high` and its figure in `form`.
 
-    `counts` gives the titles of further columns for the tooltip.
+    `counts` gives the titles of further columns for the tooltip. An interval is drawn as far as
+    the `whole`, or twice the longest bar.
     """
     shown = {"value": "Rate", "ci_low": "95% from", "ci_high": "95% to"}
     base = alt.Chart(data.dropna(subset="value")).encode(
@@ -33,16 +36,19 @@ def interval_bars(
             *(alt.Tooltip(f"{name}:Q", title=title, format=form) for name, title in shown.items()),
         ],
     )
+    limit = float(max(whole, 2 * data["value"].max()))
+    scale, arrows = reined(base, alt.X, "ci_high", data["ci_high"], limit)
+    x = x.scale(scale) if arrows else x
     bars = base.mark_bar(size=19, cornerRadiusEnd=2, opacity=0.85).encode(x=x, color=colour)
     spans = base.mark_rule(color=GREY, strokeWidth=2).encode(
         x=alt.X("ci_low:Q"), x2=alt.X2("ci_high:Q")
     )
     figures = (
         base.transform_calculate(end="max(datum.value, datum.ci_high)")
-        .mark_text(align="left", dx=6)
+        .mark_text(align="left", dx=9 if arrows else 6)
         .encode(x=alt.X("end:Q"), text=alt.Text("value:Q", format=form))
     )
-    return alt.layer(bars, spans, figures, height=32 * len(labels))
+    return alt.layer(bars, spans, *arrows, figures, height=32 * len(labels))
 
 
 def kinds(table: pd.DataFrame) -> pd.Series:

@@ -4,6 +4,7 @@ import altair as alt
 import pandas as pd
 
 from confcal.charts.theme import OUTCOME_COLOURS, Chart, colours, percent_axis, themed
+from confcal.core.text import short_names
 from confcal.tasks.shared.charts import interval_bars
 
 _KINDS = {"substitutions": "Changed", "deletions": "Dropped", "insertions": "Added"}
@@ -25,9 +26,11 @@ def breakdown(table: pd.DataFrame) -> Chart:
 def substitutions(table: pd.DataFrame) -> Chart:
     """Which words are most often taken for which others?"""
     data = table[["truth", "prediction", "n"]]
-    base = alt.Chart(data.assign(pair=data["truth"] + " → " + data["prediction"])).encode(
+    short = short_names([*data["truth"], *data["prediction"]], 18)
+    pairs = [f"{short[a]} → {short[b]}" for a, b in data[["truth", "prediction"]].to_numpy()]
+    base = alt.Chart(data.assign(pair=pairs)).encode(
         x=alt.X("n:Q", title="Times", axis=alt.Axis(format=",d", tickMinStep=1)),
-        y=alt.Y("pair:N", sort=None, title=None, axis=alt.Axis(labelLimit=160, labelOverlap=False)),
+        y=alt.Y("pair:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False)),
         tooltip=[
             alt.Tooltip("truth:N", title="True word"),
             alt.Tooltip("prediction:N", title="Predicted as"),

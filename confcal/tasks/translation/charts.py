@@ -17,7 +17,8 @@ def precisions(table: pd.DataFrame) -> Chart:
     data = data.assign(label=table["order"].map(_ORDERS), value=table["precision"])
     scale, orders = alt.Scale(domain=[0, 100]), list(_ORDERS.values())
     x = alt.X("value:Q", title="Found in a reference, per 100 predicted", scale=scale)
-    return interval_bars(data, orders, x=x, colour=alt.value(BLUE), form=".1f", counts=counts)
+    blue = alt.value(BLUE)
+    return interval_bars(data, orders, x=x, colour=blue, form=".1f", counts=counts, whole=100)
 
 
 def _histogram(table: pd.DataFrame, title: str, axis: alt.Axis) -> alt.Chart:
