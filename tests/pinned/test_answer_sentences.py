@@ -23,6 +23,9 @@ ANSWERS = [
     ("tempo", made.TEMPOS, {}, "measured",
      "40% of tracks get the right tempo. That is 20 of 50 tracks with a true tempo (95% interval: "
      "…). Another 30% get double, half, triple or a third of it; forgiving those makes 70%."),
+    ("key", made.KEYS, {"accept": "fifth"}, "measured",
+     "60% of tracks get the right key. That is 30 of 50 tracks with a true key (95% interval: …). "
+     "That accepts a fifth above or below; strictly, 40% are right."),
     ("tempo", UNKNOWN, {"blank_truth": "unknown"}, "undefined", NOTHING.format("track")),
     ("classification", made.PETS, {}, "measured",
      "80% of items get the right label. That is 16 of 20 items with a true label (95% interval: "
@@ -62,6 +65,11 @@ ANSWERS = [
      "Every prediction is exact. That is measured on 3 items."),
 ]
 NOTES = [
+    ("key", made.KEYS, {"accept": ["parallel", "relative"]}, "rule",
+     "A key counts as right if it is the true key, or the relative key or the parallel key."),
+    ("tempo", made.TEMPOS, {"accept": ["half", "double"]}, "rule",
+     "A tempo counts as right if it is within 4% of the truth, or of double or half the true "
+     "tempo."),
     ("tempo", made.TEMPOS, {}, "rule", "A tempo counts as right if it is within 4% of the truth."),
     ("regression", made.AMOUNTS, {"tolerance": 2}, "rule",
      "A prediction counts as right if it is off by at most 2."),

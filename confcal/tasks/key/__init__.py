@@ -11,7 +11,7 @@ from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, judge
 from confcal.core.columns import Table
 from confcal.core.errors import quoted
-from confcal.core.estimates import Estimate, accuracy, ratio, spurious_rate
+from confcal.core.estimates import Estimate, ratio, spurious_rate
 from confcal.core.grouping import By
 from confcal.core.ids import Id
 from confcal.core.labels import SPURIOUS_RATE, Metric, Words
@@ -19,6 +19,7 @@ from confcal.core.memory import recall
 from confcal.core.text import Finding, percent
 from confcal.tasks.key.names import BLANK, KEYLESS, MAJOR, MINOR, NAMES, keys
 from confcal.tasks.section import Section
+from confcal.tasks.shared.accepting import Accept, Near, NearMisses, memory
 from confcal.tasks.shared.tables import (
     RELATION_COLUMNS,
     relation_codes,
@@ -31,13 +32,28 @@ from confcal.tasks.task import Scored, Task, share_right
 __all__ = ["TASK", "estimates", "metrics", "relations", "score"]
 
 RELATIONS = ("same", "fifth_above", "fifth_below", "relative", "parallel", "other", "missed")
+NEAR = NearMisses(
+    RELATIONS,
+    {
+        "fifth": Near("a fifth above or below", ("fifth_above", "fifth_below")),
+        "relative": Near("the relative key", ("relative",)),
+        "parallel": Near("the parallel key", ("parallel",)),
+    },
+)
 CREDITS = {
     "weighted_score": (1.0, 0.5, 0.0, 0.3, 0.2, 0.0, 0.0),
     "mirex_score": (1.0, 0.5, 0.5, 0.3, 0.2, 0.0, 0.0),
 }
 METRICS = {
     "accuracy": Metric(
-        "Accuracy", "percent", "higher", "How often a true key is named exactly.", average="share"
+        "Accuracy",
+        "percent",
+        "higher",
+        "How often a true key gets a right answer.",
+        average="share",
+    ),
+    "accuracy_strict": Metric(
+        "Strict accuracy", "percent", "higher", "How often it is named exactly.", average="share"
     ),
     "weighted_score": Metric(
         "Weighted score",
@@ -90,6 +106,7 @@ def score(
     has_truth: str | None = None,
     id: Id = None,
     count: str | None = None,
+    accept: Accept = (),
     blank_truth: str | None = None,
     missing: Missing = (),
     na_is_label: bool = False,
@@ -98,7 +115,8 @@ def score(
 
     `blank_truth` says whether a blank truth means the track has no key ("none") or that nobody
     knows ("unknown"), and is needed only where there is one. Bare tonics in `key` take their mode
-    from a column `scale` or `mode`.
+    from a column `scale` or `mode`. `accept` names relations that count as right too: "fifth"
+    (either way), "relative" or "parallel".
 
     >>> run = pd.DataFrame({"truth": ["Am", "D", "none"], "prediction": ["8A", "A:maj", "bb"]})
     >>> score(run)[["truth", "prediction", "outcome", "relation"]]
@@ -107,6 +125,7 @@ def score(
     1  D major    A major     wrong  fifth_above
     2     none   Bb minor  spurious          NaN
     """
+    kinds = NEAR.chosen(accept)
     cells = [truth, prediction, confidence or "confidence"]
     frame = settled(frame, missing, na_is_label, others=cells, flags=[has_truth or "has_truth"])
     truths, answers = columns.find(frame, truth), columns.find(frame, prediction)
@@ -125,12 +144,15 @@ def score(
         "truth": pd.Categorical.from_codes(true, dtype=_KEY, validate=False),
         "prediction": pd.Categorical.from_codes(given, dtype=_KEY, validate=False),
         "outcome": judge(
-            true == given, answered=given != BLANK, has_truth=keyed, known=keyed | keyless
+            NEAR.right(relation, kinds),
+            answered=given != BLANK,
+            has_truth=keyed,
+            known=keyed | keyless,
         ),
         "relation": pd.Categorical.from_codes(relation, dtype=_RELATION, validate=False),
     }
     read = {"truth": truths, "prediction": answers}
-    settings = {"truth_modes": true_modes, "prediction_modes": modes}
+    settings = {"truth_modes": true_modes, "prediction_modes": modes, **memory(kinds)}
     return assemble(
         frame,
         own,
@@ -150,7 +172,7 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
         name: ratio(calls, np.take(credit, codes), scale="bounded", counted=codes >= 0)
         for name, credit in CREDITS.items()
     }
-    return {"accuracy": accuracy(calls), **means, "spurious_rate": spurious_rate(calls)}
+    return {**NEAR.accuracies(calls), **means, "spurious_rate": spurious_rate(calls)}
 
 
 def relations(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
@@ -162,7 +184,8 @@ def relations(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.
     0      same  1    0.5
     3  relative  1    0.5
     """
-    return relation_shares(calls, RELATIONS, by, cluster)
+    calls = columns.as_frame(calls)
+    return NEAR.marked(relation_shares(calls, RELATIONS, by, cluster), calls)
 
 
 WORDS = Words("track", "key", spurious="spurious key", empty="with no key")
@@ -189,7 +212,8 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
         for tonics in [quoted(options.get(side, side))]
         if (modes := recall(calls, f"{side}_modes"))
     )
-    return Scored(calls, WORDS, {"key_relations": shown_shares(calls, RELATIONS, cluster)}, notes)
+    tables = {"key_relations": NEAR.marked(shown_shares(calls, RELATIONS, cluster), calls)}
+    return Scored(calls, WORDS, tables, notes + NEAR.pointers(calls))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -202,7 +226,14 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         if near
         else ""
     )
+    more = NEAR.strictly(metrics, scored.calls) or more
     return share_right(metrics["accuracy"], scored.words, more)
+
+
+def rule(options: Mapping[str, Any], scored: Scored) -> str | None:
+    """When an answer counts as right, if that is more than the true key."""
+    kinds = NEAR.remembered(scored.calls)
+    return f"it is the true key, or {NEAR.phrase(kinds)}" if kinds else None
 
 
 TASK = Task(
@@ -214,6 +245,7 @@ TASK = Task(
     estimator=estimates,
     examiner=examine,
     finding=describe,
+    rule=rule,
     words=WORDS,
     sections=SECTIONS,
 )

@@ -14,12 +14,13 @@ from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, judge
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
-from confcal.core.estimates import Estimate, accuracy, ratio, share, spurious_rate
+from confcal.core.estimates import Estimate, ratio, share, spurious_rate
 from confcal.core.grouping import By, per_group
 from confcal.core.ids import Id
 from confcal.core.labels import COUNT, PREDICTION, SPURIOUS_RATE, TRUTH, Column, Metric, Words
 from confcal.core.text import Finding, percent
 from confcal.tasks.section import Section
+from confcal.tasks.shared.accepting import Accept, Near, NearMisses, memory
 from confcal.tasks.shared.tables import (
     RELATION_COLUMNS,
     cloud,
@@ -35,6 +36,16 @@ __all__ = ["TASK", "against_truth", "estimates", "metrics", "relations", "score"
 
 FACTORS = {"same": 1.0, "double": 2.0, "half": 1 / 2, "triple": 3.0, "third": 1 / 3}
 RELATIONS = (*FACTORS, "other", "missed")
+NEAR = NearMisses(
+    RELATIONS,
+    {
+        "double": Near("double", ("double",)),
+        "half": Near("half", ("half",)),
+        "triple": Near("triple", ("triple",)),
+        "third": Near("a third of", ("third",)),
+    },
+    " the true tempo",
+)
 _OTHER, _MISSED = len(FACTORS), len(FACTORS) + 1
 _RELATION = pd.CategoricalDtype([*RELATIONS])
 # Without this, 64.48 against 62 would fail through rounding.
@@ -42,7 +53,14 @@ _SLACK = 1e-9
 _octaves = partial(Metric, rests_on="values")
 METRICS = {
     "accuracy": Metric(
-        "Accuracy (Acc1)",
+        "Accuracy",
+        "percent",
+        "higher",
+        "How often a true tempo gets a right answer. This is Acc1, unless multiples are accepted.",
+        average="share",
+    ),
+    "accuracy_strict": Metric(
+        "Strict accuracy (Acc1)",
         "percent",
         "higher",
         "How often a true tempo is met within tolerance.",
@@ -52,7 +70,7 @@ METRICS = {
         "Accuracy 2 (Acc2)",
         "percent",
         "higher",
-        "The same, forgiving double, half, triple and a third of the tempo.",
+        "How often it is met, forgiving double, half, triple and a third of the tempo.",
         average="share",
     ),
     "oe1": _octaves(
@@ -88,6 +106,7 @@ def score(
     id: Id = None,
     count: str | None = None,
     tolerance: float = TOLERANCE,
+    accept: Accept = (),
     blank_truth: str | None = None,
     missing: Missing = (),
     na_is_label: bool = False,
@@ -96,6 +115,7 @@ def score(
 
     `tolerance` is a share of the truth. A truth of 0 or `none` means the track has no tempo;
     `blank_truth` says whether a blank means that too ("none") or that nobody knows ("unknown").
+    `accept` names multiples that count as right too: "double", "half", "triple" or "third".
 
     >>> run = pd.DataFrame({"truth": [120, 90, 0], "prediction": [120, 180, 95]})
     >>> score(run)[["outcome", "relation", "oe1", "oe2"]]
@@ -108,6 +128,7 @@ def score(
         raise InputError(
             f"--tolerance {tolerance:g} is not a share of the true tempo below 1; 4% is 0.04"
         )
+    kinds = NEAR.chosen(accept)
     cells = [truth, prediction, confidence or "confidence"]
     frame = settled(frame, missing, na_is_label, others=cells, flags=[has_truth or "has_truth"])
     truths, answers = columns.find(frame, truth), columns.find(frame, prediction)
@@ -128,29 +149,40 @@ def score(
         speed = given / true
     oe1 = np.log2(given) - np.log2(true)
     relation = np.where(answered, np.int8(_OTHER), np.int8(_MISSED))
-    # In reverse, so that where a wide tolerance lets windows overlap the plainest relation wins.
-    for code, factor in reversed(list(enumerate(FACTORS.values()))):
-        relation[np.abs(speed - factor) <= (tolerance + _SLACK) * factor] = code
+    # Where a wide tolerance lets windows overlap, a right relation wins, and then the plainest.
+    for name in reversed(dict.fromkeys(["same", *kinds, *FACTORS])):
+        within = np.abs(speed - FACTORS[name]) <= (tolerance + _SLACK) * FACTORS[name]
+        relation[within] = RELATIONS.index(name)
     relation[~timed] = -1
     octaves = np.log2(sorted(FACTORS.values()))
     nearest = np.searchsorted((octaves[1:] + octaves[:-1]) / 2, oe1)
     true[timeless] = 0
+    right = NEAR.right(relation, kinds)
     own = {
         "truth": true,
         "prediction": given,
-        "outcome": judge(relation == 0, answered=answered, has_truth=timed, known=timed | timeless),
+        "outcome": judge(right, answered=answered, has_truth=timed, known=timed | timeless),
         "relation": pd.Categorical.from_codes(relation, dtype=_RELATION, validate=False),
         "oe1": oe1,
         "oe2": oe1 - octaves.take(nearest),
     }
     read = {"truth": truths, "prediction": answers}
-    return assemble(frame, own, task="tempo", id=id, confidence=confidence, count=count, read=read)
+    return assemble(
+        frame,
+        own,
+        task="tempo",
+        id=id,
+        confidence=confidence,
+        count=count,
+        read=read,
+        settings=memory(kinds),
+    )
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Accuracies over the tracks with a tempo, and octave errors over those answered."""
     codes = relation_codes(calls, RELATIONS)
-    found = {"accuracy": accuracy(calls), "accuracy2": share(calls, codes < _OTHER, codes >= 0)}
+    found = {**NEAR.accuracies(calls), "accuracy2": share(calls, codes < _OTHER, codes >= 0)}
     for name in ("oe1", "oe2"):
         errors = calls[name].to_numpy(dtype=float)
         both = ~np.isnan(errors)
@@ -158,7 +190,7 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
         found[name] = replace(ratio(calls, errors, scale="real", counted=both), top=np.inf)
         found[f"a{name}"] = ratio(calls, np.abs(errors), scale="positive", counted=both)
     found["spurious_rate"] = spurious_rate(calls)
-    return {name: found[name] for name in METRICS}
+    return {name: found[name] for name in METRICS if name in found}
 
 
 def relations(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.DataFrame:
@@ -170,7 +202,8 @@ def relations(calls: Table, *, by: By = None, cluster: str | None = None) -> pd.
     2     half  1    0.5
     5    other  1    0.5
     """
-    return relation_shares(calls, RELATIONS, by, cluster)
+    calls = columns.as_frame(calls)
+    return NEAR.marked(relation_shares(calls, RELATIONS, by, cluster), calls)
 
 
 def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
@@ -190,7 +223,8 @@ def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
         table = cloud(true, given, sizes, kinds, log=True)
         return table.assign(relation=_RELATION.categories.take(table.pop("kind").to_numpy()))
 
-    return per_group(columns.as_frame(calls), by, points)
+    calls = columns.as_frame(calls)
+    return NEAR.marked(per_group(calls, by, points), calls)
 
 
 WORDS = Words("track", "tempo", spurious="spurious tempo", empty="with no tempo")
@@ -207,7 +241,7 @@ SECTIONS = (
     Section(
         "At which tempos do the errors fall?",
         "tempo_against_truth",
-        "Right answers lie on the ×1 line; the other lines are multiples of the true tempo. A "
+        "The ×1 line is the true tempo, and the other lines are its multiples. A "
         "larger dot is several neighbouring answers.",
         chart="tempo_against_truth",
         columns={
@@ -225,10 +259,10 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     """The calls, their relations, and the tempos against the truth."""
     calls = score(frame, **options)
     tables = {
-        "tempo_relations": shown_shares(calls, RELATIONS, cluster),
+        "tempo_relations": NEAR.marked(shown_shares(calls, RELATIONS, cluster), calls),
         "tempo_against_truth": against_truth(calls),
     }
-    return Scored(calls, WORDS, tables)
+    return Scored(calls, WORDS, tables, NEAR.pointers(calls))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -240,12 +274,14 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         if forgiving.value > exact.value
         else ""
     )
-    return share_right(exact, scored.words, more)
+    return share_right(exact, scored.words, NEAR.strictly(metrics, scored.calls) or more)
 
 
 def rule(options: Mapping[str, Any], scored: Scored) -> str | None:
     """When an answer counts as right."""
-    return f"it is within {100 * options.get('tolerance', TOLERANCE):g}% of the truth"
+    within = f"it is within {100 * options.get('tolerance', TOLERANCE):g}% of the truth"
+    kinds = NEAR.remembered(scored.calls)
+    return f"{within}, or of {NEAR.phrase(kinds)}" if kinds else within
 
 
 TASK = Task(
