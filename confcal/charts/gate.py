@@ -12,6 +12,7 @@ from confcal.charts.marks import (
     curve,
     hover,
     panels,
+    reference,
     share,
     slim,
     stepped,
@@ -20,6 +21,7 @@ from confcal.charts.marks import (
 from confcal.charts.theme import BLUE, GREEN, GREY, PINK, RED, Chart, colours, guide, themed
 
 _HERE = "datum.threshold === gate"
+_DOT: dict[str, Any] = {"size": 130, "opacity": 1}
 _LINES = {
     "precision": ("Precision", GREEN),
     "correct_kept": ("Right kept", BLUE),
@@ -84,7 +86,7 @@ def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
     y = share(alt.Y, "share", "Gain: bad answers removed")
     about += tips(correct_lost=("Right lost", ".1%"))
     lines = lines.transform_calculate(correct_lost="1 - datum.correct_kept").encode(x=x, y=y)
-    dots = lines.transform_filter(_HERE).mark_circle(size=130, opacity=1)
+    dots = lines.transform_filter(_HERE).mark_circle(**_DOT)
     chart = panels(
         data,
         guide([0, 1], [0, 1]),
@@ -93,6 +95,27 @@ def gate_tradeoff(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
         lines.mark_circle(size=160, opacity=0, aria=False).encode(
             color=alt.ColorValue(GREY), tooltip=about
         ),
+    )
+    return _with_mark(chart, threshold)
+
+
+@themed
+def precision_recall(table: pd.DataFrame, *, threshold: float | None = None) -> Chart:
+    """Draw `cc.precision_recall` against a random ranking, marking one `threshold` if given."""
+    data = curve(slim(table, "threshold", ["threshold", "recall", "precision"]))
+    x, y = share(alt.X, "recall", "Recall"), share(alt.Y, "precision", "Precision")
+    about = tips(
+        threshold=("Gate", ".6~g"), recall=("Recall", ".1%"), precision=("Precision", ".1%")
+    )
+    points = alt.Chart().encode(x=x, y=y)
+    # The loosest gate keeps everything, and so has the precision of chance.
+    last = reference(y=y).transform_window(after="count()", frame=[1, None])
+    chart = panels(
+        data,
+        last.transform_filter("!datum.after"),
+        points.mark_line(strokeWidth=2, order=False, interpolate="step-before"),
+        *([] if threshold is None else [points.transform_filter(_HERE).mark_circle(**_DOT)]),
+        hover(x, y, about),
     )
     return _with_mark(chart, threshold)
 

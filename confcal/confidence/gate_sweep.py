@@ -1,5 +1,6 @@
 """What a gate at each threshold keeps, loses and removes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,17 @@ from numpy.typing import ArrayLike
 
 from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed, confidences
+from confcal.core import estimates
 from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.calls import CORRECT, MISSED, SILENT, SPURIOUS, WRONG, outcome_codes
 from confcal.core.errors import InputError
 from confcal.core.estimates import Estimate, ratio, share
 from confcal.core.grouping import By
+
+
+def with_truth(tally: Tally) -> int:
+    """The items that have a true answer, whether or not a gate sees them."""
+    return int(tally.outcomes[[CORRECT, WRONG, MISSED]].sum())
 
 
 def spurious_weight(tally: Tally, no_truth_share: float | None) -> float:
@@ -21,10 +28,9 @@ def spurious_weight(tally: Tally, no_truth_share: float | None) -> float:
         return 1.0
     if not 0 <= no_truth_share < 1:
         raise InputError(f"--no-truth-share is {no_truth_share}; give a share from 0 to under 1")
-    items = tally.outcomes
-    with_truth, without = items[[CORRECT, WRONG, MISSED]].sum(), items[[SPURIOUS, SILENT]].sum()
+    without = tally.outcomes[[SPURIOUS, SILENT]].sum()
     odds = no_truth_share / (1 - no_truth_share)
-    return divide(odds * with_truth, without) if no_truth_share else 0.0
+    return divide(odds * with_truth(tally), without) if no_truth_share else 0.0
 
 
 def gate_rates(weight: float = 1.0) -> dict[str, uncertainty.Rate]:
@@ -37,15 +43,35 @@ def gate_rates(weight: float = 1.0) -> dict[str, uncertainty.Rate]:
 
     return {
         "precision": uncertainty.precision if weight == 1 else reweighted,
+        "coverage": lambda x: (reweighted(x)[1], reweighted(x[3:])[1]),
         "retention": lambda x: (x[0] + x[1], x[3] + x[4]),
         "correct_kept": lambda x: (x[0], x[3]),
         "suppression": lambda x: (x[5] - x[2], x[5]),
+        "fpr": lambda x: (x[1] + x[2], x[4] + x[5]),
     }
+
+
+def rates_at(
+    tally: Tally, scores: Floats, names: Iterable[str], weight: float = 1.0
+) -> dict[str, uncertainty.Proportion]:
+    """These of `gate_rates`, or the `recall`, for a gate at each of these ascending scores."""
+    size, seen = with_truth(tally), max(1, tally.counts[:SPURIOUS].sum())
+    rates = gate_rates(weight) | {"recall": lambda x: (x[0], (x[3] + x[4]) * size / seen)}
+    rates = {name: rates[name] for name in names}
+    found = dict(zip(rates, uncertainty.at_gates(tally, scores, list(rates.values())), strict=True))
+    if "recall" in found:
+        recall = found["recall"] = found["recall"]._replace(n=size)
+        if recall.moments is not None and size > seen:
+            # A tally lacks the clusters of the items that no gate sees, so take the worst: that
+            # they make up whole clusters.
+            each = np.minimum(size - seen, seen / recall.moments[2])
+            recall.moments[0] += (size - seen) * each * (recall.value / size) ** 2
+    return found
 
 
 def gate_precision(tally: Tally, scores: Floats, weight: float = 1.0) -> uncertainty.Proportion:
     """The precision of a gate at each of these ascending scores."""
-    return uncertainty.at_gates(tally, scores, [gate_rates(weight)["precision"]])[0]
+    return rates_at(tally, scores, ["precision"], weight)["precision"]
 
 
 def gate_estimates(
@@ -58,17 +84,16 @@ def gate_estimates(
     counts = np.array([*kept, *every], dtype=np.int8)
     sides = {name: rate(counts) for name, rate in gate_rates().items()}
     found = {name: share(calls, hits > 0, n > 0) for name, (hits, n) in sides.items()}
-    if weight != 1:
-        hits, n = gate_rates(weight)["precision"](counts)
-        shown = found["precision"].counted
-        found["precision"] = ratio(calls, hits, n, scale="bounded", counted=shown)
+    found["recall"] = share(calls, kept[CORRECT], estimates.with_truth(calls))
+    for name in ("precision", "coverage") if weight != 1 else ():
+        hits, n = gate_rates(weight)[name](counts)
+        found[name] = ratio(calls, hits, n, scale="bounded", counted=found[name].counted)
     return found
 
 
 def _sweep(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str, Any]:
     kept = tally.counts[:, None] - under
     rates = {name: rate([*kept, *tally.counts]) for name, rate in gate_rates(weight).items()}
-    ungated = gate_rates(weight)["precision"](tally.counts)
     return {
         "threshold": tally.confidence(scores),
         "kept_true": rates["retention"][0],
@@ -77,7 +102,7 @@ def _sweep(tally: Tally, scores: Floats, under: Ints, weight: float) -> dict[str
         "retention": divide(*rates["retention"]),
         "suppression": divide(*rates["suppression"]),
         "precision": divide(*rates["precision"]),
-        "coverage": divide(rates["precision"][1], ungated[1]),
+        "coverage": divide(*rates["coverage"]),
         "correct_kept": divide(*rates["correct_kept"]),
         "wrong_removed": divide(under[WRONG], tally.counts[WRONG]),
     }
@@ -93,11 +118,10 @@ def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
         "removed_wrong": under[WRONG],
         "removed_spurious": under[SPURIOUS],
         "errors_removed": divide(under[WRONG] + under[SPURIOUS], tally.counts[WRONG:].sum()),
-        "recall": divide(rows["kept_exact"], tally.outcomes[[CORRECT, WRONG, MISSED]].sum()),
     }
-    rates = gate_rates(weight)
-    found = uncertainty.at_gates(tally, scores, list(rates.values()))
-    for name, rate in zip(rates, found, strict=True):
+    found = rates_at(tally, scores, [*gate_rates(), "recall"], weight)
+    rows |= {name: found[name].value for name in ("recall", "fpr")}
+    for name, rate in found.items():
         rows[f"{name}_ci_low"], rows[f"{name}_ci_high"] = rate.bounds()
     return rows
 
@@ -149,8 +173,9 @@ def price_gate(
     """What does a gate at this threshold, or at each of these, cost and buy?
 
     Beside the sweep's columns: `lost_correct`, `removed_wrong`, `removed_spurious`, the `recall`
-    that remains, and 95% intervals. With `no_truth_share`, `precision` and `coverage` are those
-    of a mix where that share of the items has no true answer; the counts stay as they were seen.
+    that remains, the share of errors kept (`fpr`), and 95% intervals. With `no_truth_share`,
+    `precision` and `coverage` are those of a mix where that share of the items has no true answer
+    (or is negative); the counts stay as they were seen.
     """
     thresholds = np.atleast_1d(np.asarray(threshold, dtype=float))
 

@@ -1,0 +1,73 @@
+"""Precision against recall at every threshold, and the average precision."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal.confidence.gate_sweep import gate_rates, spurious_weight, with_truth
+from confcal.confidence.tally import Tally, uncertainty
+from confcal.confidence.tally.tables import Calls, analysed
+from confcal.core.arrays import Bools, Floats, divide, inner
+from confcal.core.estimates import Estimate
+from confcal.core.grouping import By
+
+
+def precision_recall(
+    calls: Calls,
+    *,
+    by: By = None,
+    points: int | None = None,
+    no_truth_share: float | None = None,
+    lower_is_surer: bool | None = None,
+) -> pd.DataFrame:
+    """What `recall` does each `threshold` give, and at what `precision`?
+
+    It runs from the strictest threshold to the loosest, through every distinct confidence or
+    about `points` of them. `no_truth_share` is as for `price_gate`.
+
+    >>> from confcal.tasks.binary import score
+    >>> precision_recall(score([1, 0, 1], [0.9, 0.6, 0.3])).round(2)
+       threshold  recall  precision
+    0        0.9     0.5       1.00
+    1        0.6     0.5       0.50
+    2        0.3     1.0       0.67
+    """
+
+    def rows(tally: Tally) -> dict[str, Any]:
+        scores, under = tally.stations(points)
+        counts = [*(tally.counts[:, None] - under)[:, ::-1], *tally.counts]
+        rates = gate_rates(spurious_weight(tally, no_truth_share))
+        return {
+            "threshold": tally.confidence(scores[::-1]),
+            "recall": divide(counts[0], with_truth(tally)),
+            "precision": divide(*rates["precision"](counts)),
+        }
+
+    return analysed(rows, calls, by, None, lower_is_surer)
+
+
+def average_precision(tally: Tally, scores: Floats, right: Bools, erring: Bools) -> Estimate:
+    """The mean, over the right answers, of the precision of a gate at each one's score.
+
+    `scores`, `right` and `erring` describe the rows of the table that was tallied.
+    """
+    steps, sizes, n = tally.by_outcome[0].scores, tally.by_outcome[0].sizes(), tally.counts[0]
+    if not n or n == tally.n:
+        return Estimate(np.nan, np.zeros(len(scores)), right | erring, "bounded")
+    hits, kept = uncertainty.precision(tally.kept(steps))
+    value = inner(hits / kept, sizes) / n
+
+    def influence(at: Floats, is_right: bool) -> Floats:
+        # One more call changes the precision of every gate that keeps it.
+        changes = sizes * (is_right - hits / kept) / kept
+        places = steps.searchsorted(at, "right")
+        moves = np.append(0.0, changes.cumsum())[places]
+        return (moves + (hits / kept)[places - 1] - value if is_right else moves) / n
+
+    return Estimate(
+        value,
+        lambda: uncertainty.by_row(influence, scores, right, erring),
+        right | erring,
+        "bounded",
+    )

@@ -1,0 +1,102 @@
+"""Each item as a claim that it is positive: a positive is `correct`, and a negative `spurious`."""
+
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from confcal.core import columns
+from confcal.core.arrays import Floats
+from confcal.core.blanks import Missing, has_marker, refuse_markers, settled
+from confcal.core.calls import assemble, judge
+from confcal.core.columns import Table
+from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.core.ids import Id
+from confcal.tasks.shared.truths import matched
+
+
+def score(
+    frame: Table | ArrayLike,
+    score: str | ArrayLike | None = None,
+    *,
+    truth: str = "truth",
+    confidence: str | None = None,
+    positive: object = None,
+    id: Id = None,
+    count: str | None = None,
+    ignore_case: bool = False,
+    missing: Missing = (),
+    na_is_label: bool = False,
+) -> pd.DataFrame:
+    """Calls from a score and a yes-or-no truth: a table's columns, or two arrays, truths first.
+
+    The truth is true/false, yes/no or 1/0, or else `positive` names one label against the rest.
+    A blank truth is unjudged. `confidence` is another name for `score`.
+
+    >>> score(["spam", "ham"], [0.8, 0.3], positive="spam")[["truth", "confidence", "outcome"]]
+      truth  confidence   outcome
+    0  spam         0.8   correct
+    1   ham         0.3  spurious
+    """
+    if not (score is None or isinstance(score, str)):
+        if hasattr(frame, "columns"):
+            raise InputError("with a table, --score takes a column's name; or give two arrays")
+        frame, score = {truth: frame, "score": score}, "score"
+    frame = columns.as_frame(cast("Table", frame))
+    name = _score_column(frame, score, confidence)
+    cells: dict[str, Any] = {"flags" if positive is None else "labels": [truth], "others": [name]}
+    frame = settled(frame, missing, na_is_label=True, ignore_case=ignore_case, **cells)
+    truths, scores = columns.find(frame, truth), columns.find(frame, name)
+    label = None if positive is None else str(positive).strip()
+    found = _positives(truths, label, ignore_case, na_is_label)
+    yes = found == 1
+    own = {
+        "truth": truths,
+        "outcome": judge(yes, has_truth=yes, known=~np.isnan(found) & matched(frame)),
+    }
+    read = {"truth": truths, "confidence": scores}
+    settings = {"positive": label, "binary": True}
+    return assemble(frame, own, task="binary", id=id, count=count, read=read, settings=settings)
+
+
+def _score_column(frame: pd.DataFrame, score: str | None, confidence: str | None) -> str:
+    named = [name for name in (score, confidence) if name is not None]
+    names = named or [name for name in ("score", "confidence") if columns.places(frame, name)]
+    if not names:
+        problem = "no column 'score'; name one with --score"
+        raise InputError(f"{problem}. The columns are {listed(frame.columns) or 'none'}")
+    if len(set(map(columns.folded, names))) > 1:
+        raise InputError(f"{listed(names)} could each be the score; name one, with --score alone")
+    return names[0]
+
+
+def _positives(truths: pd.Series, label: str | None, fold: bool, na_is_label: bool) -> Floats:
+    """1 for a positive, 0 for a negative and NaN for a blank."""
+    if label is None:
+        try:
+            return columns.flags(truths)
+        except InputError as error:
+            error.problem += ", or name the positive class with --positive"
+            raise
+    codes, distinct = columns.label_codes(truths)
+    if not na_is_label and has_marker(distinct):
+        refuse_markers(truths)
+    names, wanted = distinct.to_pylist(), columns.label_codes(pd.Series([label]))[1].to_pylist()
+    if not wanted:
+        raise InputError("--positive is blank; give the label of a class")
+    keys = [name.casefold() for name in (*names, *wanted)]
+    # Tools spell one flag as True, TRUE or 1, so `--positive 1` means them all.
+    if flagged := all(columns.FLAGS.get(key) in (0, 1) for key in keys):
+        keys = [columns.FLAGS[key] for key in keys]
+    alike = [name for name, key in zip(names, keys, strict=False) if key == keys[-1]]
+    if not (fold or flagged) and set(alike) - set(wanted):
+        twins = listed(dict.fromkeys([*wanted, *alike]))
+        raise InputError(f"{twins} differ only in case; add --ignore-case", column=truths.name)
+    # A run of one class may simply hold no positives.
+    if not alike and len(names) > 1:
+        raise InputError(
+            f"--positive {quoted(label)} is not a class{suggestion(label, names)}; "
+            f"the classes are {listed(sorted(names), 10)}"
+        )
+    return np.array([*(key == keys[-1] for key in keys[:-1]), np.nan]).take(codes)
