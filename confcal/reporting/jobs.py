@@ -37,6 +37,9 @@ class Job:
     # The options that override that notebook's settings. With None its settings count for
     # nothing, and the summary is the bundled notebook's, so no edit can change what is judged.
     given: Collection[str] | None = None
+    # For a release's page: the name to add to its heading, and the link back to the index.
+    release: str | None = None
+    index: str | None = None
     # Once it has run: the text of each file, by suffix.
     texts: dict[str, str] = field(default_factory=dict, init=False)
 

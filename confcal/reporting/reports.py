@@ -117,7 +117,15 @@ def carry_out(job: Job, running: kernel.Kernel, *, static: bool) -> Path:
     log.info("Writing %s", job.page.name)
     folder = job.own.parent if job.own else Path()
     pictures.keep_what_is_drawn(done, folder, static=static)
-    page = export.html(exporter, done, title=job.title, folder=folder, static=static)
+    page = export.html(
+        exporter,
+        done,
+        title=job.title,
+        folder=folder,
+        static=static,
+        release=job.release,
+        index=job.index,
+    )
     job.texts[".html"] = ownership.stamped(page, job.source)
     if summary:
         job.texts.update({".ipynb": _to_keep(done, job), ".json": summary})
