@@ -27,7 +27,9 @@ def label_option(task: Task) -> str | None:
 def maybe_labels(names: Sequence[str], settings: RunSettings) -> list[str]:
     """The columns that are named like labels, and that no option has another use for."""
     given = settings.plain().values()
-    taken = {columns.folded(x) for each in given for x in (each if isinstance(each, list) else [each])}
+    taken = {
+        columns.folded(x) for each in given for x in (each if isinstance(each, list) else [each])
+    }
     return [
         name
         for name in names

@@ -55,17 +55,24 @@ class _Binned:
 
 
 class Mixture:
-    """A labelled run's confidences in bins, one of which starts at the gate's `score`."""
+    """A labelled run's confidences in bins, one of which starts at the gate's `score`.
 
-    def __init__(self, labelled: Tally, score: float, seed: int = 0) -> None:
+    Calls `of_parts` are words or turns, whose deletions no run without labels can show.
+    """
+
+    def __init__(
+        self, labelled: Tally, score: float, seed: int = 0, *, of_parts: bool = False
+    ) -> None:
         self.labelled, self.score, self.seed = labelled, score, seed
         ranks = (labelled.n - 1) * _QUANTILES if labelled.n else []
         self.lows = np.union1d(labelled.at(ranks), [-np.inf, score])
         # The first bin holds the items with no answer, or no confidence.
         self.kept = np.append(False, self.lows >= score)
-        self.by_truth = labelled.outcomes[[SPURIOUS, SILENT]].sum() >= FEWEST_OF_A_KIND
+        without = labelled.outcomes[[SPURIOUS, SILENT]].sum()
+        self.by_truth = without >= FEWEST_OF_A_KIND and not of_parts
         aside, rng = labelled.aside, np.random.default_rng([seed, 0])
-        unrated = [aside[CORRECT], aside[WRONG] + aside[MISSED], aside[SPURIOUS] + aside[SILENT]]
+        missed = 0 if of_parts else aside[MISSED]
+        unrated = [aside[CORRECT], aside[WRONG] + missed, aside[SPURIOUS] + aside[SILENT]]
         self.calls = _binned(labelled, self.lows, unrated, rng)
         self.kinds, self.drawn_kinds = self._kinds(self.calls.seen), self._kinds(self.calls.drawn)
         worth = self.calls.worth

@@ -1,0 +1,186 @@
+"""Does the gate still hold on a run that has no labels? It is estimated from one that has."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from confcal import formats, tasks
+from confcal.analysis.analyse import analysed
+from confcal.analysis.chapters.unlabelled import curves, figure_row, kept
+from confcal.analysis.gate_findings import the_gate
+from confcal.analysis.loading import Given, loaded
+from confcal.analysis.missing_labels import label_option, maybe_labels
+from confcal.analysis.result import Analysis, findings_table
+from confcal.analysis.run import Run
+from confcal.comparison import left_out
+from confcal.comparison.opening import Opened, opened
+from confcal.comparison.unlabelled_findings import estimate_findings
+from confcal.confidence.coverage import answers
+from confcal.confidence.mixture import Explained, Mixture
+from confcal.confidence.tally import Tally
+from confcal.core import columns, grouping, saved_files
+from confcal.core.calls import CORRECT, MISSED, WRONG
+from confcal.core.errors import InputError
+
+SIDES = ("old", "new")
+
+
+def opened_with_or_without_labels(sides: list[Given], judged_on: str | Path | None) -> Opened:
+    """As `opened`, but the options that describe the old run's labels need not fit a new log."""
+    try:
+        found = opened(sides, judged_on)
+    except InputError:
+        if as_log := _opened_as_log(*sides):
+            return as_log
+        raise
+    # The old run's --blank-truth would take a column of blanks for a run with no true answers.
+    old, new = (each["outcomes"]["n"][[CORRECT, WRONG, MISSED]].sum() for each in found.results)
+    misread = old and not new and not found.results[1].unlabelled
+    return (_opened_as_log(*sides) if misread else None) or found
+
+
+def _names(side: Given) -> list[str]:
+    settings = side.settings
+    source = side.tables.get(settings.run, settings.run)
+    if isinstance(source, str) and formats.parquet_rows(source, settings.format):
+        return formats.parquet_header(source)
+    how: dict[str, Any] = {x: getattr(settings, x) for x in ("format", "sheet", "encoding")}
+    wanted = [name for name in (settings.confidence, settings.score, settings.prediction) if name]
+    return list(formats.read_run(source, columns=wanted, **how).columns)
+
+
+def _having(side: Given, names: Sequence[str], options: Sequence[str]) -> Given:
+    """The side without those of these options' columns that its file lacks."""
+    present, changed = pd.DataFrame(columns=pd.Index(names)), {}
+    for option in options:
+        value = getattr(side.settings, option)
+        if isinstance(value, tuple):
+            changed[option] = tuple(name for name in value if columns.places(present, name))
+        elif value and not columns.places(present, value):
+            changed[option] = None
+    return side._replace(settings=replace(side.settings, **changed))
+
+
+def _opened_as_log(old: Given, new: Given) -> Opened | None:
+    """Both sides, each read for the columns that it has; None if the new one has labels."""
+    task = tasks.load(new.settings.task)
+    option = label_option(task)
+    stored = [saved_files.is_summary(Path(each.settings.run)) for each in (old, new)]
+    if option is None or new.loaded or new.settings.reference or stored[1]:
+        return None
+    if "-" in (old.settings.run, new.settings.run):
+        return None
+    names = _names(new)
+    label = getattr(new.settings, option) or option
+    absent = not columns.places(pd.DataFrame(columns=pd.Index(names)), label)
+    if absent and maybe_labels(names, new.settings):
+        return None
+    new = _having(new, names, ["id", "cluster", "has_truth", "correct", "count"])
+    unknown: dict[str, Any] = {"blank_truth": "unknown"} if "blank_truth" in task.options else {}
+    try:
+        log = loaded(
+            replace(new.settings, **unknown | ({option: ""} if absent else {})), new.tables
+        )
+    except InputError:
+        if absent:
+            raise
+        return None
+    if not (result := analysed(log)).unlabelled:
+        return None
+    if stored[0]:
+        why_not = "only the old run's summary is left"
+        return Opened((None, log), (Analysis.load(old.settings.run), result), why_not)
+    test_set = old.loaded or loaded(_having(old, _names(old), ["by"]).settings, old.tables)
+    return Opened((test_set, log), (analysed(test_set), result), None)
+
+
+def estimated(found: Opened, names: Sequence[str]) -> Analysis:
+    """The comparison of two runs, one of which at least has no labels."""
+    (old, new), (before, after) = found.runs, found.results
+    threshold, source = _gate(found)
+    tables = {name: pd.DataFrame() for name in ("estimates", "comparison")}
+    tables["left_out"] = pd.DataFrame(columns=list(left_out.Gap._fields))
+    shown = {side: run.gated for side, run in zip(SIDES, found.runs, strict=True) if run}
+    tables["outcomes"] = _stacked(
+        dict(zip(SIDES, (before["outcomes"], after["outcomes"]), strict=True))
+    )
+    if shown:
+        tables["coverage"] = _stacked({side: curves(x)["coverage"] for side, x in shown.items()})
+    status = "no_gate" if threshold is None else "no_run"
+    if new and threshold is not None:
+        tables["kept"] = _stacked({side: kept(run, threshold) for side, run in shown.items()})
+        explained = Explained("no_run" if old is None else "no_labels")
+        if old and not before.unlabelled and after.unlabelled:
+            whole = _mixture(old.gated, old.gated.tally, threshold)
+            explained = whole.explain(answers(new.gated.tally))
+            if new.sliced:
+                tables["slice_estimates"] = _by_slice(old.gated, new.gated, threshold, whole)
+        gate, status = tables["kept"].iloc[-1], explained.status
+        rows = [
+            figure_row("gate_coverage", gate.coverage, gate.ci_low, gate.ci_high),
+            figure_row("no_truth_share", *explained.no_truth_share),
+            figure_row("gate_precision", *explained.precision),
+        ]
+        tables["estimates"] = pd.DataFrame(rows)
+    about = after.about | {
+        "names": list(names),
+        "inputs": [
+            item | {"role": f"{side} {item['role']}"}
+            for side, each in zip(SIDES, found.results, strict=True)
+            for item in each.about["inputs"]
+        ],
+        "unlabelled": True,
+        "unpaired_because": "a run has no labels",
+        "pairs": 0,
+        "threshold": threshold,
+        "old_threshold": threshold,
+        "threshold_source": source,
+        "unlike": {},
+    }
+    result = Analysis(tables, after.settings, about, found.results, after.task)
+    result["findings"] = findings_table(estimate_findings(result, status, old), after.settings)
+    return result
+
+
+def _gate(found: Opened) -> tuple[float | None, str]:
+    """The gate that was given, or else the one that the old run's own page rests on."""
+    for run, result in reversed(list(zip(found.runs, found.results, strict=True))):
+        if (threshold := (run.gated if run else result).settings.threshold) is not None:
+            return threshold, "given"
+    gate = the_gate(found.results[0])
+    if gate is None or not np.isfinite(gate.rounded):
+        return None, "none"
+    return float(gate.rounded), "chosen"
+
+
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["release"]).reset_index(level=0).reset_index(drop=True)
+
+
+def _mixture(run: Run, labelled: Tally, threshold: float) -> Mixture:
+    score = labelled.confidence(threshold)
+    return Mixture(labelled, score, run.settings.seed, of_parts=run.scored.parts is not None)
+
+
+def _by_slice(old: Run, new: Run, threshold: float, whole: Mixture) -> pd.DataFrame:
+    """A slice that the labelled run has too is estimated from its own labels, since slices differ."""
+    assert new.sliced is not None
+    labels, own = new.sliced.labels, {}
+    if old.sliced and old.by == new.by:
+        own = dict(zip(grouping.slice_names(old.sliced.labels), old.sliced.tallies, strict=True))
+    rows = []
+    for name, tally in zip(grouping.slice_names(labels), new.sliced.tallies, strict=True):
+        mixture = _mixture(old, own[name], threshold) if name in own else whole
+        status, share, precision = mixture.explain(answers(tally))
+        row = {"status": status, "rests_on": "this slice" if name in own else "the whole run"}
+        for metric, figure in (("no_truth_share", share), ("gate_precision", precision)):
+            row |= {
+                f"{metric}{end}": x
+                for end, x in zip(("", "_ci_low", "_ci_high"), figure, strict=True)
+            }
+        rows.append(row)
+    return kept(new, threshold, by_slice=True).join(pd.DataFrame(rows), rsuffix="_estimate")
