@@ -26,6 +26,7 @@ _MEMBERS = {
     "bands": "confidence.bands",
     "discrimination": "confidence.discrimination",
     "roc": "confidence.discrimination",
+    "precision_recall": "confidence.precision_recall",
     "gate_sweep": "confidence.gate_sweep",
     "price_gate": "confidence.gate_sweep",
     "choose_gate": "confidence.gate_choice",

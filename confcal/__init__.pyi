@@ -23,6 +23,7 @@ from confcal.confidence.gate_choice import gate_menu as gate_menu
 from confcal.confidence.gate_sweep import gate_sweep as gate_sweep
 from confcal.confidence.gate_sweep import price_gate as price_gate
 from confcal.confidence.mistakes import mistakes as mistakes
+from confcal.confidence.precision_recall import precision_recall as precision_recall
 from confcal.confidence.recalibration import Recalibration as Recalibration
 from confcal.confidence.recalibration import recalibrate as recalibrate
 from confcal.confidence.risk import risk_areas as risk_areas
@@ -45,6 +46,7 @@ from confcal.releases.history import history as history
 from confcal.releases.release import release as release
 from confcal.reporting.page import Page as Page
 from confcal.reporting.reports import report as report
+from confcal.tasks import binary as binary
 from confcal.tasks import classification as classification
 from confcal.tasks import diarization as diarization
 from confcal.tasks import key as key
@@ -72,6 +74,7 @@ __all__ = [
     "analyse",
     "analyse_change",
     "bands",
+    "binary",
     "calibration",
     "calls",
     "change_chapters",
@@ -95,6 +98,7 @@ __all__ = [
     "mistakes",
     "numbers",
     "outcomes",
+    "precision_recall",
     "price_gate",
     "ratio",
     "read",

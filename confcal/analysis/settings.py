@@ -35,6 +35,7 @@ _ANY_TASK = (
     *("name", "note", "noun", "bands", "steps", "mistakes", "seed"),
 )
 _LIMITS = {"bands": (1, 100), "steps": (1, 500), "mistakes": (0, 200), "seed": (0, 2**63)}
+_GATING = ("min_precision", "min_recall", "threshold", "gate", "cost_bad")
 _SHARES = {"min_precision": 0.9, "min_recall": 0.9, "max_fpr": 0.01, "prevalence": 0.01}
 
 
@@ -187,6 +188,17 @@ class RunSettings:
             raise InputError("--gate and --threshold each name the gate in use; give one")
         if self.no_truth_share is not None and not 0 <= self.no_truth_share < 1:
             raise InputError("--no-truth-share takes a share from 0 to under 1, such as 0.3")
+        for name in ("max_fpr", "prevalence"):
+            if getattr(self, name) is not None and self.task != "binary":
+                raise InputError(f"{flag(name)} applies only to --task binary; leave it out")
+        if self.no_truth_share is not None and self.task == "binary":
+            raise InputError("--no-truth-share does not apply to a binary run; give --prevalence")
+        if self.task == "classification" and self.positive is not None:
+            for name in (name for name in _GATING if getattr(self, name) is not None):
+                raise InputError(
+                    f"{flag(name)} would gate every class's answers, not those of --positive; "
+                    "use --task binary for a cut-off on that class, or leave out --positive"
+                )
         if (self.cost_bad is None) != (self.cost_lost is None):
             raise InputError("--cost-bad and --cost-lost go together; give both")
         if self.independent and self.cluster:
@@ -218,6 +230,11 @@ class RunSettings:
             path = path.parent
         stem = Path(path.name.removesuffix(".gz")).stem if not path.is_dir() else path.name
         return self.name or (stem if stem and self.run != "-" else "run")
+
+    @property
+    def mix(self) -> float | None:
+        """The share of items with no true answer, or of negatives, that gates are priced for."""
+        return self.no_truth_share if self.prevalence is None else 1 - self.prevalence
 
     def plain(self) -> dict[str, Any]:
         """The options that differ from their defaults, in JSON's types."""

@@ -16,6 +16,12 @@ _LOOPS["note"] = "Essentia's real output on synthetic audio."
 SETTINGS: dict[str, dict[str, Any]] = {
     "key": {"truth": "true_key", "prediction": "key", "confidence": "key_strength", **_LOOPS},
     "tempo": {"truth": "true_bpm", "prediction": "bpm", "confidence": "bpm_confidence", **_LOOPS},
+    "binary": {
+        "positive": "malignant",
+        "min_recall": 0.9,
+        "noun": "sample",
+        "note": "A real scikit-learn model on the UCI Wisconsin breast cancer samples.",
+    },
     "classification": {
         "class_scores": "p_",
         "noun": "digit",

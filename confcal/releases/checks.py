@@ -41,8 +41,12 @@ def validate(standard: Standard, settings: RunSettings) -> None:
     """Refuse a check that could never be decided, or whose bar is in the wrong units."""
     metrics = glossary(settings.task)
     for check in standard.checks:
-        if check.metric == "precision" and settings.positive is None:
-            raise InputError("the precision at the threshold is called gate_precision; rename it")
+        of_a_class = settings.task == "classification" and settings.positive is not None
+        gated = f"gate_{check.metric}"
+        if gated in metrics and not (of_a_class and check.metric in metrics):
+            raise InputError(f"the {check.metric} at the threshold is called {gated}; rename it")
+        if of_a_class and check.metric.startswith("gate_"):
+            raise InputError(f'{check.metric} is of every class; for one, use task = "binary"')
         known([check.metric], metrics, "metric")
         if check.metric.startswith("gate_") and settings.threshold is None:
             raise InputError(f"{check.metric} is measured at the shipped gate; add `threshold`")

@@ -26,8 +26,11 @@ def population(metric: str, result: Analysis) -> float:
     if metric.startswith("gate_") and len(result["gate"]):
         gate = result["gate"].iloc[0]
         return {
+            "gate_coverage": sum(_ranked(metric, result)),
             "gate_precision": gate.kept_true + gate.kept_spurious,
             "gate_correct_kept": gate.kept_exact + gate.lost_correct,
+            "gate_recall": gate.kept_exact + gate.lost_correct,
+            "gate_fpr": gate.kept_spurious + gate.removed_spurious,
             "gate_retention": gate.kept_true + gate.lost_correct + gate.removed_wrong,
             "gate_suppression": gate.kept_spurious + gate.removed_spurious,
         }[metric]
@@ -56,12 +59,14 @@ def at_worst(
         pairs = (rights + right + to_right) * (errors + erring + unknown - to_right)
         known = divide(rights * errors, pairs)
         return value * known + upward * (1 - known)
-    reweighted = metric == "gate_precision" and result.settings.no_truth_share is not None
+    reweighted = metric == "gate_precision" and result.settings.mix is not None
     if about.average is None or about.most is None or reweighted:
         return np.nan
     added = unknown + {
         "gate_precision": right if upward else erring,
         "gate_correct_kept": right,
+        "gate_recall": 0,  # It counts a positive with no score as not found.
+        "gate_fpr": erring,
         "gate_suppression": erring,
     }.get(metric, right + erring)
     return divide(value * n + upward * about.most * added, n + added)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 TASKS = (
     "key",
     "tempo",
+    "binary",
     "classification",
     "transcription",
     "diarization",
