@@ -95,6 +95,7 @@ class Draft:
         how: dict[str, object] = {"series": None} if settings.independent else {}
         how |= {"task": self.task.name, "cluster": run.cluster}
         how |= {"lower_is_surer": settings.lower_is_surer or None}
+        how |= {"logprob": settings.logprob or None}
         words = run.scored.words._replace(item=settings.noun or run.scored.words.item)
         scored = replace(run.scored, calls=remember(run.calls, **how), words=words)
         return replace(run, settings=settings, scored=scored, grouping=note, draft=self)
@@ -124,7 +125,7 @@ class Draft:
 
     def _batch(self, frame: pd.DataFrame) -> Scored:
         assert self.task.batch is not None
-        return Scored(self.task.batch(frame, **self.options), self.task.words)
+        return Scored(self.task.scoring(self.task.batch, frame, **self.options), self.task.words)
 
     def _scan(self, settings: RunSettings, batches: Iterable[pd.DataFrame]) -> Run:
         def scored() -> Iterator[Scored]:

@@ -34,12 +34,15 @@ class Inputs:
 
     def __init__(self, settings: RunSettings, tables: Tables) -> None:
         self.settings, self.tables, self.task = settings, tables, tasks.load(settings.task)
-        self.options = settings.for_task(self.task)
+        self.options = settings.for_task(self.task) | (
+            {"logprob": True} if settings.logprob else {}
+        )
         # The columns that the task may read. Ids, slices and clusters are apart from these.
         roles = [self.options.get(role, role) for role in _COLUMNS if role in self.task.options]
         if "count" in self.task.options:
             roles += COUNT_NAMES if settings.count is None else [settings.count]
-        self.roles: list[str] = [name for name in (*roles, settings.score, settings.series) if name]
+        roles += [settings.score, settings.series, settings.document]
+        self.roles: list[str] = [name for name in roles if name]
 
     @contextmanager
     def naming_files(self) -> Iterator[None]:
@@ -104,7 +107,7 @@ class Inputs:
     def _wanted(self, also: Sequence[str]) -> list[str]:
         settings = self.settings
         names = [*self.roles, *id_names(settings.id), settings.cluster, *settings.by, *also]
-        names += [*settings.signal, settings.each, settings.document]
+        names += [*settings.signal, settings.each]
         return list(dict.fromkeys(filter(None, names)))
 
     def _read(self, path: str, **how: Any) -> formats.Rows:
@@ -143,7 +146,7 @@ class Inputs:
         """Name the option to use where a needed column is missing, and list all that there are."""
         settings, task, options = self.settings, self.task, self.options
         present = pd.DataFrame(columns=pd.Index(names))
-        named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series")]
+        named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series", "document")]
         for name in filter(None, [*named, *settings.id, settings.cluster, *settings.by]):
             columns.find(present, name)
         needed = "correct" if task.judged else "truth"

@@ -52,9 +52,10 @@ def isotonic(tally: Tally) -> Steps:
 
 
 def are_probabilities(tally: Tally) -> bool:
-    """Whether there are calls, higher is surer, and every confidence lies in 0–1."""
+    """Whether there are calls, higher is surer, and every confidence is in 0–1 or a log of that."""
     ends = [each.scores[[0, -1]] for each in tally.by_outcome if len(each.scores)]
-    return bool(ends and tally.sign > 0 and np.min(ends) >= 0 and np.max(ends) <= 1)
+    inside = bool(ends) and (tally.logprob or (np.min(ends) >= 0 and np.max(ends) <= 1))
+    return bool(inside and tally.sign > 0)
 
 
 def _binned(tally: Tally, lows: Floats) -> tuple[Ints, Ints, Floats]:
@@ -165,7 +166,7 @@ def calibration(
 
     Rows: `ece` and the `ece_noise_floor` that a perfect detector would show; `brier`, which is
     `miscalibration` − `discrimination` + `uncertainty`; `mean_confidence` and `accuracy`. All are
-    null unless every confidence lies in 0–1.
+    null unless every confidence lies in 0–1, or the calls were made with `logprob`.
 
     >>> calls = pd.DataFrame({"confidence": [0.92, 1.0], "outcome": ["correct", "wrong"]})
     >>> calibration(calls).set_index("metric").value["ece"].round(2).item()
@@ -174,7 +175,7 @@ def calibration(
 
     def rows(tally: Tally) -> dict[str, Any]:
         undefined = dict.fromkeys(_METRICS, (np.nan, np.nan, np.nan))
-        named = _scores(tally, seed) if are_probabilities(tally) else undefined
+        named = _scores(tally.as_probabilities(), seed) if are_probabilities(tally) else undefined
         return uncertainty.metric_rows(named, tally.n)
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
@@ -192,7 +193,8 @@ def reliability(
     """How often are answers of each confidence right, by an isotonic fit?
 
     About `points` rows of `confidence`, `n` and the `fitted` accuracy. A calibrated detector's fit
-    stays between `band_low` and `band_high` at 95% of them. Empty unless confidences lie in 0–1.
+    stays between `band_low` and `band_high` at 95% of them. Empty unless confidences lie in 0–1;
+    log-probabilities are shown as probabilities.
     """
 
     def rows(tally: Tally) -> dict[str, Any]:
@@ -201,6 +203,7 @@ def reliability(
         names = ("confidence", "n", "fitted", "band_low", "band_high")
         if not are_probabilities(tally):
             return {name: np.empty(0, dtype=int if name == "n" else float) for name in names}
+        tally = tally.as_probabilities()
         lows = tally.landmarks(points)
         _, n, promised = _binned(tally, lows)
         means = np.clip(promised / n, lows, tally.at(np.cumsum(n) - 1))

@@ -16,6 +16,7 @@ from confcal.core.counted_rows import refuse_counts
 from confcal.core.errors import InputError
 from confcal.core.grouping import By, gathered, is_dask, per_group, tidy
 from confcal.core.ids import Id, item_ids
+from confcal.core.lists import averaged
 from confcal.core.memory import is_memory, recall, remember
 
 OUTCOMES = ("correct", "wrong", "spurious", "missed", "silent", "unjudged")
@@ -128,6 +129,11 @@ def direction(table: pd.DataFrame, lower_is_surer: bool | None = None) -> float:
     return -1.0 if lower_is_surer else 1.0
 
 
+def in_logs(table: pd.DataFrame) -> bool:
+    """Whether the table remembers that its confidences are log-probabilities."""
+    return recall(table, "logprob") == "True"
+
+
 def clustered(table: pd.DataFrame, cluster: str | None) -> tuple[pd.DataFrame, str | None]:
     """The calls with their `cluster` column, or the usual one, read as labels; and its name."""
     name = usual_cluster(table) if cluster is None else kept_as(table, cluster)
@@ -145,6 +151,7 @@ def calls(
     prediction: str | None = None,
     id: Id = None,
     count: str | None = None,
+    logprob: bool = False,
     missing: Missing = (),
     na_is_label: bool = False,
 ) -> pd.DataFrame:
@@ -154,6 +161,7 @@ def calls(
     `has_truth` is false an answer is spurious. A blank `prediction` means no answer was given;
     without that column, so does a blank confidence on a row that carries no verdict.
     `missing` names cells to read as blank; `na_is_label` lets `NA` and its like be answers.
+    With `logprob`, a confidence is a log-probability, or a list of them to average.
 
     >>> run = pd.DataFrame({"score": [0.9, 0.4], "ok": ["yes", "no"]})
     >>> calls(run, confidence="score", correct="ok")[["confidence", "outcome"]]
@@ -166,7 +174,7 @@ def calls(
 
         judged = partial(calls, confidence=confidence, correct=correct, has_truth=has_truth)
         judged = partial(judged, prediction=prediction, id=id, count=count)
-        judged = partial(judged, missing=missing, na_is_label=na_is_label)
+        judged = partial(judged, logprob=logprob, missing=missing, na_is_label=na_is_label)
         lazy: Any = frame
         return lazy.map_partitions(judged, meta=judged(make_meta(frame)))
     # Markers are looked for below, among the distinct answers: 0.2 s less on ten million rows.
@@ -178,6 +186,7 @@ def calls(
         others=[confidence or "confidence"],
         flags=[correct, has_truth or "has_truth"],
     )
+    frame = averaged(frame, confidence, missing) if logprob else frame
     verdicts = columns.find(frame, correct)
     scores = columns.optional(frame, confidence, "confidence")
     own: dict[str, Any] = {} if scores is None else {"confidence": columns.confidences(scores)}
@@ -186,7 +195,7 @@ def calls(
     if verdicts.dtype == bool and truths is None and answers is None:
         # The README's ratio for AUROC rests on this short way.
         own["outcome"] = judge(verdicts.to_numpy())
-    elif len(verdicts) and columns.folded(verdicts.iloc[0]) in OUTCOMES:
+    elif _are_outcomes(verdicts):
         own["outcome"] = pd.Categorical.from_codes(_codes(verdicts), dtype=OUTCOME)
     else:
         right = columns.flags(verdicts)
@@ -204,7 +213,16 @@ def calls(
             answered = np.ones(len(frame), dtype=bool)
         known = (keyed == 0) | (right == 1) | ((keyed == 1) & ((right == 0) | ~answered))
         own["outcome"] = judge(right == 1, answered=answered, has_truth=keyed != 0, known=known)
-    return assemble(frame, own, task="judged", id=id, count=count, read={"confidence": scores})
+    read, settings = {"confidence": scores}, {"logprob": logprob or None}
+    return assemble(frame, own, task="judged", id=id, count=count, read=read, settings=settings)
+
+
+def _are_outcomes(verdicts: pd.Series) -> bool:
+    """Whether these name outcomes. `correct` alone is a verdict, like `incorrect`."""
+    if not len(verdicts) or columns.folded(verdicts.iloc[0]) not in OUTCOMES:
+        return False
+    words = map(columns.folded, columns.label_codes(verdicts)[1].to_pylist())
+    return not set(words).isdisjoint(OUTCOMES[1:])
 
 
 def _codes(column: pd.Series) -> Ints:

@@ -18,8 +18,9 @@ from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.errors import InputError, listed, quoted, suggestion
 
 MISSING = ("", "na", "n/a", "nan", "#n/a", "null", "none", "<na>", "\\n")
-FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
-FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0"), 0.0) | dict.fromkeys(MISSING, np.nan)
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "pass", "correct"), 1.0)
+FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "fail", "incorrect"), 0.0)
+FLAGS |= dict.fromkeys(MISSING, np.nan)
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Beyond this, sums of counts would no longer be exact in floats.
 MOST_ITEMS = 2**53
@@ -27,6 +28,7 @@ MOST_ITEMS = 2**53
 _ROUNDING = 1e-6
 # A number as printf's %e writes it, NumPy's savetxt among others. `1e5` and `12E3` may be names.
 _PRINTED = r"^-?\d\.\d{6,}e[+-]\d\d$"
+_LISTED = r"^\s*[\[{]|\d,?\s+-\d"
 
 
 class ArrowStream(Protocol):
@@ -194,12 +196,26 @@ def numbers(column: pd.Series) -> Floats:
 
 def confidences(column: pd.Series) -> Floats:
     """As `floats`, with a probability that rounding left just past 0 or 1 put back there."""
-    values = floats(column)
+    try:
+        values = floats(column)
+    except InputError as error:
+        if holds_lists(column) or column.astype("str").str.contains(_LISTED).any():
+            remedy = "give --logprob to average log-probabilities, or else one number a row"
+            error.problem = f"holds lists; {remedy}"
+        raise
     least, most = np.fmin.reduce(values, initial=0.5), np.fmax.reduce(values, initial=0.0)
     # Log-probabilities that all lie next to 0 are no probabilities, and must stay apart.
     if (least < 0 or most > 1) and least >= -_ROUNDING and 0.5 <= most <= 1 + _ROUNDING:
         return values.clip(0, 1)
     return values
+
+
+def logprobs(column: pd.Series) -> Floats:
+    """As `floats`, for logarithms of probabilities. One that rounding left just past 0 is 0."""
+    values = floats(column)
+    if (positive := values > _ROUNDING).any():
+        reject(column, positive, "is above 0, as no log-probability is; leave out --logprob")
+    return np.minimum(values, 0.0)
 
 
 def floats(column: pd.Series) -> Floats:
@@ -311,7 +327,8 @@ def flags(column: pd.Series) -> Floats:
     meanings = [FLAGS.get(re.sub(r",0+$", "", word.lower()), -1.0) for word in words.to_pylist()]
     values = np.array([*meanings, np.nan]).take(codes)
     if -1.0 in meanings:
-        reject(column, values == -1, "is neither true nor false; use true/false, yes/no or 1/0")
+        remedy = "use true/false, yes/no, 1/0, pass/fail or correct/incorrect"
+        reject(column, values == -1, f"is neither true nor false; {remedy}")
     return values
 
 

@@ -213,8 +213,11 @@ def _columns(records: list[dict[str, Any]], prefix: str, depth: int) -> list[tup
             _check_depth(cells, depth)
         if kinds == {dict}:
             named += _columns([cell or {} for cell in cells], f"{prefix}{key}.", depth + 1)
-        else:
-            named.append((prefix + key, cells))
+            continue
+        if list in kinds and dict not in kinds:
+            # A lone value among lists is a list of one, which keeps the lists from becoming text.
+            cells = [cell if cell is None or type(cell) is list else [cell] for cell in cells]
+        named.append((prefix + key, cells))
     return named
 
 

@@ -10,4 +10,6 @@ METRICS = {
     ),
     "spurious_rate": SPURIOUS_RATE,
 }
-TASK = Task("judged", calls, METRICS, title="ready-judged calls", batch=calls)
+TASK = Task(
+    "judged", calls, METRICS, title="ready-judged calls", batch=calls, categories={"answer": str}
+)

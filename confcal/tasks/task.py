@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from inspect import Parameter, signature
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from confcal.core.estimates import (
 from confcal.core.grouping import By
 from confcal.core.ids import Id
 from confcal.core.labels import Metric, Words
+from confcal.core.lists import averaged
 from confcal.core.memory import recall, remember
 from confcal.core.text import Finding, counted, measured, percent, plural, span
 from confcal.tasks.section import Section
@@ -49,6 +51,9 @@ class Scored:
     parts: pd.DataFrame | None = None
     # How many of the run's items match no reference, and so are in no figure.
     unmatched: int = 0
+
+
+T = TypeVar("T", pd.DataFrame, Scored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +97,9 @@ class Task:
     item_length: str | None = None
     # The column of error sizes, where their mean in each band of confidence is worth showing.
     error_size: str | None = None
+    # The categories that an answer gives, coarsest first, for a gate to learn from: each is a
+    # function of the text in the calls' column `prediction`.
+    categories: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.metrics:
@@ -117,16 +125,31 @@ class Task:
         return "correct" in self.options and "truth" not in self.options
 
     def calls(self, *tables: Table, **options: Any) -> pd.DataFrame:
-        """The calls table of a run."""
-        if self._makes_calls:
-            return self.score(*tables, **options)
-        [table] = tables
-        return _calls_from_verdicts(self, table, **options)
+        """The calls table of a run. Like `examine`, it takes `logprob` for any task."""
+        make = self.score if self._makes_calls else partial(_calls_from_verdicts, self)
+        return self.scoring(make, *tables, **options)
+
+    def scoring(
+        self, score: Callable[..., T], *tables: Table, logprob: bool = False, **options: Any
+    ) -> T:
+        """What one of the task's scoring functions gives, with `logprob` applied for it."""
+        if not logprob:
+            return score(*tables, **options)
+        if "logprob" in self.options:
+            made = score(*tables, logprob=True, **options)
+        else:
+            run = columns.as_frame(tables[-1])
+            run = averaged(run, options.get("confidence"), options.get("missing"))
+            made = score(*tables[:-1], run, **options)
+        if isinstance(made, pd.DataFrame):
+            return remember(made, logprob=True)
+        parts = None if made.parts is None else remember(made.parts, logprob=True)
+        return replace(made, calls=remember(made.calls, logprob=True), parts=parts)
 
     def examine(self, *tables: Table, cluster: str | None = None, **options: Any) -> Scored:
         """The calls, with all that a report needs of the task."""
         if self.examiner:
-            return self.examiner(*tables, cluster=cluster, **options)
+            return self.scoring(self.examiner, *tables, cluster=cluster, **options)
         calls = self.calls(*tables, **options)
         return Scored(calls, self.words, {name: make(calls) for name, make in self.tables.items()})
 

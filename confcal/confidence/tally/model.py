@@ -27,6 +27,8 @@ class Tally:
     sign: float = 1.0
     # Of those aside, the confidences of the missed, the silent and the unjudged items.
     ungated: tuple[SortedScores, ...] = ()
+    # Whether the confidences are log-probabilities.
+    logprob: bool = False
 
     @cached_property
     def counts(self) -> Ints:
@@ -56,6 +58,16 @@ class Tally:
     def confidence(self, scores: Any) -> Any:
         """Scores in the user's units, or the user's thresholds as scores."""
         return scores if self.sign > 0 else 0.0 - scores
+
+    def probability(self, scores: Floats) -> Floats:
+        """Scores as the probabilities that they claim to be."""
+        # Rounding brings the logarithm of 0.1 back as 0.1, and so into the same bin.
+        return np.exp(scores).round(14) if self.logprob else scores
+
+    def as_probabilities(self) -> "Tally":
+        """The tally as calibration reads it."""
+        calls = (replace(each, scores=self.probability(each.scores)) for each in self.by_outcome)
+        return Tally(tuple(calls), self.aside) if self.logprob else self
 
     def two_sided(self, include_spurious: bool) -> "Tally":
         """Correct calls against wrong ones, the spurious joining the wrong or dropping out."""
@@ -216,4 +228,5 @@ def combine(tallies: Sequence[Tally]) -> Tally:
     """The tally of the whole, from the tallies of its parts."""
     calls = tuple(merge(same) for same in zip(*(each.by_outcome for each in tallies), strict=True))
     ungated = tuple(merge(same) for same in zip(*(each.ungated for each in tallies), strict=True))
-    return Tally(calls, np.sum([each.aside for each in tallies], axis=0), tallies[0].sign, ungated)
+    aside = np.sum([each.aside for each in tallies], axis=0)
+    return replace(tallies[0], by_outcome=calls, aside=aside, ungated=ungated)

@@ -1,6 +1,7 @@
 """Between tables and tallies: every analysis takes calls or a tally, and `by`, through here."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from confcal.core.calls import (
     OUTCOMES,
     PART_OF,
     direction,
+    in_logs,
     outcome_codes,
     usual_cluster,
     weights,
@@ -65,7 +67,9 @@ def _check_direction(sign: float, lower_is_surer: bool | None) -> None:
 def confidences(calls: pd.DataFrame, sign: float) -> Floats:
     """The calls' confidences. Only the least sure can be infinite: no gate could be set at ∞."""
     column = columns.find(calls, "confidence")
-    values = columns.confidences(column)
+    if in_logs(calls) and sign < 0:
+        raise InputError("a higher log-probability is surer; give --logprob or --lower-is-surer")
+    values = columns.logprobs(column) if in_logs(calls) else columns.confidences(column)
     if (surest := values == sign * np.inf).any():
         change = "add" if sign > 0 else "leave out"
         remedy = f"give a finite number, or {change} --lower-is-surer if it is the least sure"
@@ -76,13 +80,15 @@ def confidences(calls: pd.DataFrame, sign: float) -> Floats:
 def split(frame: pd.DataFrame, by: By, clusters: Ints | None, sign: float) -> Sliced:
     """A tally for each group of calls, given a cluster number for each; one group without `by`."""
     codes, scores, sizes = outcome_codes(frame), confidences(frame, sign), weights(frame)
-    if not grouping.names(by):
-        return Sliced(pd.DataFrame(index=[0]), [count(scores, codes, sizes, clusters, sign)])
+    logprob = in_logs(frame)
 
-    def part(rows: Ints) -> Tally:
+    def part(rows: Ints | slice) -> Tally:
         own_sizes, own_clusters = (None if x is None else x[rows] for x in (sizes, clusters))
-        return count(scores[rows], codes[rows], own_sizes, own_clusters, sign)
+        counted = count(scores[rows], codes[rows], own_sizes, own_clusters, sign)
+        return replace(counted, logprob=logprob)
 
+    if not grouping.names(by):
+        return Sliced(pd.DataFrame(index=[0]), [part(slice(None))])
     labels, groups = grouping.groups(frame, by)
     return Sliced(labels, [part(rows) for rows in groups])
 
@@ -148,7 +154,8 @@ def tally(
         table = analysed(_rows, parts, None, None, None)
         lower = any(each.sign < 0 for each in parts.tallies)
         cluster = _CLUSTER if _CLUSTER in table else None
-        return remember(table, cluster=cluster, lower_is_surer=lower)
+        logprob = any(each.logprob for each in parts.tallies) or None
+        return remember(table, cluster=cluster, lower_is_surer=lower, logprob=logprob)
     named = cluster is not None
     frame, cluster, sign = _as_calls(calls, by, cluster, lower_is_surer)
     role, series = "cluster", recall(frame, "series")
@@ -164,7 +171,9 @@ def tally(
         if cluster not in table:
             place = table.columns.tolist().index("confidence")
             table.insert(place, cluster, column.array.take(firsts[numbers]))
-    return remember(table, **{role: cluster}, lower_is_surer=sign < 0)
+    return remember(
+        table, **{role: cluster}, lower_is_surer=sign < 0, logprob=in_logs(frame) or None
+    )
 
 
 def _rows(tally: Tally) -> dict[str, Any]:
