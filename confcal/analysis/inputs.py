@@ -39,6 +39,7 @@ class Inputs:
         )
         # The columns that the task may read. Ids, slices and clusters are apart from these.
         roles = [self.options.get(role, role) for role in _COLUMNS if role in self.task.options]
+        roles += ["score"] if self.task.name == "binary" else []
         if "count" in self.task.options:
             roles += COUNT_NAMES if settings.count is None else [settings.count]
         roles += [settings.score, settings.series, settings.document]

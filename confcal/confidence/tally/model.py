@@ -29,6 +29,8 @@ class Tally:
     ungated: tuple[SortedScores, ...] = ()
     # Whether the confidences are log-probabilities.
     logprob: bool = False
+    # A yes-or-no score's negatives are its spurious calls, so no figure may leave those out.
+    binary: bool = False
 
     @cached_property
     def counts(self) -> Ints:
@@ -66,16 +68,18 @@ class Tally:
 
     def as_probabilities(self) -> "Tally":
         """The tally as calibration reads it."""
+        if not self.logprob:
+            return self
         calls = (replace(each, scores=self.probability(each.scores)) for each in self.by_outcome)
-        return Tally(tuple(calls), self.aside) if self.logprob else self
+        return replace(self, by_outcome=tuple(calls), ungated=(), logprob=False)
 
     def two_sided(self, include_spurious: bool) -> "Tally":
         """Correct calls against wrong ones, the spurious joining the wrong or dropping out."""
         if not self.counts[SPURIOUS]:
             return self
         right, wrong, spurious = self.by_outcome
-        none = spurious.starting_at(np.inf)
-        return replace(self, by_outcome=(right, self._errors if include_spurious else wrong, none))
+        errors = self._errors if include_spurious or self.binary else wrong
+        return replace(self, by_outcome=(right, errors, spurious.starting_at(np.inf)))
 
     @cached_property
     def _errors(self) -> SortedScores:

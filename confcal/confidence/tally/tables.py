@@ -27,6 +27,8 @@ from confcal.core.grouping import By, Rows
 from confcal.core.memory import recall, remember
 
 _CLUSTER = "cluster number"
+# What a table remembers of its confidences, under the names of the tally's own fields.
+_MARKS = ("logprob", "binary")
 
 
 class Sliced(NamedTuple):
@@ -77,15 +79,20 @@ def confidences(calls: pd.DataFrame, sign: float) -> Floats:
     return values
 
 
+def is_binary(calls: pd.DataFrame) -> bool:
+    """Whether these calls, or this tally's table, are of a yes-or-no score."""
+    return recall(calls, "binary") == "True"
+
+
 def split(frame: pd.DataFrame, by: By, clusters: Ints | None, sign: float) -> Sliced:
     """A tally for each group of calls, given a cluster number for each; one group without `by`."""
     codes, scores, sizes = outcome_codes(frame), confidences(frame, sign), weights(frame)
-    logprob = in_logs(frame)
+    marks: dict[str, Any] = {name: bool(recall(frame, name)) for name in _MARKS}
 
     def part(rows: Ints | slice) -> Tally:
         own_sizes, own_clusters = (None if x is None else x[rows] for x in (sizes, clusters))
         counted = count(scores[rows], codes[rows], own_sizes, own_clusters, sign)
-        return replace(counted, logprob=logprob)
+        return replace(counted, **marks)
 
     if not grouping.names(by):
         return Sliced(pd.DataFrame(index=[0]), [part(slice(None))])
@@ -154,8 +161,8 @@ def tally(
         table = analysed(_rows, parts, None, None, None)
         lower = any(each.sign < 0 for each in parts.tallies)
         cluster = _CLUSTER if _CLUSTER in table else None
-        logprob = any(each.logprob for each in parts.tallies) or None
-        return remember(table, cluster=cluster, lower_is_surer=lower, logprob=logprob)
+        marks = {name: any(getattr(x, name) for x in parts.tallies) or None for name in _MARKS}
+        return remember(table, cluster=cluster, lower_is_surer=lower, **marks)
     named = cluster is not None
     frame, cluster, sign = _as_calls(calls, by, cluster, lower_is_surer)
     role, series = "cluster", recall(frame, "series")
@@ -172,7 +179,7 @@ def tally(
             place = table.columns.tolist().index("confidence")
             table.insert(place, cluster, column.array.take(firsts[numbers]))
     return remember(
-        table, **{role: cluster}, lower_is_surer=sign < 0, logprob=in_logs(frame) or None
+        table, **{role: cluster}, lower_is_surer=sign < 0, **{x: recall(frame, x) for x in _MARKS}
     )
 
 
