@@ -39,7 +39,7 @@ def test_an_accepted_window_wins_where_windows_overlap():
 
 
 def test_another_tasks_relation_is_refused():
-    with pytest.raises(cc.InputError, match=r"--accept takes 'fifth'.*not 'double'"):
+    with pytest.raises(cc.InputError, match=r"accept= takes 'fifth'.*not 'double'"):
         cc.key.score(KEYS, accept="double")
 
 
@@ -48,7 +48,7 @@ def test_calls_remember_what_they_accept(tmp_path):
     calls.to_csv(tmp_path / "calls.csv")
     assert values(cc.key.metrics(pd.read_csv(tmp_path / "calls.csv")))["accuracy_strict"] == 1 / 7
     cc.key.metrics(pd.concat([calls, cc.key.score(KEYS, accept=["fifth", "relative", "fifth"])]))
-    with pytest.raises(cc.InputError, match="different --accept"):
+    with pytest.raises(cc.InputError, match="different accept="):
         cc.key.metrics(pd.concat([calls, cc.key.score(KEYS)]))
 
 
