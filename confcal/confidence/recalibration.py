@@ -189,7 +189,7 @@ def _judge(tally: Tally, method: Method, folds: int, seed: int) -> list[dict[str
             scores, sizes = each.scores[out > 0], out[out > 0]
             base = np.full(len(scores), training.counts[0] / training.n)
             guesses = {
-                "before": scores,
+                "before": tally.probability(scores),
                 "after": _between(scores, knots, fitted),
                 "constant": base,
             }
