@@ -167,7 +167,7 @@ def _mixture(run: Run, labelled: Tally, threshold: float) -> Mixture:
 
 
 def _by_slice(old: Run, new: Run, threshold: float, whole: Mixture) -> pd.DataFrame:
-    """A slice that the labelled run has too is estimated from its own labels, since slices differ."""
+    """A slice that the labelled run has too is estimated from its own labels: slices differ."""
     assert new.sliced is not None
     labels, own = new.sliced.labels, {}
     if old.sliced and old.by == new.by:

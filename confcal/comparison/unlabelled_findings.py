@@ -116,7 +116,10 @@ def _estimate(result: Analysis, rows: dict[str, Any], old: Run) -> Finding:
 
 def _slices(result: Analysis) -> Finding:
     table, say = result["slice_estimates"], result.words.say
-    table = table.assign(name=slice_names(table.iloc[:, : len(result.about["by"])]))
+    by = result.about["by"]
+    table = table.assign(
+        name=[f"{' · '.join(by)} {x}" for x in slice_names(table.iloc[:, : len(by)])]
+    )
     changed, known = table["status"] == "changed", table.dropna(subset="gate_precision")
     details = []
     if changed.any():

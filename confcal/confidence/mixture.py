@@ -136,7 +136,7 @@ class Mixture:
         return calls[..., CORRECT, :] + self.by_truth * calls[..., WRONG, :]
 
     def _kinds(self, calls: Floats) -> Floats:
-        """Each kind's shares of the bins. One more item, spread over all, leaves none impossible."""
+        """Each kind's shares of the bins. One more item, spread over all, leaves none empty."""
         first = self._first_kind(calls)
         return _shares(np.stack([first, calls.sum(axis=-2) - first], axis=-2) + 1 / len(self.kept))
 

@@ -24,13 +24,13 @@ POINTS = 100
 _TARGETS = ("min_precision", "min_recall", "max_fpr", "cost_bad", "no_truth_share", "prevalence")
 
 
-def has_no_labels(run: Run, metrics: pd.DataFrame) -> bool:
+def has_no_labels(run: Run) -> bool:
     """Whether the run has confidences, and not one truth or verdict."""
     outcomes = run.tally.outcomes
     if outcomes[:MISSED].any() or outcomes[SILENT] or not answers(run.tally).n:
         return False
     # A run that only lacks a rule for what is close enough still has its metrics.
-    return run.task.judged or not metrics["n"].any()
+    return run.task.judged or not run.task.measure(run.calls, intervals=False)["n"].any()
 
 
 def kept(run: Run, threshold: float, *, by_slice: bool = False) -> pd.DataFrame:
@@ -58,7 +58,8 @@ def figure_row(metric: str, value: float, low: float, high: float) -> dict[str, 
 def _tables(run: Run, result: Analysis) -> Tables:
     if not result.unlabelled:
         return {}
-    tables, threshold = curves(run), run.settings.threshold
+    tables, run = curves(run), run.gated
+    threshold = run.settings.threshold
     if threshold is not None:
         gate = kept(run, threshold).iloc[0]
         row = figure_row("gate_coverage", gate.coverage, gate.ci_low, gate.ci_high)
@@ -87,8 +88,9 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
     )
     if "estimates" in result:
         row = result["estimates"].iloc[0]
-        at, share = exact(settings.threshold or 0.0), percent(row.value)
-        headline = say(f"The gate at {at} keeps {share} of the {given}.")
+        at = settings.threshold
+        gate = "The saved gate" if at is None else f"The gate at {exact(at)}"
+        headline = say(f"{gate} keeps {percent(row.value)} of the {given}.")
         figure = measured(row.value, row.ci_low, row.ci_high)
         detail = f"That is {row.kept:,} of {counted(row.n, words.answer)} with a confidence"
         yield Finding("coverage", "measured", headline, say(f"{detail}: {figure}."))
@@ -98,8 +100,11 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
     if len(rated := result.table("slice_coverage").dropna(how="any")) > 1:
         ends = rated.iloc[[0, -1]]
         least, most = (percent(each) for each in ends["coverage"])
+        by = " · ".join(run.by)
         first, last = slice_names(ends.iloc[:, : len(run.by)])
-        detail = f"The least is in {first}, and the most in {last}. Small slices vary by chance."
+        detail = (
+            f"The least is in {by} {first}, and the most in {last}. Small slices vary by chance."
+        )
         headline = f"By slice, it keeps from {least} to {most}."
         yield Finding("coverage_by_slice", "measured", headline, detail)
     if unrated := tally.aside.sum():
