@@ -41,6 +41,10 @@ class Spread(NamedTuple):
             places = np.sign(x) * (np.log(abs(x) + self.near_zero) - np.log(self.near_zero))
         return np.where(np.isinf(x), x, places.round(6))
 
+    def pinned(self, values: Any) -> Floats:
+        """Where these values stand, with any beyond an end of the axis at that end."""
+        return self.place(np.clip(values, self.least, self.most))
+
     def edges(self, bins: int) -> Floats:
         """The limits of bins that look equally wide, from `least` to `most`."""
         steps, (first, last) = np.linspace(0, 1, bins + 1), self.place([self.least, self.most])

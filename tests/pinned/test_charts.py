@@ -206,7 +206,7 @@ CHARTS = [
     ("sentence_scores", "sentences", [f"bar: x=low 'Sentence BLEU', {SHARE}"],
      "low=From, n=Translations, share=Share", ["75 – 80; Share of translations: 50%"]),
     ("predicted_against_actual", "amounts",
-     ["circle: x=truth 'Actual' 9.2..30.8, y=prediction 'Predicted' 9.2..30.8, size=n"], CLOUD_TIPS,
+     ["circle: x=across 'Actual' 9.2..30.8, y=up 'Predicted' 9.2..30.8, size=n"], CLOUD_TIPS,
      ["Actual: 20; Predicted: 23; n: 10", "x: 9.2; y: 9.2\nx: 30.8; y: 30.8"]),
     ("residuals", "amounts",
      ["rect: x=start 'Predicted minus actual', x2=end, y=n 'Predictions', y2=0"],

@@ -19,6 +19,7 @@ from confcal.tasks.diarization.scoring import (
     PARTS,
     Options,
     compared,
+    costliest,
     estimates,
     exclusions,
     mapping,
@@ -58,10 +59,11 @@ SECTIONS = (
         shows_items=True,
     ),
     Section(
-        "What happens in the worst recording?",
+        "What happens in the recording that costs most?",
         "timeline",
-        "Each upper lane pairs a true speaker (above) with the predicted one mapped to it "
-        "(below): the two rows of bars should match. The lanes below mark where they do not.",
+        "It has the most seconds of error. Each upper lane pairs a true speaker (above) with the "
+        "predicted one mapped to it (below): the two rows of bars should match. The lanes below "
+        "mark where they do not.",
         chart="timeline",
         shows_items=True,
     ),
@@ -82,7 +84,7 @@ def examine(
     swept = compared(reference, predicted, **options)
     calls = recording_calls(swept)
     ranking, speakers = recordings(calls), speaker_pairs(swept)
-    bars, cropped = lanes(swept, ranking["recording"])
+    bars, cropped = lanes(swept, costliest(calls))
     rank = pd.Index(ranking["recording"]).get_indexer(speakers["recording"])
     worst_first = rank.argsort(kind="stable")[:MOST_SPEAKERS]
     tables = {

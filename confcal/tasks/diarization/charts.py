@@ -3,6 +3,7 @@
 import altair as alt
 import pandas as pd
 
+from confcal.charts.marks import reined
 from confcal.charts.theme import BLUE, GREY, ORANGE, PINK, RED, Chart, colours, percent_axis, themed
 
 _ERRORS = {"miss": "Missed", "false_alarm": "False alarm", "confusion": "Confused"}
@@ -28,12 +29,14 @@ def recordings(table: pd.DataFrame) -> Chart:
         ],
     )
     title = "Errors as a share of true speech"
+    typical = float(rows["der"].quantile(0.5, interpolation="lower"))
+    scale, arrows = reined(base, alt.X, "der", rows["der"], max(1.0, 3 * typical))
     bars = (
         base.transform_fold([*names], as_=["kind", "rate"])
         .transform_calculate(part=f"indexof({names}, datum.kind)")
         .mark_bar(height=14)
         .encode(
-            x=alt.X("rate:Q", title=title, axis=percent_axis()),
+            x=alt.X("rate:Q", title=title, axis=percent_axis(), scale=scale),
             color=colours("kind", names, _ERROR_COLOURS),
             order=alt.Order("part:Q"),
         )
@@ -43,10 +46,10 @@ def recordings(table: pd.DataFrame) -> Chart:
             at="datum.der || 0",
             label="isValid(datum.der) ? format(datum.der, '.1%') : 'no true speech'",
         )
-        .mark_text(align="left", dx=5)
+        .mark_text(align="left", dx=9 if arrows else 5)
         .encode(x=alt.X("at:Q", title=title), text=alt.Text("label:N"))
     )
-    return alt.LayerChart(layer=[bars, totals], height=max(40, 21 * len(rows)))
+    return alt.LayerChart(layer=[bars, *arrows, totals], height=max(40, 21 * len(rows)))
 
 
 @themed

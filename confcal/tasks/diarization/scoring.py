@@ -132,7 +132,7 @@ def mapping(reference: Table, predicted: Table, **options: Unpack[Options]) -> p
 def timeline(
     reference: Table, predicted: Table, *, recording: str | None = None, **options: Unpack[Options]
 ) -> pd.DataFrame:
-    """What went wrong in a recording's worst two minutes? By default, in the worst recording.
+    """What went wrong in a recording's worst two minutes? By default, in the costliest one.
 
     A row is a bar from `start` to `end` in a `lane`. Its `kind` is reference, predicted, miss,
     false_alarm, confusion or unscored.
@@ -145,7 +145,7 @@ def timeline(
     2  Missed       miss    3.0  4.0
     """
     swept = compared(reference, predicted, **options)
-    ids = recordings(recording_calls(swept))["recording"]
+    ids = costliest(recording_calls(swept))
     if recording is not None:
         named = ids[ids.map(columns.folded) == columns.folded(recording)]
         if named.empty:
@@ -153,6 +153,12 @@ def timeline(
             raise InputError(f"no scored recording is named {quoted(recording)}{hint}")
         ids = named
     return lanes(swept, ids)[0]
+
+
+def costliest(calls: pd.DataFrame) -> pd.Series:
+    """The recordings' ids by their seconds of error, most first. A tiny clip's rate may be huge."""
+    table = pd.DataFrame({"id": calls["id"], "cost": -sum(calls[name] for name in PARTS)})
+    return table.sort_values(["cost", "id"])["id"]
 
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:

@@ -9,17 +9,30 @@ import pandas as pd
 from confcal.core.columns import Table
 from confcal.core.errors import listed
 from confcal.core.estimates import total
-from confcal.core.labels import COUNT, LIMITS, PREDICTION, TRUTH, Words
+from confcal.core.labels import COUNT, LIMITS, PREDICTION, TRUTH, Column, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, number, percent, plural, span
+from confcal.tasks.regression.largest import error_sizes, largest_errors, worst_series
 from confcal.tasks.regression.measures import METRICS, estimates
 from confcal.tasks.regression.scoring import against_truth, residuals, score
 from confcal.tasks.section import Section
+from confcal.tasks.shared.tables import shortened
 from confcal.tasks.task import Scored, Task
 
-__all__ = ["TASK", "against_truth", "estimates", "metrics", "residuals", "score"]
+__all__ = [
+    "TASK",
+    "against_truth",
+    "error_sizes",
+    "estimates",
+    "largest_errors",
+    "metrics",
+    "residuals",
+    "score",
+    "worst_series",
+]
 
 WORDS = Words("item", "prediction")
+MOST_SERIES = 10
 
 SECTIONS = (
     Section(
@@ -32,6 +45,35 @@ SECTIONS = (
         shows_items=True,
     ),
     Section(
+        "Which predictions are furthest off?",
+        "largest_errors",
+        "An error is the prediction minus the truth.",
+        columns={
+            "row": Column("Row", "row"),
+            "series": Column("Series"),
+            "truth": TRUTH,
+            "prediction": PREDICTION,
+            "error": Column("Error"),
+            "share": Column("Share of all error", "percent"),
+        },
+        shows_items=True,
+    ),
+    Section(
+        "Which series are predicted worst for their size?",
+        "worst_series",
+        f"Up to {MOST_SERIES} series, worst first: by MASE where there is a history, and otherwise "
+        "by the mean error as a share of the truths' mean size.",
+        columns={
+            "series": Column("Series"),
+            "n": Column("Predictions"),
+            "mae": Column("Mean error"),
+            "relative_error": Column("Error for its size", "percent"),
+            "mase": Column("MASE", needs="mase"),
+        },
+        applies=lambda table: len(table) > 1,
+        shows_items=True,
+    ),
+    Section(
         "How are the errors spread?",
         "residuals",
         "Errors right of the dashed line are predictions that are too high. An end bar in another "
@@ -39,14 +81,31 @@ SECTIONS = (
         chart="residuals",
         columns={**LIMITS, "n": COUNT},
     ),
+    Section(
+        "How large is a typical error?",
+        "error_sizes",
+        "The first row is the median error. Unlike the mean, it is not moved by a few large ones.",
+        columns={
+            "share": Column("Share of predictions", "percent"),
+            "absolute_error": Column("Off by at most"),
+        },
+    ),
 )
 
 
 def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
-    """The calls, the predictions against the truth, and the spread of the errors."""
+    """The calls, the predictions against the truth, and the errors from typical to largest."""
     calls = score(frame, **options)
-    tables = {"predicted_against_actual": against_truth(calls), "residuals": residuals(calls)}
-    return Scored(calls, WORDS, tables, tuple(Finding("note", "note", *n) for n in _notes(calls)))
+    tables = {
+        "predicted_against_actual": against_truth(calls),
+        "residuals": residuals(calls),
+        "error_sizes": error_sizes(calls),
+        "largest_errors": largest_errors(calls),
+    }
+    if "series" in calls:
+        tables["worst_series"] = worst_series(calls).head(MOST_SERIES)
+    notes = tuple(Finding("note", "note", *each) for each in _notes(calls))
+    return Scored(calls, WORDS, shortened(tables, ["series"], 60), notes)
 
 
 def _notes(calls: pd.DataFrame) -> Iterator[tuple[str, ...]]:
@@ -96,6 +155,13 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         f"That is measured on {over}"
         + ("." if np.isnan(mae.ci_low) else f", and its 95% interval is {interval}.")
     ]
+    median = scored.tables["error_sizes"]["absolute_error"].iloc[0]
+    said.append(f"The median error is {number(median)}.")
+    largest, example = scored.tables["largest_errors"].iloc[0], ""
+    if mae.n >= 10 and largest["share"] > 0.5:
+        said.append(f"One prediction makes up {percent(largest['share'])} of all the error.")
+        given, true = (number(largest[name]) for name in ("prediction", "truth"))
+        example = f"It is {given}, for a truth of {true}."
     if bias.ci_low > 0 or bias.ci_high < 0:
         way = "high" if bias.value > 0 else "low"
         said.append(f"They run too {way}, by {number(abs(bias.value))} on average.")
@@ -109,7 +175,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
             "value gave on the history."
         )
     headline = f"Predictions are off by {number(mae.value)} on average."
-    return Finding("answers", "measured", headline, " ".join(said))
+    return Finding("answers", "measured", headline, " ".join(said), example)
 
 
 def rule(options: Mapping[str, Any], scored: Scored) -> str | None:

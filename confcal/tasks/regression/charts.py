@@ -1,35 +1,41 @@
 """Charts of a regression's errors."""
 
-from typing import Any
-
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import BLUE, ORANGE, Chart, guide, themed
+from confcal.charts.marks import along
+from confcal.charts.theme import BLUE, ORANGE, Chart, colours, guide, themed
 from confcal.core.text import number
+from confcal.tasks.regression.scoring import scatter_scale
 from confcal.tasks.shared.charts import dots
-from confcal.tasks.shared.tables import spans_magnitudes
+
+_KINDS = ("Off the scale", "On the scale")
 
 
 @themed
 def predicted_against_actual(table: pd.DataFrame) -> Chart:
-    """Draw `cc.regression.against_truth`, on log axes where the values span magnitudes."""
+    """Draw `cc.regression.against_truth`, on stretched axes where values of every size mix.
+
+    Outliers are drawn in orange at the edge.
+    """
     data = table[["truth", "prediction", "n"]].dropna()
-    both = np.append(data["truth"], data["prediction"]) if len(data) else np.array([0.0, 1.0])
-    low, high = both.min(), both.max()
-    if log := spans_magnitudes(data["truth"], data["prediction"]):
-        ends = [low / 1.3, high * 1.3]
-    else:
-        margin = (high - low or abs(high) or 1) * 0.04
-        ends = [low - margin, high + margin]
-    scale = alt.Scale(type="log" if log else "linear", domain=ends, nice=False, zero=False)
-    decades: Any = 10 ** np.arange(*np.ceil(np.log10(ends))) if log else []
-    axis = alt.Axis(values=list(decades), format=",.6~g") if log else alt.Axis()
-    note = " (log scale)" if log else ""
-    x = alt.X("truth:Q", title=f"Actual{note}", scale=scale, axis=axis)
-    y = alt.Y("prediction:Q", title=f"Predicted{note}", scale=scale, axis=axis)
-    return alt.layer(dots(data, x, y), guide(ends, ends), height=340)
+    true, given, sizes = (data[name].to_numpy() for name in data)
+    scale = scatter_scale(true, given, sizes)
+    low, high = scale.place([scale.least, scale.most]).tolist()
+    margin = (high - low or abs(high) or 1) * 0.04
+    ends = [low - margin, high + margin]
+    places = scale.place([true, given])
+    beyond = ((places < low) | (places > high)).any(axis=0)
+    across, up = places.clip(*ends)
+    data = data.assign(across=across, up=up, kind=np.where(beyond, *_KINDS))
+    limits = alt.Scale(domain=ends, nice=False, zero=False)
+    x = along(alt.X, "across", "Actual", scale).scale(limits)
+    y = along(alt.Y, "up", "Predicted", scale).scale(limits)
+    points = dots(data, x, y)
+    if beyond.any():
+        points = points.encode(color=colours("kind", _KINDS, [ORANGE, BLUE]))
+    return alt.layer(points, guide(ends, ends), height=340)
 
 
 @themed

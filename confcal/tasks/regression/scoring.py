@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
+from confcal.core.arrays import Floats, Ints
 from confcal.core.blanks import Missing, settled
 from confcal.core.calls import assemble, judge
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.grouping import By, per_group
 from confcal.core.ids import Id, item_ids
+from confcal.core.spread import Spread, spread
 from confcal.tasks.regression.history import scales, series_of, values
-from confcal.tasks.shared.tables import cloud, items, spans_magnitudes
+from confcal.tasks.shared.tables import cloud, items, quantiles
 from confcal.tasks.shared.truths import matched
 
 _BINS = 40
@@ -97,6 +99,21 @@ def score(
     )
 
 
+def scatter_scale(true: Floats, given: Floats, sizes: Ints) -> Spread:
+    """One scale for truths and predictions, which ends before any that lie far beyond the rest."""
+    both = np.append(true, given)
+    if not len(both):
+        return Spread(0, 1)
+    # In a short run one item is over 2%, and must still be able to count as an outlier.
+    tail = min(max(0.02, 1.25 / sizes.sum()), 0.25)
+    bulk = quantiles(both, np.tile(sizes, 2), np.linspace(tail, 1 - tail, 200))
+    scale = spread(bulk, bounded=False, crowd=0.25)
+    (low, high), places = scale.place([scale.least, scale.most]), scale.place(both)
+    reach = (high - low) * (2 if scale.even else 0.5) or np.inf
+    near = both[(places >= low - reach) & (places <= high + reach)]
+    return scale._replace(least=float(near.min()), most=float(near.max()))
+
+
 def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
     """Where do predictions leave the truth? Up to 600 points: `truth`, `prediction`, `n`.
 
@@ -110,7 +127,11 @@ def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
 
     def points(part: pd.DataFrame) -> pd.DataFrame:
         true, given, sizes = items(part, part["error"].notna().to_numpy(), "truth", "prediction")
-        return cloud(true, given, sizes, 0, spans_magnitudes(true, given)).drop(columns="kind")
+        scale = scatter_scale(true, given, sizes)
+        # Outliers on either side have a grid of their own, so that none is averaged with the rest.
+        sides = [np.sign(x - x.clip(scale.least, scale.most)) + 1 for x in (true, given)]
+        table = cloud(true, given, sizes, 3 * sides[0] + sides[1], scale.pinned)
+        return table.drop(columns="kind")
 
     return per_group(columns.as_frame(calls), by, points)
 

@@ -80,7 +80,7 @@ def dots(data: pd.DataFrame, x: alt.X, y: alt.Y) -> alt.Chart:
     )
     return (
         alt.Chart(data)
-        .mark_circle(opacity=0.6, clip=True)
+        .mark_circle(opacity=0.6)
         .encode(
             x=x,
             y=y,

@@ -1,6 +1,6 @@
 """What several tasks' tables share. None of them grows with the run, or with its names."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,12 +56,20 @@ def items(calls: pd.DataFrame, rows: Bools, *names: str) -> list[Any]:
     return [*(calls[name].to_numpy(dtype=float)[rows] for name in names), sizes[rows]]
 
 
-def cloud(true: Floats, given: Floats, sizes: Any, kinds: Any, log: bool) -> pd.DataFrame:
+def cloud(
+    true: Floats,
+    given: Floats,
+    sizes: Any,
+    kinds: Any,
+    place: Callable[[Any], Floats] = np.log,
+    log: bool = True,
+) -> pd.DataFrame:
     """`truth`, `prediction`, `n` and `kind`: the mean of each kind's items in each grid cell.
 
     The grid is the finest that keeps within MOST_POINTS, so a small run shows every item.
+    `place` gives where values stand along its sides.
     """
-    both = np.log(np.array([true, given])) if log else np.array([true, given])
+    both = place(np.array([true, given]))
     low, high = both.min(initial=np.inf), both.max(initial=-np.inf)
     side = 1024
     x, y = np.minimum((both - low) / (high - low if high > low else 1) * side, side - 1).astype(int)
@@ -79,10 +87,19 @@ def cloud(true: Floats, given: Floats, sizes: Any, kinds: Any, log: bool) -> pd.
     return pd.DataFrame({"truth": true, "prediction": given, "n": n.astype(int), "kind": kinds})
 
 
-def spans_magnitudes(true: Any, given: Any) -> bool:
-    """Whether the values are positive and so far apart that only log axes would show them."""
-    both = np.append(true, given)
-    return bool(len(both) and 0 < 300 * both.min() < both.max())
+def quantiles(values: Floats, sizes: Ints, shares: Any) -> Floats:
+    """The values below which these shares of the items lie, or the mean of the two either side."""
+    if not len(values):
+        return values
+    if (sizes == 1).all():
+        # Sorting the values is several times as quick as sorting their places.
+        ordered, so_far = np.sort(values), np.arange(1, len(values) + 1)
+    else:
+        order = np.argsort(values)
+        ordered, so_far = values[order], np.cumsum(sizes[order])
+    ranks = np.round(np.asarray(shares) * so_far[-1], 6)
+    below, above = so_far.searchsorted(ranks), so_far.searchsorted(ranks, "right")
+    return (ordered[below] + ordered.take(above, mode="clip")) / 2
 
 
 def shortened(
