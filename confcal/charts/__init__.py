@@ -6,7 +6,7 @@ from typing import Any
 # Chart modules load on first use; one dict names them.
 _CHARTS = {
     "charts.ranking": ("discrimination", "slices", "distribution", "bands", "error_by_band", "roc"),
-    "charts.gate": ("gate_sweep", "gate_tradeoff", "risk_coverage"),
+    "charts.gate": ("gate_sweep", "gate_tradeoff", "precision_recall", "risk_coverage"),
     "charts.probability": ("reliability", "calibration"),
     "charts.comparison": ("compare", "compare_bands", "compare_gates", "history"),
     "tasks.key.charts": ("key_relations",),

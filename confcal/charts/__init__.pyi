@@ -1,6 +1,6 @@
 # What editors and type checkers see of the charts, which load on first use.
 from confcal.charts.comparison import compare, compare_bands, compare_gates, history
-from confcal.charts.gate import gate_sweep, gate_tradeoff, risk_coverage
+from confcal.charts.gate import gate_sweep, gate_tradeoff, precision_recall, risk_coverage
 from confcal.charts.probability import calibration, reliability
 from confcal.charts.ranking import bands, discrimination, distribution, error_by_band, roc, slices
 from confcal.tasks.classification.charts import class_roc, confusion, per_class
@@ -29,6 +29,7 @@ __all__ = [
     "key_relations",
     "length_ratios",
     "per_class",
+    "precision_recall",
     "precisions",
     "predicted_against_actual",
     "recordings",
