@@ -150,7 +150,7 @@ class Inputs:
         named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series", "document")]
         for name in filter(None, [*named, *settings.id, settings.cluster, *settings.by]):
             columns.find(present, name)
-        needed = "correct" if task.judged else "truth"
+        needed = "correct" if task.judged or (task.any_of and settings.correct) else "truth"
         if needed in task.options and needed not in options and not columns.places(present, needed):
             remedy = "--correct, or give --task" if task.judged else "--truth or --reference"
             raise InputError(

@@ -34,6 +34,7 @@ def settled(
     others: Sequence[str] = (),
     flags: Sequence[str] = (),
     ignore_case: bool = False,
+    strip_punctuation: bool = False,
 ) -> pd.DataFrame:
     """The table as pandas, with the `missing` cells of the named columns made blank.
 
@@ -56,6 +57,9 @@ def settled(
             for place in _places(frame, names):
                 column = frame.iloc[:, place]
                 found = _among(column, blank, ignore_case, by_value=names is not labels)
+                if strip_punctuation and names is labels and column.dtype == "str":
+                    # A language model often ends its refusal with a full stop.
+                    found |= _among(column.str.rstrip(".! \n"), blank, ignore_case, by_value=False)
                 # Floats would round long whole numbers.
                 column = column.convert_dtypes() if column.dtype.kind in "iub" else column
                 frame.isetitem(place, column.mask(found).array)

@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from confcal.core import columns
-from confcal.core.blanks import Missing, settled
-from confcal.core.calls import calls
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.estimates import (
@@ -25,16 +23,14 @@ from confcal.core.estimates import (
     with_truth,
 )
 from confcal.core.grouping import By
-from confcal.core.ids import Id
 from confcal.core.labels import Metric, Words
 from confcal.core.lists import averaged
 from confcal.core.memory import recall, remember
 from confcal.core.text import Finding, counted, measured, percent, plural, span
 from confcal.tasks.section import Section
-from confcal.tasks.shared.truths import standing
+from confcal.tasks.verdicts import calls_from_verdicts, keywords
 
 _OUTLINED = ("name", "title", "item_figure", "item_length", "error_size")
-_ROW = "confcal_row"
 _OF_OUTCOMES = {"accuracy": accuracy, "spurious_rate": spurious_rate}
 
 
@@ -74,6 +70,8 @@ class Task:
     title: str = ""
     words: Words = field(default=Words("item", "answer"))
     estimator: Estimator | None = None
+    # A truth may list several answers. `score` then finds a list of texts in every truth.
+    any_of: bool = False
     # Its part of the report, and the functions that make the sections' tables from the calls.
     sections: Sequence[Section] = ()
     tables: Mapping[str, Callable[[pd.DataFrame], pd.DataFrame]] = field(default_factory=dict)
@@ -112,8 +110,8 @@ class Task:
     @property
     def options(self) -> dict[str, Parameter]:
         """The options that this task takes, by name."""
-        own = _keywords(self.score, 1 + self.takes_reference)
-        return own if self._makes_calls else _keywords(_calls_from_verdicts, 2) | own
+        own = keywords(self.score, 1 + self.takes_reference)
+        return own if self._makes_calls else keywords(calls_from_verdicts, 2) | own
 
     @property
     def _makes_calls(self) -> bool:
@@ -126,7 +124,7 @@ class Task:
 
     def calls(self, *tables: Table, **options: Any) -> pd.DataFrame:
         """The calls table of a run. Like `examine`, it takes `logprob` for any task."""
-        make = self.score if self._makes_calls else partial(_calls_from_verdicts, self)
+        make = self.score if self._makes_calls else partial(calls_from_verdicts, self)
         return self.scoring(make, *tables, **options)
 
     def scoring(
@@ -194,13 +192,6 @@ class Task:
         return cls(score=_absent, metrics=metrics, **{name: outline[name] for name in _OUTLINED})
 
 
-def _keywords(function: Callable[..., object], tables: int) -> dict[str, Parameter]:
-    """The named parameters of a function, after those that take its tables."""
-    parameters = list(signature(function).parameters.values())[tables:]
-    named = (Parameter.KEYWORD_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-    return {each.name: each for each in parameters if each.kind in named}
-
-
 def _absent(*_: object) -> NoReturn:
     raise InputError("a summary does not bring its task's code; name the task with --task")
 
@@ -218,51 +209,6 @@ def share_right(row: Any, words: Words, more: str = "") -> Finding:
         f"{percent(row.value)} of {plural(words.item)} get the right {words.answer}.",
         f"That is {right} with a true {words.answer} (95% interval: {interval}). {more}".strip(),
     )
-
-
-def _calls_from_verdicts(
-    task: Task,
-    table: Table,
-    *,
-    confidence: str | None = None,
-    has_truth: str | None = None,
-    id: Id = None,
-    count: str | None = None,
-    blank_truth: str | None = None,
-    missing: Missing = (),
-    na_is_label: bool = False,
-    **own: Any,
-) -> pd.DataFrame:
-    """Calls from a `score` that only adds columns: `correct`, and any that its metrics average."""
-    roles = [role for role in ("truth", "prediction") if role in task.options]
-    named = {role: own.get(role, task.options[role].default) for role in roles}
-    cells = [confidence or "confidence"]
-    frame = settled(table, missing, na_is_label, labels=[*named.values()], others=cells)
-    sides = {role: columns.find(frame, name) for role, name in named.items()}
-    numbered = frame.assign(**{_ROW: np.arange(len(frame))})
-    scored = task.score(numbered, **own | {role: column.name for role, column in sides.items()})
-    # Sorting and merging reorder the rows and renumber the index, but carry the columns along.
-    whole = {"correct", _ROW} <= set(getattr(scored, "columns", ()))
-    if not whole or not np.array_equal(np.sort(scored[_ROW]), numbered[_ROW]):
-        problem = "must give back every row and column of its table, with a column 'correct'"
-        raise InputError(f"the {task.name} task {problem}")
-    scored = scored.sort_values(_ROW).drop(columns=_ROW).set_axis(frame.index)
-    truths = sides.get("truth", scored["correct"])
-    never = np.zeros(len(frame), dtype=bool)
-    blank = columns.label_codes(truths)[0] < 0 if "truth" in sides else never
-    stated, none = standing(
-        frame, truths, blank=blank, none=never, has_truth=has_truth, blank_truth=blank_truth
-    )
-    # Whatever was worked out for a row with no true answer means nothing.
-    figures = [name for name in ("correct", *task.metrics) if name in scored]
-    scored = scored.astype({name: float for name in figures if scored[name].dtype == bool})
-    scored = scored.assign(**{name: scored[name].where(stated) for name in figures}, **sides)
-    if not stated.all() or "has_truth" in scored:
-        scored["has_truth"] = np.where(stated | none, stated, np.nan)
-    judged = calls(scored, confidence=confidence, id=id, count=count, na_is_label=True)
-    defaults = {name: each.default for name, each in _keywords(task.score, 1).items()}
-    rules = {name: value for name, value in (defaults | own).items() if name not in roles}
-    return remember(judged, task=task.name, option=sorted(rules.items()) or None)
 
 
 def _mean(table: pd.DataFrame, name: str, metric: Metric) -> Estimate:

@@ -1,0 +1,60 @@
+"""One spelling for all the ways to write an answer, so that equal answers are equal texts."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+# Each way to write a number, and how to make it plain. `007` is none of them, as it may be an id.
+_NUMBERS = (
+    (re.compile(r"(0|[1-9]\d*)(\.\d*)?|\.\d+|[1-9](\.\d+)?[eE][+-]?\d{1,3}", re.ASCII), {}),
+    (re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII), {",": None}),
+    (
+        re.compile(r"(0|[1-9]\d*),\d\d?|0,\d+|[1-9]\d{0,2}(\.\d{3})+,\d+", re.ASCII),
+        {".": None, ",": "."},
+    ),
+)
+# Digits with the marks among them, a minus sign that starts a word, or any other single mark.
+_PIECES = re.compile(
+    r"(?P<digits>(?:(?<![\w.])\.)?\d+(?:[^\w\s]\d+)*)|(?P<minus>(?<!\w)[-–](?=[$€£¥₹.]?\d))|[^\w\s]|_"
+)
+_WITHIN_ID = re.compile(r"(?<=\d{3})-(?=\d{3})")
+
+
+def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
+    """The text as it is compared. A number is spelled by its value, before anything is dropped.
+
+    >>> texts = ["1,200.50.", "-5", "3.5 kg", "007", "U.S.", "1/2"]
+    >>> [spelled(text, ignore_case=True, strip_punctuation=True) for text in texts]
+    ['1200.5', '-5', '3.5 kg', '007', 'us', '1 2']
+    """
+    text = text.casefold() if ignore_case else text
+    text = " ".join(unicodedata.normalize("NFC", text).replace("−", "-").split())
+    if (number := _number(text)) is not None or not strip_punctuation:
+        return number or text
+    # An answer of nothing but punctuation would otherwise equal any other.
+    return " ".join(_PIECES.sub(_stripped, text).split()) or text
+
+
+def _number(text: str) -> str | None:
+    """The shortest exact spelling of a number. A float could not tell long ids apart."""
+    digits = text[1:] if text.startswith(("+", "-")) else text
+    for form, marks in _NUMBERS:
+        if form.fullmatch(digits):
+            plain = format(Decimal(digits.translate(str.maketrans(marks))), "f")
+            plain = plain.rstrip("0").rstrip(".") if "." in plain else plain
+            return "-" + plain if text[0] == "-" and plain != "0" else plain
+    return None
+
+
+def _stripped(piece: re.Match[str]) -> str:
+    text = piece[0]
+    if piece["digits"]:
+        # Marks still keep digits apart, or 1/12/2024 would be 11/2/2024.
+        return _number(text) or re.sub(
+            r"\D", lambda x: _kept(x[0]) or " ", _WITHIN_ID.sub("", text)
+        )
+    return "-" if piece["minus"] else _kept(text)
+
+
+def _kept(mark: str) -> str:
+    return "" if unicodedata.category(mark).startswith("P") else mark
