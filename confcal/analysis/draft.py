@@ -125,7 +125,8 @@ class Draft:
 
     def _batch(self, frame: pd.DataFrame) -> Scored:
         assert self.task.batch is not None
-        return Scored(self.task.scoring(self.task.batch, frame, **self.options), self.task.words)
+        calls = self.task.scoring(self.task.batch, frame, **self.options)
+        return self.inputs.answered(Scored(calls, self.task.words))
 
     def _scan(self, settings: RunSettings, batches: Iterable[pd.DataFrame]) -> Run:
         def scored() -> Iterator[Scored]:

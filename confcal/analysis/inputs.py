@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from confcal import formats, tasks
+from confcal.analysis import missing_labels
 from confcal.analysis.repeats import check_ids
 from confcal.analysis.settings import RunSettings, flag
 from confcal.core import columns
@@ -37,6 +38,8 @@ class Inputs:
         self.options = settings.for_task(self.task) | (
             {"logprob": True} if settings.logprob else {}
         )
+        # Whether the run has no column of labels, which its header will show.
+        self.unlabelled = False
         # The columns that the task may read. Ids, slices and clusters are apart from these.
         roles = [self.options.get(role, role) for role in _COLUMNS if role in self.task.options]
         roles += ["score"] if self.task.name == "binary" else []
@@ -68,7 +71,7 @@ class Inputs:
         if not self.task.takes_reference:
             self.joined = self._joined(wanted)
             self._check_columns(self.joined.columns)
-            return [self.joined.frame]
+            return [self._labelled(self.joined.frame)]
         if len(settings.reference) != 1:
             problem = f"{self.task.name} needs one file of true turns; name it with --reference"
             raise InputError(problem)
@@ -87,7 +90,7 @@ class Inputs:
         if ids and item_ids(first.iloc[:0], self.settings.id) is not None:
             log.info("Checking that no id repeats")
             check_ids(partial(formats.batches, run, columns=keys), keys)
-        return chain([first], batches)
+        return map(self._labelled, chain([first], batches))
 
     def score(self, frames: list[pd.DataFrame], cluster: str | None) -> Scored:
         """The scored run, with notes on the items that only one side has."""
@@ -96,7 +99,7 @@ class Inputs:
         [frame], notes = frames, self.joined.notes
         log.info("Scoring %s rows", f"{len(frame):,}")
         scored = self.task.examine(frame, cluster=cluster or None, **self.options)
-        outside = marked(frame, "unmatched")
+        scored, outside = self.answered(scored), marked(frame, "unmatched")
         if notes and "truth" not in self.task.options:
             calls = _with_gaps(scored.calls, outside, self.joined.unanswered)
             scored = replace(scored, calls=calls)
@@ -104,6 +107,15 @@ class Inputs:
         if unmatched and (sizes := weights(scored.calls)) is not None:
             unmatched = sizes[outside].sum()
         return replace(scored, findings=(*notes, *scored.findings), unmatched=int(unmatched))
+
+    def answered(self, scored: Scored) -> Scored:
+        """The scored run, with no confidence on the unjudged items that have no answer."""
+        return missing_labels.answered(
+            scored, self.settings.prediction if self.task.judged else None
+        )
+
+    def _labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return missing_labels.with_blank_labels(frame) if self.unlabelled else frame
 
     def _wanted(self, also: Sequence[str]) -> list[str]:
         settings = self.settings
@@ -147,12 +159,17 @@ class Inputs:
         """Name the option to use where a needed column is missing, and list all that there are."""
         settings, task, options = self.settings, self.task, self.options
         present = pd.DataFrame(columns=pd.Index(names))
+        self.unlabelled = missing_labels.is_unlabelled(names, settings, task)
+        if self.unlabelled:
+            options |= missing_labels.blank_labels(task)
+            present = self._labelled(present)
         named = [options.get(role) for role in (*_COLUMNS, "count", "score", "series", "document")]
         for name in filter(None, [*named, *settings.id, settings.cluster, *settings.by]):
             columns.find(present, name)
         needed = "correct" if task.judged or (task.any_of and settings.correct) else "truth"
         if needed in task.options and needed not in options and not columns.places(present, needed):
             remedy = "--correct, or give --task" if task.judged else "--truth or --reference"
+            remedy += f', or say that it has no labels with {flag(needed)} ""'
             raise InputError(
                 f"no column {needed!r}; name one with {remedy}. "
                 f"The columns are {listed(names) or 'none'}"
