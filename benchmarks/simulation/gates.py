@@ -11,7 +11,7 @@ from scipy.special import expit
 import confcal as cc
 from benchmarks.simulation.study import COVERS, RARE, Case, Promise, Study
 from benchmarks.simulation.worlds import CLUSTERED, INDEPENDENT, World, level, rising, tallied
-from confcal.confidence import gate_choice
+from confcal.confidence import gate_choice, gate_targets
 from confcal.confidence.gate_sweep import ledger, spurious_weight
 from confcal.confidence.tally.counting import count
 from confcal.core.calls import SPURIOUS
@@ -33,7 +33,7 @@ def fate(world, threshold):
 def _gate(world, rng):
     tally = world.tally(rng)
     misses, kept = fate(world, gate_choice.certified(tally, TARGET, RISK, 1.0))
-    with patch.object(gate_choice, "FINER", 1):
+    with patch.object(gate_targets, "FINER", 1):
         plain = fate(world, gate_choice.certified(tally, TARGET, RISK, 1.0))
     return {
         "Misses": misses,

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from confcal.analysis.result import Analysis
-from confcal.confidence.gate_choice import WORTH_KEEPING, merit
+from confcal.confidence.gate_choice import merit
+from confcal.confidence.gate_targets import WORTH_KEEPING
 from confcal.confidence.tally import Tally
 from confcal.core.labels import Words
 from confcal.core.text import Finding, counted, exact, labellable, measured, number, percent, plural

@@ -51,10 +51,15 @@ def gate_rates(weight: float = 1.0) -> dict[str, uncertainty.Rate]:
     }
 
 
+def rates_of(tally: Tally, weight: float = 1.0) -> dict[str, uncertainty.Rate]:
+    """`gate_rates` and the `recall`, which is also out of the items that no gate sees."""
+    return gate_rates(weight) | {"recall": lambda x: (x[0], with_truth(tally))}
+
+
 def rates_at(
     tally: Tally, scores: Floats, names: Iterable[str], weight: float = 1.0
 ) -> dict[str, uncertainty.Proportion]:
-    """These of `gate_rates`, or the `recall`, for a gate at each of these ascending scores."""
+    """These of `rates_of`, for a gate at each of these ascending scores."""
     size, seen = with_truth(tally), max(1, tally.counts[:SPURIOUS].sum())
     rates = gate_rates(weight) | {"recall": lambda x: (x[0], (x[3] + x[4]) * size / seen)}
     rates = {name: rates[name] for name in names}

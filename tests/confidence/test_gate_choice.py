@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import confcal as cc
-from confcal.confidence.gate_choice import _p_values
+from confcal.confidence.gate_targets import _p_values
 from tests.runs import made, random_calls
 
 
