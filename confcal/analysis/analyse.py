@@ -3,6 +3,8 @@
 from typing import Unpack
 
 from confcal import tasks
+from confcal.analysis.advice import advice
+from confcal.analysis.chapter import counts_spurious
 from confcal.analysis.chapters import CHAPTERS
 from confcal.analysis.draft import log
 from confcal.analysis.loading import AnyRun, load
@@ -14,11 +16,13 @@ from confcal.core.text import Finding
 
 # The topics that matter most come first. Any others follow these, and notes come last.
 TOPICS = (
+    "advice",
     "sample",
     "cluster",
     "answers",
     "ranking",
     "spurious",
+    "spurious_ranking",
     "gate",
     "gate_choice",
     "cost",
@@ -35,14 +39,12 @@ def analysed(run: Run) -> Analysis:
     """The tables of a run that is already loaded."""
     log.info("Analysing %s answers", f"{run.tally.n:,}")
     settings, scored, length = run.settings, run.scored, run.task.item_length
-    # An inserted word or a false turn is an error like any other.
-    with_spurious = scored.parts is not None
     about = {
         "task": run.task.name,
         **tasks.outline(settings.task),
         "words": scored.words._asdict(),
-        "unit": scored.words.answer if with_spurious else scored.words.item,
-        "with_spurious": with_spurious,
+        "unit": scored.words.answer if scored.parts is not None else scored.words.item,
+        "with_spurious": counts_spurious(run),
         "by": run.by,
         "unmatched": scored.unmatched,
         "length": float(total(run.calls, run.calls[length].to_numpy())) if length else None,
@@ -65,6 +67,7 @@ def complete(result: Analysis, run: Run) -> None:
             if section.shows_items and section.table in result:
                 result[section.table] = result[section.table].head(0)
     found = [each for chapter in CHAPTERS for each in chapter.findings(run, result) if each]
+    found = [*advice(run, result, found), *found]
     result["findings"] = findings_table(sorted(found, key=_place), run.settings)
 
 

@@ -37,6 +37,11 @@ class Chapter:
     slider: bool = False
 
 
+def counts_spurious(run: Run) -> bool:
+    """Whether a spurious answer is an error like any other, as an inserted word is."""
+    return run.scored.parts is not None
+
+
 def has(column: str) -> Callable[[pd.DataFrame], bool]:
     """For `Section.applies`: the table has a value in this column."""
     return lambda table: bool(table[column].notna().any())

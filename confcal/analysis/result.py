@@ -27,10 +27,10 @@ _score = partial(Metric, rests_on="confidences", top=1)
 _share = partial(Metric, rests_on="confidences", average="share")
 CONFIDENCE_METRICS = {
     "auroc": _score(
-        "AUROC", "number", "higher", "How often it is surer of a right answer than a wrong one."
+        "AUROC", "percent", "higher", "How often it is surer of a right answer than a wrong one."
     ),
     "auroc_with_spurious": _score(
-        "AUROC with spurious", "number", "higher", "The same, counting spurious answers as wrong."
+        "AUROC with spurious", "percent", "higher", "The same, counting spurious answers as wrong."
     ),
     "aurc": _score("AURC", "number", "lower", "Errors among the kept, averaged over every gate."),
     "augrc": _score(

@@ -7,12 +7,13 @@ from typing import TypeAlias
 import altair as alt
 import pandas as pd
 from IPython import get_ipython
-from IPython.display import DisplayHandle, Markdown, display
+from IPython.display import HTML, DisplayHandle, Markdown, display
 
 from confcal import charts, tasks
 from confcal.analysis import chapters as run_chapters
 from confcal.analysis.analyse import analysed, complete
 from confcal.analysis.chapter import Chapter
+from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.result import Analysis, file_name
 from confcal.analysis.run import Run
 from confcal.analysis.settings import PATHS, flag
@@ -21,20 +22,19 @@ from confcal.core.columns import Table, as_frame
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.labels import Column
 from confcal.core.memory import is_memory
-from confcal.core.text import counted, outscores, plural
+from confcal.core.text import counted, plural
 from confcal.reporting import parts
 from confcal.reporting.kernel_process import SUMMARY
 from confcal.reporting.parts import part
 from confcal.reporting.views import applies, sections, view
-from confcal.reporting.wording import reworded
+from confcal.reporting.wording import for_run
 from confcal.tasks.section import Section
 
 Chart: TypeAlias = alt.TopLevelMixin | Callable[..., object]
-# The findings that open a report in full, and what each is about.
-LEADING = {
-    "sample": "Labels",
-    "cluster": "Clusters",
-    "answers": "Answers",
+# The findings that open a report in full, and what each is about. The rest give their headlines.
+ADVISED = {"advice": "Advice", "sample": "Labels", "cluster": "Clusters", "answers": "Answers"}
+# Without advice, more of them must.
+LEADING = ADVISED | {
     "ranking": "Ranking",
     "spurious": "Spurious",
     "gate": "Gate",
@@ -69,11 +69,13 @@ class Page:
 
     @property
     def threshold(self) -> float | None:
-        """The gate that the page opens at: the given or chosen one, or else wide open."""
+        """The gate that the page opens at: the one that it advises on, or else wide open."""
         if self.result.compares:
             return self.result.about["threshold"]
-        gates = pd.concat([self.result[name]["threshold"] for name in ("gate", "gate_curve")])
-        return next(iter(gates.dropna()), None)
+        gate = the_gate(self.result)
+        if gate is not None:
+            return float(gate.threshold)
+        return next(iter(self.result["gate_curve"]["threshold"]), None)
 
     def summary(self) -> None:
         """The run's name, its findings, and the count of each outcome."""
@@ -89,12 +91,21 @@ class Page:
             facts = [about["inputs"][0]["name"], counted(counts["n"].sum(), about["unit"])]
             facts += [f"clustered by {about['cluster']}"] if about.get("cluster") else []
             parts.masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
+        notes = [x for x in result.findings if x.topic == "note" and x.verdict != "cut"]
+        # What counts as right decides how every figure is to be read.
+        part("notes", [x for x in notes if x.verdict == "rule"])
         if len(result.table("checks")):
             part("checks", result["checks"].to_dict("records"))
-        self._top = display(parts.html("summary", result.findings, LEADING), display_id=True)
+        self._top = display(self._opening(), display_id=True)
         if not result.compares:
-            part("outcomes", counts.to_dict("records"), plural(about["unit"]))
-        part("notes", [x for x in result.findings if x.topic == "note" and x.verdict != "cut"])
+            parts.outcomes(result)
+        part("notes", [x for x in notes if x.verdict != "rule"])
+
+    def _opening(self) -> HTML:
+        findings, say = parts.marked(self.result), self.result.words.say
+        advised = not self.result.compares and any(x.topic == "advice" for x in findings)
+        leading = {x: say(name) for x, name in (ADVISED if advised else LEADING).items()}
+        return parts.html("summary", findings, leading)
 
     def show(self, chapter: Chapter, **tables: pd.DataFrame) -> None:
         """One of `cc.chapters`: its question, its findings and its sections.
@@ -109,18 +120,14 @@ class Page:
         self.answer(*chapter.topics, otherwise=say(otherwise))
         if chapter.slider:
             self.slider()
-        self._sections([self._worded(each) for each in chapter.sections if each.question])
+        self._sections([each for each in chapter.sections if each.question])
         for name, table in extra.items():
-            section = self._declared(name)
-            title = f"{say(section.question or section.terminal)}, as made in the notebook"
+            # Whom the report's own table counts says nothing of this one.
+            declared = next(each for each in chapter.sections if each.table == name)
+            section = for_run(replace(declared, terms=lambda result: {}), self.result)
+            title = f"{section.question or section.terminal}, as made in the notebook"
             own = replace(section, question=title, caption="", numbers=None, folded=False)
             self._section(own, table)
-
-    def _worded(self, section: Section) -> Section:
-        caption = section.caption.replace("$answers", self.answers)
-        caption = caption.replace("$outscores", outscores(self.result.settings.lower_is_surer))
-        say = self.result.words.say
-        return replace(section, question=say(section.question), caption=say(caption))
 
     def _sections(self, declared: Sequence[Section]) -> None:
         """Those that apply, with the first in view and the rest folded, unless they say."""
@@ -128,7 +135,7 @@ class Page:
         for section in declared:
             if applies(section, self.result.table(section.table)):
                 folded = not first if section.folded is None else section.folded
-                self._section(replace(section, folded=folded))
+                self._section(replace(for_run(section, self.result), folded=folded))
                 first = first and folded
 
     def _adopt(
@@ -162,7 +169,7 @@ class Page:
         if changed and run:
             complete(result, run)
             if self._top:
-                self._top.update(parts.html("summary", result.findings, LEADING))
+                self._top.update(self._opening())
             self._hand_back()
         return extra
 
@@ -172,7 +179,7 @@ class Page:
 
     def answer(self, *topics: str, otherwise: str = "") -> None:
         """The findings on these topics, or the line that says why there are none."""
-        findings = self.result.findings
+        findings = parts.marked(self.result)
         part("answer", [x for topic in topics for x in findings if x.topic == topic], otherwise)
 
     def figure(
@@ -238,7 +245,8 @@ class Page:
     def _declared(self, name: str, *, charted: bool = False) -> Section:
         """How the table of that name is shown. A name that no analysis has is an error."""
         if found := [each for each in sections(self.result) if each.table == name]:
-            return next((each for each in found if bool(each.chart) == charted), found[0])
+            section = next((each for each in found if bool(each.chart) == charted), found[0])
+            return for_run(section, self.result)
         if name not in self.result:
             chapters = (*run_chapters.CHAPTERS, *change_chapters.CHAPTERS)
             declared = [x.sections for x in chapters] + [
@@ -272,16 +280,14 @@ class Page:
         rows = self.result.table(section.table) if rows is None else rows
         if not applies(section, rows):
             return
-        chart = getattr(charts, section.chart) if isinstance(section.chart, str) else section.chart
         options: dict[str, object] = {}
         if section.chart_takes == "threshold":
             options["threshold"] = self.threshold
         elif section.chart_takes == "glossary":
             options["glossary"] = self.result.glossary
         behind = (section, rows) if section.numbers is None else self._found(section.numbers)
-        if chart and self.result.words.terms:
-            chart = reworded(chart(rows, **options), self.result.words)
-        self._exhibit(section, rows, chart, options, behind)
+        assert not isinstance(section.chart, str)
+        self._exhibit(section, rows, section.chart, options, behind)
 
     def _exhibit(
         self,

@@ -9,28 +9,43 @@ import pandas as pd
 from IPython.display import HTML, display
 from jinja2 import Environment
 
+from confcal.analysis.chapters.ranking import may_be_weak
 from confcal.analysis.result import Analysis
 from confcal.charts.marks import INFINITIES
 from confcal.core.columns import rows_of
-from confcal.core.text import exact, measured, number, percent, plural
+from confcal.core.text import Finding, exact, measured, number, percent, plural
 from confcal.reporting.export import asset
 from confcal.reporting.tables import Cells
 
 # Of more metrics than this, only the first few are in full view.
 MOST_METRICS, LEADING_METRICS = 10, 4
 _GOOD = ("better than chance", "chosen", "rises", "better", "pass")
+_ACTIONS = ("gate", "no gate needed")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
     *("ranks worse", "gate weaker", "both", "serious", "unfair"),
+    *("hidden", "less accurate", "more spurious", "loses more"),
+    *("do not gate", "blind spot", "slices differ"),
 )
 _DOUBTFUL = (
     *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
     *("likely", "suggested", "fair where kept", "unfair_sample", "out of date"),
+    *("label more", "set a target", "cannot say", "unproven"),
 )
-TONES = (
-    dict.fromkeys(_GOOD, "good") | dict.fromkeys(_BAD, "bad") | dict.fromkeys(_DOUBTFUL, "unsure")
-)
+TONES = {
+    verdict: tone
+    for tone, verdicts in {"good": _GOOD, "act": _ACTIONS, "bad": _BAD, "unsure": _DOUBTFUL}.items()
+    for verdict in verdicts
+}
+_OUTCOMES = {
+    "correct": "judged right",
+    "wrong": "judged wrong",
+    "spurious": "answered, with none to find",
+    "missed": "no answer, with one to find",
+    "silent": "no answer, and none to find",
+    "unjudged": "not known to be right or wrong",
+}
 
 
 @cache
@@ -62,6 +77,30 @@ def edge(piece: HTML, fold: str | None) -> None:
 def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -> None:
     """The top of a page. It carries the parts' style, so that they look right in Jupyter too."""
     part("masthead", kind, title, facts, note, asset("parts.css"))
+
+
+def marked(result: Analysis) -> list[Finding]:
+    """The findings, with another verdict for those that have not earned their own one's tick."""
+    if result.compares:
+        return result.findings
+    unfair = any(each.topic == "sample" for each in result.findings)
+    return [
+        each._replace(verdict="unproven")
+        if TONES.get(each.verdict) == "good" and (unfair or may_be_weak(result, each.topic))
+        else each
+        for each in result.findings
+    ]
+
+
+def outcomes(result: Analysis) -> None:
+    """The count of each outcome. A task with terms of its own may not have all six."""
+    words = result.words
+    rows = [
+        (row.outcome, words.say(row.outcome), row.n, words.say(_OUTCOMES[row.outcome]))
+        for row in rows_of(result["outcomes"])
+        if row.n or not words.terms
+    ]
+    part("outcomes", rows, plural(result.about["unit"]))
 
 
 def metrics(cells: Cells) -> None:

@@ -9,6 +9,7 @@ from confcal.analysis.result import Analysis
 from confcal.core.text import printable
 from confcal.reporting.tables import Cells
 from confcal.reporting.views import applies, sections, view
+from confcal.reporting.wording import for_run
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -41,4 +42,5 @@ def show(result: Analysis) -> None:
     for section in sections(result):
         table = result.table(section.table)
         if section.terminal and applies(section, table):
-            print_table(out, result.words.say(section.terminal), *view(result, section, table))
+            worded = for_run(section, result)
+            print_table(out, worded.terminal, *view(result, worded, table))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -36,6 +36,8 @@ class Section:
     # A task seldom needs the rest.
     # Whether a table that has rows is worth showing.
     applies: Callable[[pd.DataFrame], bool] = lambda table: True
+    # From the analysis, its own terms for this run (see `Words`), such as whom it counts.
+    terms: Callable[[Any], Mapping[str, str]] = lambda result: {}
     # Whether the page folds it away. By default only a chapter's first section is in view.
     folded: bool | None = None
     # A longer table is cut to its first rows, or a "curve" to evenly spaced ones.

@@ -1,27 +1,35 @@
 """Is the detector more often right when it is surer?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from confcal.analysis.chapter import Chapter, Tables
+from confcal.analysis.chapters.ranking import errors
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.confidence import bands
 from confcal.confidence.tally import Tally
 from confcal.core.arrays import Floats
-from confcal.core.calls import weights
+from confcal.core.calls import SPURIOUS, WRONG, weights
 from confcal.core.estimates import metrics_table, ratio
 from confcal.core.labels import CI, COUNT, LIMITS, Column
-from confcal.core.text import Finding, counted, number, percent
+from confcal.core.text import Finding, counted, number, percent, plural
 from confcal.tasks.section import Section
+
+_ALL = "bands_with_spurious"
 
 
 def _tables(run: Run, result: Analysis) -> Tables:
-    groups, spurious = run.settings.bands, result.with_spurious
-    tables = {"bands": bands.bands(run.tally, groups=groups, include_spurious=spurious)}
+    tally = run.tally
+    own = bands.bands(tally, groups=run.settings.bands, include_spurious=result.with_spurious)
+    tables = {"bands": own}
+    if tally.counts[SPURIOUS] and not result.with_spurious:
+        # A user sees the spurious answers too, and cannot tell them from the rest.
+        tables[_ALL] = bands.bands(tally, groups=band_count(result), include_spurious=True)
     if run.task.error_size:
         tables["error_by_band"] = _error_by_band(run, run.task.error_size, band_count(result))
     return tables
@@ -72,9 +80,13 @@ def _error_by_band(run: Run, column: str, most: int) -> pd.DataFrame:
 
 
 def _shape(run: Run, result: Analysis) -> Iterator[Finding]:
-    table = result["bands"]
+    table, words = result.get(_ALL, result["bands"]), result.words
     if table.empty:
         return
+    answers = plural(words.answer)
+    # The task's accuracy is of the items that have a true answer, so this needs another name.
+    what = f"the share of right {answers}" if run.tally.counts[SPURIOUS] else "accuracy"
+    subject = what[0].upper() + what[1:]
     found = bands.shape(*_counted(run, table))
 
     def change(pair: tuple[int, int]) -> str:
@@ -91,24 +103,41 @@ def _shape(run: Run, result: Analysis) -> Iterator[Finding]:
         f"is {least}" if least == most else f"runs between {least} and {most}"
     )
     if found.rise and found.fall:
-        headline = "Accuracy both rises and falls as the detector gets surer."
+        headline = f"{subject} both rises and falls as the detector gets surer."
         detail = f"It rises {change(found.rise)}, and falls {change(found.fall)}."
     elif pair := found.rise or found.fall:
-        headline = f"Accuracy {found.verdict} as the detector gets surer."
+        headline = f"{subject} {found.verdict} as the detector gets surer."
         # The two ends tell it more fairly than the widest gap, unless they hide it.
         overall = table["accuracy"].iloc[-1] - table["accuracy"].iloc[0]
         pair = (0, len(table) - 1) if overall * (1 if found.rise else -1) > 0 else pair
         detail = f"It goes {change(pair)}. Any step the other way could be chance."
     elif len(table) == 1:
-        headline = "There is no trend in accuracy to judge."
-        detail = f"The answers form a single band, with accuracy {least}."
+        headline = f"There is no trend in {what} to judge."
+        detail = f"The answers form a single band, and {least} of them are right."
     elif found.verdict == "flat":
-        headline = "Accuracy is flat, however sure the detector is."
+        headline = f"{subject} is flat, however sure the detector is."
         detail = f"{across}, and no two differ by more than {100 * bands.FLAT:.0f} points."
     else:
-        headline = "The bands do not show whether accuracy rises with confidence."
+        headline = f"The bands do not show whether {what} rises with confidence."
         detail = f"{across}." if least == most else f"{across}, which chance could explain."
-    yield Finding("shape", found.verdict, headline, detail)
+    if run.tally.counts[WRONG:].all():
+        detail += f" This counts the {plural(words.spurious)} too."
+    yield Finding("shape", found.verdict, words.say(headline), words.say(detail))
+
+
+def whom(result: Analysis, *, pooled: bool | None = None) -> dict[str, str]:
+    """Terms that say whether bands count the spurious answers; by default, as the run does."""
+    if errors(result, pooled=True) == "wrong":
+        return {}
+    if result.with_spurious if pooled is None else pooled:
+        return dict.fromkeys(("accuracy", "answers right"), "share right, spurious included")
+    return dict.fromkeys(("accuracy", "answers right"), "share right, spurious left out")
+
+
+def _whom_bands(result: Analysis) -> dict[str, str]:
+    """A notebook may have made the bands either way."""
+    every = result["discrimination_with_spurious"].iloc[0]
+    return whom(result, pooled=result["bands"]["n"].sum() == every.n_correct + every.n_wrong)
 
 
 _BAND = {"band": Column("Band"), **LIMITS, "n": COUNT}
@@ -117,6 +146,16 @@ COLUMNS: dict[str, Column] = {
     "correct": Column("Right"),
     "accuracy": Column("Accuracy", "percent", CI),
 }
+_BANDS = Section(
+    "Accuracy, in each band of confidence",
+    "bands",
+    "Equal confidences share a band, so the bands may differ in size. Bars are 95% intervals, and "
+    "a dip within them may be chance. The dashed line is all the bands together.",
+    chart="bands",
+    columns=COLUMNS,
+    terminal="Bands",
+    terms=_whom_bands,
+)
 BANDS = Chapter(
     "Is it more often right when it is surer?",
     topics=("shape",),
@@ -126,15 +165,13 @@ BANDS = Chapter(
     editable=("bands",),
     fits=_fits,
     sections=(
-        Section(
-            "Accuracy in each band of confidence",
-            "bands",
-            "Bands hold about equally many $answers. Bars are 95% intervals, so a dip within "
-            "them may be chance. The dashed line is the accuracy over all the bands.",
-            chart="bands",
-            columns=COLUMNS,
-            terminal="Bands",
+        replace(
+            _BANDS,
+            table=_ALL,
+            terminal="Bands with spurious answers",
+            terms=lambda result: whom(result, pooled=True),
         ),
+        _BANDS,
         Section(
             "Error in each band of confidence",
             "error_by_band",

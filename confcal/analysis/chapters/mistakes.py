@@ -30,6 +30,7 @@ MISTAKES = Chapter(
             layout="items",
             most_rows=200,
             shows_items=True,
+            folded=True,
         ),
     ),
 )

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from confcal.analysis.chapter import Chapter, Tables, has
+from confcal.analysis.chapters.accuracy import whom
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.strays import stray_finding
 from confcal.confidence import calibration
+from confcal.core.calls import WRONG
 from confcal.core.columns import rows_of
 from confcal.core.labels import CONFIDENCE, COUNT, Column, Metric
 from confcal.core.text import Finding, measured, percent, plural
@@ -17,8 +19,10 @@ from confcal.tasks.section import Section
 
 def _tables(run: Run, result: Analysis) -> Tables:
     seed = run.settings.seed
+    table = calibration.calibration(run.tally, seed=seed)
     return {
-        "calibration": calibration.calibration(run.tally, seed=seed),
+        # Beside the task's `accuracy`, which counts misses and no spurious answers.
+        "calibration": table.replace({"metric": {"accuracy": "share_right"}}),
         "reliability": calibration.reliability(run.tally, seed=seed, points=100),
     }
 
@@ -30,7 +34,8 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding]:
 
 def _calibration(run: Run, result: Analysis) -> Finding:
     rows = {row.metric: row for row in rows_of(result["calibration"])}
-    ece, floor, accuracy = rows["ece"], rows["ece_noise_floor"], rows["accuracy"]
+    ece, floor, accuracy = rows["ece"], rows["ece_noise_floor"], rows["share_right"]
+    words = result.words
     if np.isnan(ece.value):
         if strays := stray_finding(run):
             return strays
@@ -38,12 +43,14 @@ def _calibration(run: Run, result: Analysis) -> Finding:
         detail = (
             f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."
         )
-        return Finding("calibration", "undefined", "The confidence is not a probability.", detail)
+        headline = words.say("The confidence is not a probability.")
+        return Finding("calibration", "undefined", headline, detail)
     promised = rows["mean_confidence"].value
+    spurious = ", spurious ones included," if run.tally.counts[WRONG:].all() else ""
     detail = (
         f"It averages {percent(promised, 1)}, and "
         f"{measured(accuracy.value, accuracy.ci_low, accuracy.ci_high)} of the "
-        f"{plural(run.scored.words.answer)} are right. Band by band it is off by "
+        f"{plural(words.answer)}{spurious} are right. Band by band it is off by "
         f"{100 * ece.value:.1f} points"
     )
     detail += (
@@ -53,7 +60,8 @@ def _calibration(run: Run, result: Analysis) -> Finding:
         verdict, headline = "overconfident", "As a probability, the confidence is too high."
     elif promised < accuracy.ci_low - 1e-9:
         verdict, headline = "underconfident", "As a probability, the confidence is too low."
-    elif ece.value > floor.ci_high + 1e-9 and ece.ci_low > 0:
+    # Where chance gives no gap at all, as with confidences of 0 and 1, any gap is proof.
+    elif ece.value > floor.ci_high + 1e-9 and (ece.ci_low > 0 or floor.ci_high == 0):
         verdict, headline = (
             "miscalibrated",
             "As a probability, the confidence is off in places.",
@@ -63,7 +71,9 @@ def _calibration(run: Run, result: Analysis) -> Finding:
             "not shown",
             "As a probability, the confidence is not shown to be off.",
         )
-    return Finding("calibration", verdict, headline, detail)
+        if not np.isnan(ece.ci_high):
+            detail += f" The true gap could be anything up to {100 * ece.ci_high:.1f}."
+    return Finding("calibration", verdict, words.say(headline), words.say(detail))
 
 
 _METRICS = {
@@ -74,7 +84,10 @@ _METRICS = {
     "discrimination": Metric("Discrimination", "number", "higher", "What the ranking saves."),
     "uncertainty": Metric("Uncertainty", "number", None, "The score of a constant confidence."),
     "mean_confidence": Metric("Mean confidence", "percent", None, "What the detector promises."),
-    "accuracy": Metric("Answers right", "percent", "higher", "What it delivers."),
+    **dict.fromkeys(
+        ("share_right", "accuracy"),
+        Metric("Answers right", "percent", "higher", "Of all answers, any spurious ones included."),
+    ),
 }
 CALIBRATION = Chapter(
     "Can the confidence be read as a probability?",
@@ -100,6 +113,7 @@ CALIBRATION = Chapter(
                 "band_high": Column("Band high", "percent"),
             },
             layout="curve",
+            terms=lambda result: whom(result, pooled=True),
         ),
         Section(
             "",

@@ -1,0 +1,183 @@
+"""What to do, which opens a run's findings. It claims nothing that the others do not show."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from confcal.analysis.chapters.ranking import WEAK, errors, how_well
+from confcal.analysis.gate_findings import the_gate
+from confcal.analysis.result import Analysis
+from confcal.analysis.run import Run
+from confcal.confidence.gate_choice import WORTH_KEEPING
+from confcal.core.calls import SPURIOUS, WRONG
+from confcal.core.text import Finding, counted, exact, measured, percent, plural
+
+# An AUROC whose interval is wider than this does not settle whether a gate can work.
+VAGUE = 0.2
+# A verdict, a headline and its detail, in the report's own terms.
+Advice = tuple[str, str, str]
+
+
+def advice(run: Run, result: Analysis, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """What to do about a gate, then what the gate will miss, and where the run differs."""
+    found, say = {each.topic: each for each in findings}, result.words.say
+    if not run.tally.n and "advice" in found:
+        return
+    for verdict, headline, detail in _on_the_gate(run, result, found):
+        yield Finding("advice", verdict, say(headline), say(detail))
+    if "slices" in found and found["slices"].verdict == "fails":
+        headline = f"Do not expect the same in every {' and '.join(run.by)}."
+        yield Finding("advice", "slices differ", headline, _told(found["slices"]))
+
+
+def _told(finding: Finding) -> str:
+    return f"{finding.headline} {finding.detail}".strip()
+
+
+def _on_the_gate(run: Run, result: Analysis, found: dict[str, Finding]) -> Iterator[Advice]:
+    if "sample" in found:
+        detail = "The labels at hand are no fair sample, so they cannot show what a gate would do."
+        if found["sample"].verdict != "unfair":
+            detail = "The labels at hand show the gate's precision, but not what it loses."
+        yield "label more", "Label a random sample before you rely on a gate.", detail
+        return
+    if not run.tally.n:
+        yield "cannot say", "Build no gate on this run yet.", _told(found["ranking"])
+        return
+    gate, choice = the_gate(result), result.table("gate_choice")
+    if gate is not None:
+        yield _at(run, result, gate)
+        if gate.coverage < 1 and (gate.status != "given" or _helps(result, gate)):
+            yield from _blind_spot(run, result, gate)
+    if len(choice) and (gate is None or gate.status not in ("chosen", "likely")):
+        yield _for_the_target(choice.iloc[0], found.get("gate_choice") or found["gate"])
+    elif gate is None:
+        yield _without(run, result, found)
+
+
+def _helps(result: Analysis, gate: Any) -> bool:
+    """Whether it is shown to do better than dropping answers at random."""
+    ungated = result["gate_curve"]["precision"].iloc[0]
+    stops_spurious = gate.suppression_ci_low > 1 - gate.correct_kept_ci_low
+    return bool(gate.precision_ci_low > ungated or (stops_spurious and gate.precision > ungated))
+
+
+def _at(run: Run, result: Analysis, gate: Any) -> Advice:
+    """On the page's gate. One that a target chose has its evidence; any other must show some."""
+    name = "the saved gate" if result.settings.gate else f"the gate at {exact(gate.rounded)}"
+    effects, likely = _effects(run, result, gate), np.isfinite(gate.get("clusters_needed", np.nan))
+    if likely:
+        effects += " It is no promise: the run has too few clusters."
+    if gate.coverage == 1:
+        if gate.status == "given":
+            return "do not gate", f"Do not count on {name}: it removes nothing.", effects
+        if likely:
+            return "label more", "Keep everything for now, and label more clusters.", effects
+        why = "at these costs no gate pays" if gate.status == "cheapest" else "the target is met"
+        return "no gate needed", f"Keep everything: {why}.", effects
+    if gate.status == "given" and gate.correct_kept < WORTH_KEEPING:
+        return "do not gate", f"Loosen {name}: it hides nearly every right answer.", effects
+    if gate.status in ("given", "cheapest") and not _helps(result, gate):
+        return "unproven", f"Do not count on {name} yet: it is not shown to help.", effects
+    start = f"{'Keep' if gate.status == 'given' else 'Set'} {name}"
+    if likely:
+        return "label more", f"{start} for now, and label more clusters.", effects
+    return "gate", f"{start} to {_purpose(run, result, gate)}.", effects
+
+
+def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
+    """The share that a gate removes of each kind of error that the run has, commonest first."""
+    words, counts = result.words, run.tally.counts
+    kinds = {
+        WRONG: (f"wrong {plural(words.answer)}", gate.wrong_removed),
+        SPURIOUS: (plural(words.spurious), gate.suppression),
+    }
+    return dict(kinds[x] for x in sorted(kinds, key=lambda x: -counts[x]) if counts[x])
+
+
+def _purpose(run: Run, result: Analysis, gate: Any) -> str:
+    if gate.status == "chosen":
+        return "meet the target"
+    stopped = [kind for kind, share in _removed(run, result, gate).items() if share > 0.5]
+    return f"stop most {' and '.join(stopped)}" if stopped else "raise precision"
+
+
+def _effects(run: Run, result: Analysis, gate: Any) -> str:
+    """What it did on this run, and to how many answers that does not apply."""
+    words, said = result.words, []
+    answers = plural(words.answer)
+    if run.tally.sign < 0 and not result.settings.gate and gate.coverage < 1:
+        said.append("It keeps confidences at or under that.")
+    removed = [f"{percent(x)} of the {kind}" for kind, x in _removed(run, result, gate).items()]
+    effects = [f"removes {' and '.join(removed)}"] if removed else []
+    if run.tally.counts[0]:
+        effects.append(f"loses {percent(gate.correct_lost)} of the right {answers}")
+    if gate.coverage < 1:
+        said.append(f"On this run it {', and '.join(effects)}.")
+    if not np.isnan(gate.precision):
+        precision = measured(gate.precision, gate.precision_ci_low, gate.precision_ci_high)
+        mix = "" if result.settings.no_truth_share is None else " at the given mix"
+        said.append(f"Of the {answers} kept{mix}, {precision} are right.")
+    if unrated := run.tally.aside[: SPURIOUS + 1].sum():
+        said.append(f"That leaves out {counted(unrated, words.answer)} with no confidence.")
+    return " ".join(said)
+
+
+def _blind_spot(run: Run, result: Analysis, gate: Any) -> Iterator[Advice]:
+    """Where a gate stops most errors of one kind, and lets through most of the other."""
+    removed = _removed(run, result, gate)
+    if len(removed) < 2 or not min(removed.values()) < 0.5 < max(removed.values()):
+        return
+    kind = min(removed, key=removed.__getitem__)
+    detail = f"It lets {percent(1 - removed[kind])} of them through."
+    if not result.settings.gate and "discrimination_spurious" in result:
+        wrong, spurious = (
+            how_well(result[name].iloc[0]) or "no better than a coin might"
+            for name in ("discrimination", "discrimination_spurious")
+        )
+        detail += (
+            f" The confidence tells right {plural(result.words.answer)} from spurious ones "
+            f"{spurious}, and from wrong ones {wrong}."
+        )
+    yield "blind spot", f"It will not catch most {kind}.", detail
+
+
+def _for_the_target(choice: Any, finding: Finding) -> Advice:
+    """On a target that the page's gate does not come from."""
+    if choice.status == "chosen":
+        how = f"set the gate at {exact(choice.rounded)}" if choice.coverage < 1 else "keep all"
+        return "gate", f"To be sure of the target, {how}.", finding.headline
+    if choice.status == "out_of_reach":
+        return "do not gate", "Do not count on a gate to meet the target.", _told(finding)
+    return "label more", "Label more before you count on the target.", _told(finding)
+
+
+def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
+    """Where no target was set and no gate is worth suggesting."""
+    tally, answer = run.tally, result.words.answer
+    every = result["discrimination_with_spurious"].iloc[0]
+    if "cost" in found:
+        return "do not gate", "At these costs, show nothing.", found["cost"].detail
+    if not every.n_wrong:
+        headline = "Label more before you build a gate."
+        return "label more", headline, f"No error is among the {counted(tally.n, answer)} judged."
+    if not every.n_correct:
+        return "do not gate", "Mend the detector first: no gate can help.", found["ranking"].detail
+    if result["largest_tie"]["n"].iloc[0] == tally.n:
+        return "do not gate", "Do not gate on this confidence.", _told(found["ranking"])
+    evidence = (
+        f"The confidence puts a right {answer} above a {errors(result, pooled=True)} one in "
+        f"{measured(every.auroc, every.ci_low, every.ci_high)} of pairs, where a coin manages 50%."
+    )
+    if every.ci_high < 0.5:
+        detail = f"{evidence} See whether its scale runs the other way (--lower-is-surer)."
+        return "do not gate", "Do not gate on this confidence as it stands.", detail
+    if not (every.ci_high < WEAK or every.ci_high - every.ci_low <= VAGUE):
+        more = " clusters" if tally.clustered else ""
+        detail = f"{evidence} That is too uncertain to show whether a gate would help."
+        return "label more", f"Label more{more} before you choose a gate.", detail
+    detail = f"No gate is shown to raise precision by much. {evidence}"
+    if every.auroc < WEAK:
+        return "do not gate", "Do not gate on this confidence.", detail
+    return "set a target", "Set a target or costs before you choose a gate.", detail
