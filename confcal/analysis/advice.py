@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from confcal.analysis.chapters.ranking import WEAK, errors, how_well
+from confcal.analysis.chapters.ranking import WEAK, errors, how_well, may_be_flipped
 from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
@@ -26,6 +26,8 @@ def advice(run: Run, result: Analysis, findings: Sequence[Finding]) -> Iterator[
         return
     for verdict, headline, detail in _on_the_gate(run, result, found):
         yield Finding("advice", verdict, say(headline), say(detail))
+    for each in (each for each in findings if each.verdict == "near misses"):
+        yield Finding("advice", "cannot say", "Decide whether near misses are right.", each.detail)
     if "slices" in found and found["slices"].verdict == "fails":
         headline = f"Do not expect the same in every {' and '.join(run.by)}."
         yield Finding("advice", "slices differ", headline, _told(found["slices"]))
@@ -83,7 +85,8 @@ def _at(run: Run, result: Analysis, gate: Any) -> Advice:
     start = f"{'Keep' if gate.status == 'given' else 'Set'} {name}"
     if likely:
         return "label more", f"{start} for now, and label more clusters.", effects
-    return "gate", f"{start} to {_purpose(run, result, gate)}.", effects
+    cost = ", if you can spare most right answers" if gate.correct_lost > 0.5 else ""
+    return "gate", f"{start} to {_purpose(run, result, gate)}{cost}.", effects
 
 
 def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
@@ -99,7 +102,13 @@ def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
 def _purpose(run: Run, result: Analysis, gate: Any) -> str:
     if gate.status == "chosen":
         return "meet the target"
-    stopped = [kind for kind, share in _removed(run, result, gate).items() if share > 0.5]
+    # "Most" must hold on new data too, so it takes a clear lead over a half.
+    sizes = sorted(filter(None, run.tally.counts[WRONG:]), reverse=True)
+    stopped = [
+        kind
+        for (kind, share), n in zip(_removed(run, result, gate).items(), sizes, strict=True)
+        if share >= max(2 / 3, 0.5 + n**-0.5)
+    ]
     return f"stop most {' and '.join(stopped)}" if stopped else "raise precision"
 
 
@@ -117,7 +126,7 @@ def _effects(run: Run, result: Analysis, gate: Any) -> str:
         said.append(f"On this run it {', and '.join(effects)}.")
     if not np.isnan(gate.precision):
         precision = measured(gate.precision, gate.precision_ci_low, gate.precision_ci_high)
-        mix = "" if result.settings.no_truth_share is None else " at the given mix"
+        mix = "" if result.settings.mix is None else " at the given mix"
         said.append(f"Of the {answers} kept{mix}, {precision} are right.")
     if unrated := run.tally.aside[: SPURIOUS + 1].sum():
         said.append(f"That leaves out {counted(unrated, words.answer)} with no confidence.")
@@ -132,14 +141,15 @@ def _blind_spot(run: Run, result: Analysis, gate: Any) -> Iterator[Advice]:
     kind = min(removed, key=removed.__getitem__)
     detail = f"It lets {percent(1 - removed[kind])} of them through."
     if not result.settings.gate and "discrimination_spurious" in result:
-        wrong, spurious = (
-            how_well(result[name].iloc[0]) or "no better than a coin might"
-            for name in ("discrimination", "discrimination_spurious")
-        )
-        detail += (
-            f" The confidence tells right {plural(result.words.answer)} from spurious ones "
-            f"{spurious}, and from wrong ones {wrong}."
-        )
+        tables = {"spurious": "discrimination_spurious", "wrong": "discrimination"}
+        missed, caught = sorted(tables, key=lambda x: result[tables[x]]["auroc"].iloc[0])
+        weak, strong = (how_well(result[tables[x]].iloc[0]) for x in (missed, caught))
+        # The rankings explain it only if the kind that gets through is the one ranked worse.
+        if strong and weak != strong and (missed == "wrong") == kind.startswith("wrong "):
+            detail += (
+                f" The confidence tells right {plural(result.words.answer)} from {caught} ones "
+                f"{strong}, but from {missed} ones {f'only {weak}' if weak else 'not clearly'}."
+            )
     yield "blind spot", f"It will not catch most {kind}.", detail
 
 
@@ -159,9 +169,10 @@ def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
     every = result["discrimination_with_spurious"].iloc[0]
     if "cost" in found:
         return "do not gate", "At these costs, show nothing.", found["cost"].detail
-    if not every.n_wrong:
+    if not every.n_wrong or (tally.binary and not every.n_correct):
         headline = "Label more before you build a gate."
-        return "label more", headline, f"No error is among the {counted(tally.n, answer)} judged."
+        side = "right" if every.n_correct else "wrong"
+        return "label more", headline, f"Every judged {answer} ({tally.n:,} in all) is {side}."
     if not every.n_correct:
         return "do not gate", "Mend the detector first: no gate can help.", found["ranking"].detail
     if result["largest_tie"]["n"].iloc[0] == tally.n:
@@ -171,8 +182,9 @@ def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
         f"{measured(every.auroc, every.ci_low, every.ci_high)} of pairs, where a coin manages 50%."
     )
     if every.ci_high < 0.5:
-        detail = f"{evidence} See whether its scale runs the other way (--lower-is-surer)."
-        return "do not gate", "Do not gate on this confidence as it stands.", detail
+        if may_be_flipped(run):
+            evidence += " See whether its scale runs the other way (--lower-is-surer)."
+        return "do not gate", "Do not gate on this confidence as it stands.", evidence
     if not (every.ci_high < WEAK or every.ci_high - every.ci_low <= VAGUE):
         more = " clusters" if tally.clustered else ""
         detail = f"{evidence} That is too uncertain to show whether a gate would help."

@@ -51,7 +51,15 @@ GATE_METRICS = {
     "precision": _share("Gate precision", "percent", "higher", "Kept answers that are right."),
     "correct_kept": _share("Right answers kept", "percent", "higher", "Right answers that pass."),
     "retention": _share("Retention", "percent", None, "Answers to real questions that pass."),
+    "coverage": _share("Answers kept", "percent", None, "Answers of any kind that pass."),
     "suppression": _share("Spurious removed", "percent", "higher", "Spurious answers stopped."),
+}
+# A binary run has these in their place, and fewer figures on its score.
+CUT_OFF_METRICS = {
+    "precision": _share("Precision", "percent", "higher", "Flagged items that are positive."),
+    "recall": _share("Recall", "percent", "higher", "Positives that are flagged."),
+    "fpr": _share("False positive rate", "percent", "lower", "Negatives that are flagged."),
+    "coverage": _share("Flagged", "percent", None, "Items of either class that are flagged."),
 }
 FIGURE_COLUMNS: list[str] = ["metric", "value", "ci_low", "ci_high"]
 
@@ -143,8 +151,8 @@ class Analysis(dict[str, pd.DataFrame]):
             for row in rows_of(self.table(f"discrimination{suffix}")):
                 rows[f"auroc{suffix}"] = [row.auroc, row.ci_low, row.ci_high]
         for gate in self.table("gate").to_dict("records"):
-            for name in GATE_METRICS:
-                rows[gate_metric(name)] = [gate[name + end] for end in ("", "_ci_low", "_ci_high")]
+            for name in _gate_metrics(self.task):
+                rows[gate_metric(name)] = [gate.get(name + x) for x in ("", "_ci_low", "_ci_high")]
         listed = [[name, *rows[name]] for name in self.glossary if name in rows]
         table = pd.DataFrame(listed, columns=FIGURE_COLUMNS)
         return table.astype(dict.fromkeys(FIGURE_COLUMNS[1:], float))
@@ -184,9 +192,15 @@ def gate_metric(name: str) -> str:
 
 def glossary(task: Task | str | None, words: Words | None = None) -> dict[str, Metric]:
     """A task's metrics, headline first, then those of the confidence and the gate."""
-    gate = {gate_metric(name): metric for name, metric in GATE_METRICS.items()}
     task = tasks.load(task)
-    return {**task.metrics, **worded(CONFIDENCE_METRICS | gate, words or task.words)}
+    gate = {gate_metric(name): metric for name, metric in _gate_metrics(task).items()}
+    names = ("auroc", "ece", "brier") if task.name == "binary" else CONFIDENCE_METRICS
+    confidence = {name: CONFIDENCE_METRICS[name] for name in names}
+    return {**task.metrics, **worded(confidence | gate, words or task.words)}
+
+
+def _gate_metrics(task: Task) -> dict[str, Metric]:
+    return CUT_OFF_METRICS if task.name == "binary" else GATE_METRICS
 
 
 def worded(metrics: Mapping[str, Metric], words: Words) -> dict[str, Metric]:

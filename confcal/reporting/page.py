@@ -44,6 +44,8 @@ LEADING = ADVISED | {
     "pairing": "Pairing",
     "caveat": "Caution",
 }
+# The notes that say how the answers were judged.
+_RULES = ("rule", "normalised", "formatting")
 
 
 class Page:
@@ -93,13 +95,13 @@ class Page:
             parts.masthead(f"report · {kind}", result.settings.title, facts, result.settings.note)
         notes = [x for x in result.findings if x.topic == "note" and x.verdict != "cut"]
         # What counts as right decides how every figure is to be read.
-        part("notes", [x for x in notes if x.verdict == "rule"])
+        part("notes", [x for x in notes if x.verdict in _RULES])
         if len(result.table("checks")):
             part("checks", result["checks"].to_dict("records"))
         self._top = display(self._opening(), display_id=True)
         if not result.compares:
             parts.outcomes(result)
-        part("notes", [x for x in notes if x.verdict != "rule"])
+        part("notes", [x for x in notes if x.verdict not in _RULES])
 
     def _opening(self) -> HTML:
         findings, say = parts.marked(self.result), self.result.words.say

@@ -1,7 +1,9 @@
 """The pieces of HTML that pages are made of. Users' text is always escaped."""
 
+from collections import Counter
 from functools import cache
 from typing import Any
+from unicodedata import bidirectional
 from urllib.parse import quote
 
 import numpy as np
@@ -123,7 +125,13 @@ def alignment(table: pd.DataFrame) -> None:
         confidence=pd.Series(sureness, index=table.index)
     )
     items = table.groupby("id", sort=False)
-    part("alignment", [(key, words.to_dict("records")) for key, words in items])
+    part("alignment", [(key, _direction(words), words.to_dict("records")) for key, words in items])
+
+
+def _direction(words: pd.DataFrame) -> str:
+    """That of most letters. A browser would go by the first, which may be of a foreign name."""
+    kinds = Counter(map(bidirectional, "".join([*words["truth"], *words["prediction"]])))
+    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
 
 
 def slider(result: Analysis, threshold: float | None) -> None:

@@ -27,7 +27,7 @@ def _tables(run: Run, result: Analysis) -> Tables:
     tally = run.tally
     own = bands.bands(tally, groups=run.settings.bands, include_spurious=result.with_spurious)
     tables = {"bands": own}
-    if tally.counts[SPURIOUS] and not result.with_spurious:
+    if tally.counts[SPURIOUS] and not (result.with_spurious or tally.binary):
         # A user sees the spurious answers too, and cannot tell them from the rest.
         tables[_ALL] = bands.bands(tally, groups=band_count(result), include_spurious=True)
     if run.task.error_size:

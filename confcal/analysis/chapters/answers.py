@@ -28,15 +28,19 @@ def _tables(run: Run, result: Analysis) -> Tables:
 
 
 def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
+    say = result.words.say
     yield run.grouping
     yield run.task.describe({row.metric: row for row in rows_of(result["metrics"])}, run.scored)
-    yield _spurious(run, result)
+    yield None if run.tally.binary else _spurious(run, result)
     for section in run.task.sections:
         table = result.table(section.table)
         if section.finding and len(table) and (found := section.finding(table)):
             # The page finds it again by its table's name.
             yield found._replace(topic=section.table)
-    yield from _notes(run, result)
+    for note in _notes(run, result):
+        yield note._replace(headline=say(note.headline), detail=say(note.detail))
+    if run.task.rule and (rule := run.task.rule(run.settings.plain(), run.scored)):
+        yield Finding("note", "rule", f"A {result.words.answer} counts as right if {rule}.")
     yield from run.scored.findings
 
 
@@ -71,8 +75,6 @@ def _spurious(run: Run, result: Analysis) -> Finding | None:
 def _notes(run: Run, result: Analysis) -> list[Finding]:
     tally, words, unit = run.tally, run.scored.words, result.about["unit"]
     notes = []
-    if run.task.rule and (rule := run.task.rule(run.settings.plain(), run.scored)):
-        notes.append(Finding("note", "rule", f"A {words.answer} counts as right if {rule}."))
     if tally.n and (unrated := tally.aside[: SPURIOUS + 1].sum()):
         headline = f"The confidence is missing for {counted(unrated, words.answer)}."
         detail = "Those count in the task's metrics, but not in the ranking or the gate."
@@ -86,11 +88,12 @@ def _notes(run: Run, result: Analysis) -> list[Finding]:
         notes.append(
             Finding("note", "unjudged", headline, "The confidence tables leave those out.")
         )
-    if result.settings.no_truth_share is not None:
-        share = percent(result.settings.no_truth_share)
+    if result.settings.mix is not None:
+        share = percent(result.settings.mix)
         headline = f"Gates are priced for a mix of {share} {plural(words.item)} {words.empty}."
         detail = (
-            "Precision and coverage are reweighted to that mix; counts are as seen in this run."
+            "Precision and coverage are reweighted to that mix; counts and all other figures are "
+            "as seen in this run."
         )
         notes.append(Finding("note", "reweighted", headline, detail))
     return notes

@@ -10,6 +10,8 @@ from confcal.tasks.section import Section
 
 def _tables(run: Run, result: Analysis) -> Tables:
     times = ["start", "end"] if run.task.takes_reference else []
+    if run.scored.parts is not None and not times:
+        times = ["word_start", "word_end"]
     answers = [] if run.task.judged else ["truth", "prediction"]
     names = [*times, *answers, "confidence", "outcome", "count", *run.by]
     return {"mistakes": shown_rows(run.mistakes, names)}

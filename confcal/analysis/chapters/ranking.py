@@ -28,7 +28,7 @@ def _tables(run: Run, result: Analysis) -> Tables:
     tally = run.tally
     plain = joined = discrimination.discrimination(tally)
     apart = {}
-    if tally.counts[SPURIOUS]:
+    if tally.counts[SPURIOUS] and not tally.binary:
         joined = discrimination.discrimination(tally, include_spurious=True)
         right, wrong, spurious = tally.by_outcome
         alone = replace(tally, by_outcome=(right, spurious, wrong.starting_at(np.inf)))
@@ -84,6 +84,11 @@ def may_be_weak(result: Analysis, topic: str) -> bool:
     return topic in rows and not min(rows[topic].ci_low, rows["shape"].ci_low) >= WEAK
 
 
+def may_be_flipped(run: Run) -> bool:
+    """Whether to suspect the scale of a backward ranking; not if the task has found its cause."""
+    return all(each.verdict != "near misses" for each in run.scored.findings)
+
+
 def how_well(row: Any) -> str:
     """A word for a row of a discrimination table, or "" where it is not shown to beat a coin."""
     if not row.ci_low > 0.5:
@@ -108,10 +113,10 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
         detail = f"All {counted(tally.n, words.answer)} have the same one, {exact(tie.confidence)}."
         yield Finding("ranking", "not shown", words.say("The confidence cannot rank."), detail)
     else:
-        yield _ranking(result, "ranking", row, against)
+        yield _ranking(run, result, "ranking", row, against)
         if "discrimination_spurious" in result:
             apart = result["discrimination_spurious"].iloc[0]
-            yield _ranking(result, "spurious_ranking", apart, "spurious")
+            yield _ranking(run, result, "spurious_ranking", apart, "spurious")
     yield _saturation(run, result)
 
 
@@ -134,7 +139,7 @@ def _no_confidences(run: Run, result: Analysis) -> Finding:
     return Finding("ranking", "undefined", words.say(headline), words.say(detail))
 
 
-def _ranking(result: Analysis, topic: str, row: Any, against: str) -> Finding:
+def _ranking(run: Run, result: Analysis, topic: str, row: Any, against: str) -> Finding:
     words, lower = result.words, result.settings.lower_is_surer
     answer, joined = words.answer, result[_JOINED].iloc[0]
     detail = (
@@ -154,7 +159,7 @@ def _ranking(result: Analysis, topic: str, row: Any, against: str) -> Finding:
         headline = (
             f"ranks {against} {plural(answer)} above right ones" if named else "ranks backwards"
         )
-        if joined.auroc < 0.5:
+        if joined.auroc < 0.5 and may_be_flipped(run):
             change = "leave out" if lower else "add"
             detail += f" If the scale runs the other way, {change} --lower-is-surer."
     else:
