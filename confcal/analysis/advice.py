@@ -9,7 +9,7 @@ from confcal.analysis.chapters.ranking import WEAK, errors, how_well, may_be_fli
 from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
-from confcal.confidence.gate_choice import WORTH_KEEPING
+from confcal.confidence.gate_targets import WORTH_KEEPING
 from confcal.core.calls import SPURIOUS, WRONG
 from confcal.core.text import Finding, counted, exact, measured, percent, plural
 
@@ -22,8 +22,6 @@ Advice = tuple[str, str, str]
 def advice(run: Run, result: Analysis, findings: Sequence[Finding]) -> Iterator[Finding]:
     """What to do about a gate, then what the gate will miss, and where the run differs."""
     found, say = {each.topic: each for each in findings}, result.words.say
-    if not run.tally.n and "advice" in found:
-        return
     for verdict, headline, detail in _on_the_gate(run, result, found):
         yield Finding("advice", verdict, say(headline), say(detail))
     for each in (each for each in findings if each.verdict == "near misses"):

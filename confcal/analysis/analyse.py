@@ -6,6 +6,7 @@ from confcal import tasks
 from confcal.analysis.advice import advice
 from confcal.analysis.chapter import counts_spurious
 from confcal.analysis.chapters import CHAPTERS
+from confcal.analysis.chapters.unlabelled import has_no_labels
 from confcal.analysis.draft import log
 from confcal.analysis.loading import AnyRun, load
 from confcal.analysis.result import Analysis, findings_table, inputs, versions
@@ -45,6 +46,7 @@ def analysed(run: Run) -> Analysis:
         "words": scored.words._asdict(),
         "unit": scored.words.answer if scored.parts is not None else scored.words.item,
         "with_spurious": counts_spurious(run),
+        "unlabelled": has_no_labels(run),
         "by": run.by,
         "unmatched": scored.unmatched,
         "length": float(total(run.calls, run.calls[length].to_numpy())) if length else None,
@@ -66,8 +68,10 @@ def complete(result: Analysis, run: Run) -> None:
         for section in (*(x for chapter in CHAPTERS for x in chapter.sections), *run.task.sections):
             if section.shows_items and section.table in result:
                 result[section.table] = result[section.table].head(0)
-    found = [each for chapter in CHAPTERS for each in chapter.findings(run, result) if each]
-    found = [*advice(run, result, found), *found]
+    shown = [each for each in CHAPTERS if each.needs_labels != result.unlabelled]
+    found = [each for chapter in shown for each in chapter.findings(run, result) if each]
+    if not result.unlabelled:
+        found = [*advice(run, result, found), *found]
     result["findings"] = findings_table(sorted(found, key=_place), run.settings)
 
 

@@ -33,6 +33,8 @@ class Chapter:
     # The tables that a notebook may make for itself, and whether the findings can rest on one.
     editable: tuple[str, ...] = ()
     fits: Callable[[Run, pd.DataFrame], bool] = lambda run, table: True
+    # A page shows the chapters that need labels or, where the run has none, the others.
+    needs_labels: bool = True
     # Whether the gate's slider comes before the sections.
     slider: bool = False
 

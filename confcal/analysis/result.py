@@ -116,6 +116,11 @@ class Analysis(dict[str, pd.DataFrame]):
         return "names" in self.about
 
     @property
+    def unlabelled(self) -> bool:
+        """Whether the run, or one side of a comparison, has confidences but no labels."""
+        return bool(self.about.get("unlabelled"))
+
+    @property
     def with_spurious(self) -> bool:
         """Whether the bands and the ROC count spurious answers as wrong, as for words and turns."""
         return bool(self.about["with_spurious"])
@@ -153,6 +158,10 @@ class Analysis(dict[str, pd.DataFrame]):
         for gate in self.table("gate").to_dict("records"):
             for name in _gate_metrics(self.task):
                 rows[gate_metric(name)] = [gate.get(name + x) for x in ("", "_ci_low", "_ci_high")]
+        # An estimate is no measurement, so only what is counted can be checked.
+        for row in rows_of(self.table("estimates")):
+            if row.metric == "gate_coverage":
+                rows[row.metric] = [row.value, row.ci_low, row.ci_high]
         listed = [[name, *rows[name]] for name in self.glossary if name in rows]
         table = pd.DataFrame(listed, columns=FIGURE_COLUMNS)
         return table.astype(dict.fromkeys(FIGURE_COLUMNS[1:], float))

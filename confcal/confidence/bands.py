@@ -12,6 +12,7 @@ from confcal.core.arrays import Floats, Ints, divide
 from confcal.core.calls import OUTCOMES
 from confcal.core.errors import InputError
 from confcal.core.grouping import By
+from confcal.core.spread import spread
 
 # Bands are flat when every difference in accuracy is shown to be smaller than this.
 FLAT = 0.05
@@ -124,17 +125,19 @@ def distribution(
 ) -> pd.DataFrame:
     """Where do the confidences of each outcome lie?
 
-    Equal-width bins from `low` to `high`, with `n` calls, which are `share` of their `outcome`.
+    Bins from `low` to `high`, with `n` calls, which are `share` of their `outcome`. They are
+    equally wide, unless most confidences crowd at an end of the scale; then they narrow there.
     Infinite confidences have a bin of their own.
     """
 
     def rows(tally: Tally) -> dict[str, Any]:
         edges = np.empty(0)
         if tally.n > tally.infinite:
-            least, most = tally.at([tally.infinite, tally.n - 1])
-            pad = 0.0 if most > least else max(abs(most), 1.0) / 50
-            steps = np.linspace(0, 1, (1 if pad else bins) + 1)
-            edges = np.unique((least - pad) * (1 - steps) + (most + pad) * steps)
+            ranks = np.linspace(tally.infinite, tally.n - 1, 201).round()
+            scale = spread(tally.confidence(tally.at(ranks)))
+            pad = max(abs(scale.most), 1.0) / 50 * np.array([-1, 1])
+            edges = scale.edges(bins) if scale.most > scale.least else scale.most + pad
+            edges = np.sort(tally.confidence(edges))
         apart = [-np.inf] if tally.infinite else []
         lows, highs = np.append(apart, edges[:-1]), np.append(apart, edges[1:])
         present = np.flatnonzero(tally.counts)

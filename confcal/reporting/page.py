@@ -33,13 +33,16 @@ from confcal.tasks.section import Section
 Chart: TypeAlias = alt.TopLevelMixin | Callable[..., object]
 # The findings that open a report in full, and what each is about. The rest give their headlines.
 ADVISED = {"advice": "Advice", "sample": "Labels", "cluster": "Clusters", "answers": "Answers"}
-# Without advice, more of them must.
+# Where the advice does not sum them up, more of them must.
 LEADING = ADVISED | {
     "ranking": "Ranking",
     "spurious": "Spurious",
     "gate": "Gate",
     "gate_choice": "Target",
     "cost": "Cost",
+    "coverage": "Kept",
+    "estimate": "Estimate",
+    "coverage_by_slice": "Slices",
     "items": "Items",
     "pairing": "Pairing",
     "caveat": "Caution",
@@ -74,6 +77,8 @@ class Page:
         """The gate that the page opens at: the one that it advises on, or else wide open."""
         if self.result.compares:
             return self.result.about["threshold"]
+        if self.result.unlabelled:
+            return self.result.settings.threshold
         gate = the_gate(self.result)
         if gate is not None:
             return float(gate.threshold)
@@ -99,13 +104,14 @@ class Page:
         if len(result.table("checks")):
             part("checks", result["checks"].to_dict("records"))
         self._top = display(self._opening(), display_id=True)
-        if not result.compares:
+        if not (result.compares or result.unlabelled):
             parts.outcomes(result)
         part("notes", [x for x in notes if x.verdict not in _RULES])
 
     def _opening(self) -> HTML:
         findings, say = parts.marked(self.result), self.result.words.say
-        advised = not self.result.compares and any(x.topic == "advice" for x in findings)
+        advised = any(x.topic == "advice" for x in findings)
+        advised &= not (self.result.compares or self.result.unlabelled)
         leading = {x: say(name) for x, name in (ADVISED if advised else LEADING).items()}
         return parts.html("summary", findings, leading)
 
@@ -115,6 +121,8 @@ class Page:
         A table given by keyword takes the place of the report's own, in the findings and the JSON
         summary too. One that cannot, such as a table of slices, is shown after the report's own.
         """
+        if chapter.needs_labels == self.result.unlabelled:
+            return
         extra = self._adopt(chapter, tables)
         say = self.result.words.say
         display(Markdown(f"## {say(chapter.question)}\n\n{say(chapter.introduction)}".strip()))
@@ -224,6 +232,8 @@ class Page:
 
     def task_figures(self) -> None:
         """The sections that belong to this run's task."""
+        if self.result.unlabelled:
+            return
         self._sections(self.result.task.sections)
         part("notes", [each for each in self.result.findings if each.verdict == "cut"])
 

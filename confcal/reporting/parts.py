@@ -28,12 +28,12 @@ _BAD = (
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
     *("ranks worse", "gate weaker", "both", "serious", "unfair"),
     *("hidden", "less accurate", "more spurious", "loses more"),
-    *("do not gate", "blind spot", "slices differ"),
+    *("do not gate", "blind spot", "stop", "slices differ"),
 )
 _DOUBTFUL = (
     *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
     *("likely", "suggested", "fair where kept", "unfair_sample", "out of date"),
-    *("label more", "set a target", "cannot say", "unproven"),
+    *("label", "label more", "set a target", "cannot say", "unproven"),
 )
 TONES = {
     verdict: tone
@@ -83,7 +83,7 @@ def masthead(kind: str, title: str, facts: list[str], note: str | None = None) -
 
 def marked(result: Analysis) -> list[Finding]:
     """The findings, with another verdict for those that have not earned their own one's tick."""
-    if result.compares:
+    if result.compares or result.unlabelled:
         return result.findings
     unfair = any(each.topic == "sample" for each in result.findings)
     return [

@@ -7,5 +7,6 @@ from confcal.analysis.chapters.mistakes import MISTAKES
 from confcal.analysis.chapters.probability import CALIBRATION
 from confcal.analysis.chapters.ranking import RANKING
 from confcal.analysis.chapters.slices import SLICES
+from confcal.analysis.chapters.unlabelled import UNLABELLED
 
-CHAPTERS = (ANSWERS, RANKING, BANDS, GATES, CALIBRATION, SLICES, MISTAKES)
+CHAPTERS = (ANSWERS, RANKING, BANDS, GATES, CALIBRATION, SLICES, MISTAKES, UNLABELLED)

@@ -18,7 +18,7 @@ from confcal.tasks.section import Section
 
 def _tables(run: Run, result: Analysis) -> Tables:
     own = dict(run.scored.tables)
-    for name in (x.table for x in run.task.sections if x.layout == "alignment" and x.table in own):
+    for name in (x.table for x in run.task.sections if "id" in own.get(x.table, ())):
         own[name] = own[name].assign(id=short_ids(own[name]["id"]))
     return {
         "outcomes": pd.DataFrame({"outcome": OUTCOMES, "n": run.tally.outcomes}),

@@ -45,7 +45,6 @@ TERMS = {
     "is it more often right when it is surer?": "does a higher score mean more positives?",
     "which mistakes was it surest of?": "which negatives scored most like positives?",
     "the most confident mistakes": "the negatives that a cut-off flags first",
-    "a gate would catch these last. check their labels too: a sure mistake is often a wrong truth": (
-        "check their labels too: such an item is often a positive that was mislabelled"
-    ),
+    "a gate would catch these last": "only the strictest cut-off passes them over",
+    "a sure mistake is often a wrong truth": "such an item is often a mislabelled positive",
 }
