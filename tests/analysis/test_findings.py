@@ -44,7 +44,7 @@ def test_one_distinct_confidence_cannot_rank(found):
     findings = found(1.0, [True] * 30 + [False] * 10)
     assert "All 40 answers have the same one, 1.0" in findings["ranking"].text
     assert findings["saturation"].verdict == "saturated"
-    assert "single band, with accuracy 75%" in findings["shape"].text
+    assert "single band, and 75% of them are right" in findings["shape"].text
 
 
 def test_no_errors_leave_nothing_to_rank_or_remove(found):
@@ -143,7 +143,8 @@ def test_labels_that_are_no_fair_sample_are_said_first(found, where, threshold, 
     confidence, correct = labelled(where)
     gate = {"threshold": threshold and sign * threshold, "lower_is_surer": sign < 0}
     findings = found(sign * confidence, correct, min_precision=0.8, **gate)
-    first = next(iter(findings.values()))
+    advice, first, *_ = findings.values()
+    assert advice.text.startswith("Label a random sample") == bool(verdict)
     assert (first.verdict if first.topic == "sample" else None) == verdict
     choice = findings["gate_choice" if threshold else "gate"]
     assert choice.verdict == ("unfair_sample" if verdict else "chosen") or threshold == 0.8

@@ -48,8 +48,11 @@ def test_an_edited_cell_changes_the_top_of_the_page_its_chapter_and_the_summary(
     path = cc.report(KEYS, out=tmp_path, notebook=tmp_path / "mine.ipynb")
     page = BeautifulSoup(path.read_text("utf-8"), "html.parser")
     for place in (".also", "#about-shape"):
-        assert "There is no trend in accuracy to judge." in page.select_one(place).get_text()
-    assert "Accuracy rises" not in page.get_text()
+        assert (
+            "There is no trend in the share of right keys to judge."
+            in page.select_one(place).get_text()
+        )
+    assert "keys rises" not in page.get_text()
     assert "bands" in page.footer.get_text()
     assert "Is it more often right when it is surer?" in page.nav.get_text()
     tables = json.loads(path.with_suffix(".json").read_text())["tables"]
@@ -195,7 +198,7 @@ def test_an_analysis_shows_its_findings_with_users_text_as_text():
     html = BeautifulSoup(result._repr_html_(), "html.parser")
     assert not html.i and len(html.select("li")) == len(result["findings"])
     assert "<i>loop" in html.get_text()
-    assert "The confidence ranks weakly." in repr(result) and "\x1b" not in repr(result)
+    assert "above wrong ones only weakly." in repr(result) and "\x1b" not in repr(result)
 
 
 def test_nothing_outscores_where_lower_is_surer():

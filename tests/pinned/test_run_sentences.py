@@ -26,18 +26,6 @@ def outscores(share, beats="outscores"):
 
 LOWER = {"lower_is_surer": True}
 PERFECT, ONE_VALUE = items(0.2, 8) + items(0.9, 12), items(0.7, 15, 5)
-PRECISION = "Precision, the share of shown answers that are right, goes from"
-# Of MIXED, a gate at 0.5 removes 21 of 25, 22 of 40 and 10 of 100, and leaves 90 right of 112.
-AT_HALF = (
-    "It removes 84% of the spurious answers and 55% of the wrong answers, and loses 10% of the "
-    f"right answers. {PRECISION} 61% to 80% (…)."
-)
-# Of SHARP, a gate at 0.9 leaves 90 right of 95.
-AT_TOP = (
-    "It removes 95% of the wrong answers and loses 10% of the right answers. "
-    f"{PRECISION} 50% to 95% (…)."
-)
-PROMISE = "The target holds with 95% confidence on data like this run's."
 # fmt: off
 CASES = {
     "ranking": [
@@ -47,10 +35,11 @@ CASES = {
                          (86, "well"))),
         # 10 × 11 + 30 × 28.5 + 60 × 37.5 of 4,000 pairs; and 2,250 more of 2,500 more.
         (MIXED, {}, "better than chance",
-         f"The confidence ranks moderately well. {outscores('80%')} With the spurious ones counted "
-         "as wrong, it does so 84% of the time (…)."),
+         "The confidence ranks right answers above wrong ones moderately well. "
+         f"{outscores('80%')} With the spurious ones counted as wrong, it does so 84% of the time "
+         "(…)."),
         (items(0.2, 10, 0, 90) + items(0.9, 90, 0, 10), {}, "better than chance",
-         "The confidence ranks well. A right answer outscores a wrong or spurious one 90% of the "
+         "The confidence ranks well. A right answer outscores a spurious one 90% of the "
          "time (…); a coin would manage 50%."),
         (BACKWARDS, LOWER, "better than chance",
          f"The confidence ranks well. {outscores('90%', 'is rated surer than')}"),
@@ -85,59 +74,22 @@ CASES = {
           "confidence": ["[0.9, 0.8, 0.7, 0.1]"] * 2}, {"task": "transcription"}, "present",
          "25% of the words are spurious. That is 2 inserted words among 8 judged."),
     ],
-    "gate": [
-        (MIXED, {"threshold": 0.5}, "given",
-         f"The gate at 0.5 keeps 68% of the answers. {AT_HALF}"),
-        (SHARP, {"threshold": 0.95}, "given",
-         "The gate at 0.95 keeps nothing. It removes 100% of the wrong answers and loses 100% of "
-         "the right answers."),
-        (items(0.2, 80, 20) + items(0.9, 20, 130), {"threshold": 0.5, **LOWER}, "given",
-         "The gate at 0.5 keeps 40% of the answers. Keeping confidences at or under that removes "
-         f"87% of the wrong answers and loses 20% of the right answers. {PRECISION} 40% to 80% "
-         "(…)."),
-        (SHARP, {"min_precision": 0.8}, "chosen",
-         f"A gate at 0.9 gives at least 80% precision. {AT_TOP} {PROMISE}"),
-        (items(0.2, 90, 10) + items(0.9, 100), {"min_precision": 0.8}, "chosen",
-         "80% precision needs no gate. With every answer kept it is 95% (…)."),
-        (items(0.2, 2, 18) + items(0.9, 17, 3), {"min_precision": 0.8}, "needs_labels",
-         "No gate is shown to give 80% precision yet. The best gate reaches 85.0% on this run, on "
-         "too few answers to be sure. If that holds up, about … more labelled answers would give "
-         "even odds of showing it."),
-        (split(600, 1000), {"min_precision": 0.9}, "out_of_reach",
-         "90% precision looks out of reach. The best gate reaches 60.0% on this run, leaving aside "
-         "those that keep only a handful."),
-        # 90 or more of 95 has a chance of 0.3% at a precision of 85%, and of 8% at 90%.
-        (SHARP, {}, "menu", f"A gate at 0.9 would give at least 85% precision. {AT_TOP}"),
-        (ONE_VALUE, {}, "none",
-         "No gate is shown to raise precision by much. With no gate, 75% of the answers are right. "
-         "Give --min-precision to see how far off a target is."),
-        (PERFECT, {}, "not needed",
-         "A gate has nothing to remove in this run. Every judged answer is right, so it could only "
-         "lose some."),
-    ],
-    "gate_choice": [
-        (SHARP, {"threshold": 0.1, "min_precision": 0.8}, "chosen",
-         f"A gate at 0.9 gives at least 80% precision. {AT_TOP} {PROMISE}"),
-        (split(600, 1000), {"threshold": 0.1, "min_precision": 0.9}, "out_of_reach",
-         "90% precision looks out of reach. The best gate reaches 60.0% on this run, leaving aside "
-         "those that keep only a handful."),
-    ],
-    "cost": [
-        # (2 × 22 + 3 × 10) / 165, against 2 × 65 / 165. At 0.9 it is (2 × 6 + 3 × 40) / 165.
-        (MIXED, {"cost_bad": 2, "cost_lost": 3}, "cheapest",
-         "At these costs a gate at 0.5 is cheapest. On this run it costs 0.4485 per answer, "
-         f"against 0.7879 ungated. {AT_HALF}"),
-        (SHARP, {"cost_bad": 1, "cost_lost": 50}, "cheapest",
-         "At these costs no gate pays. Keeping everything costs 0.5 per answer."),
-        (SHARP, {"cost_bad": 50, "cost_lost": 1}, "show_nothing",
-         "At these costs showing nothing is cheapest. On this run it costs 0.5 per answer, against "
-         "25 ungated."),
+    "spurious_ranking": [
+        # 10 × 10.5 + 30 × 22.5 + 60 × 24.5 of 2,500 pairs.
+        (MIXED, {}, "better than chance",
+         "The confidence ranks right answers above spurious ones well. A right answer outscores a "
+         "spurious one 90% of the time (…); a coin would manage 50%."),
+        # The scale is not at fault, since all the errors together do rank below.
+        (SHARP + items(0.99, 0, 0, 20), {}, "reversed",
+         "The confidence ranks spurious answers above right ones. A right answer outscores a "
+         "spurious one 0% of the time (…); a coin would manage 50%."),
     ],
     "shape": [
-        # 10 of 32 and 60 of 65: bands leave the spurious out.
+        # 10 of 53 and 60 of 66.
         (MIXED, {}, "rises",
-         "Accuracy rises as the detector gets surer. It goes from 31% in the least sure band to "
-         "92% in the surest band. Any step the other way could be chance."),
+         "The share of right answers rises as the detector gets surer. It goes from 19% in the "
+         "least sure band to 91% in the surest band. Any step the other way could be chance. This "
+         "counts the spurious answers too."),
         *((BACKWARDS, options, way,
            f"Accuracy {way} as the detector gets surer. It goes from {start} in the least sure "
            f"band to {end} in the surest band. Any step the other way could be chance.")
@@ -154,8 +106,8 @@ CASES = {
          "The bands do not show whether accuracy rises with confidence. Across 2 bands it runs "
          "between 40% and 60%, which chance could explain."),
         (ONE_VALUE, {}, "inconclusive",
-         "There is no trend in accuracy to judge. The answers form a single band, with accuracy "
-         "75%."),
+         "There is no trend in accuracy to judge. The answers form a single band, and 75% of "
+         "them are right."),
     ],
     "saturation": [
         (MIXED, {}, "saturated",
@@ -168,7 +120,8 @@ CASES = {
     "calibration": [
         *((items(0.2, low, 100 - low) + items(0.8, high, 100 - high), {}, verdict,
            f"As a probability, the confidence is {how}. It averages 50.0%, and {right} (…) of the "
-           f"answers are right. Band by band it is off by {off} points; chance alone would give ….")
+           f"answers are right. Band by band it is off by {off} points; chance alone would give …."
+           + " The true gap could be anything up to …." * (verdict == "not shown"))
           for low, high, right, off, verdict, how in (
               (10, 50, "30%", "20.0", "overconfident", "too high"),
               (50, 90, "70%", "20.0", "underconfident", "too low"),
@@ -211,7 +164,7 @@ CASES = {
          "the ranking or the gate."),
         (MIXED, {"no_truth_share": 0.3}, "reweighted",
          "Gates are priced for a mix of 30% items with no true answer. Precision and coverage are "
-         "reweighted to that mix; counts are as seen in this run."),
+         "reweighted to that mix; counts and all other figures are as seen in this run."),
     ],
 }
 # fmt: on

@@ -40,7 +40,9 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
     for note in _notes(run, result):
         yield note._replace(headline=say(note.headline), detail=say(note.detail))
     if run.task.rule and (rule := run.task.rule(run.settings.plain(), run.scored)):
-        yield Finding("note", "rule", f"A {result.words.answer} counts as right if {rule}.")
+        answer = result.words.answer
+        article = "An" if answer[:1] in "aeiou" else "A"
+        yield Finding("note", "rule", f"{article} {answer} counts as right if {rule}.")
     yield from run.scored.findings
 
 

@@ -39,6 +39,12 @@ def _calibration(run: Run, result: Analysis) -> Finding:
     if np.isnan(ece.value):
         if strays := stray_finding(run):
             return strays
+        tally = run.tally
+        if tally.sign > 0 and tally.under(0.0, "right").sum() == tally.n:
+            detail = "It is never above 0. If it is a log-probability, give --logprob to check it."
+            return Finding(
+                "calibration", "undefined", "The confidence is not a probability.", detail
+            )
         why = "Lower is surer" if run.tally.sign < 0 else "It does not stay within 0 to 1"
         detail = (
             f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."
@@ -73,6 +79,8 @@ def _calibration(run: Run, result: Analysis) -> Finding:
         )
         if not np.isnan(ece.ci_high):
             detail += f" The true gap could be anything up to {100 * ece.ci_high:.1f}."
+    if run.tally.logprob:
+        detail += " Each log-probability is read as its probability."
     return Finding("calibration", verdict, words.say(headline), words.say(detail))
 
 
