@@ -8,6 +8,7 @@ _CHARTS = {
     "charts.ranking": ("discrimination", "slices", "distribution", "bands", "error_by_band", "roc"),
     "charts.gate": ("gate_sweep", "gate_tradeoff", "precision_recall", "risk_coverage"),
     "charts.probability": ("reliability", "calibration"),
+    "charts.unlabelled": ("coverage", "confidences"),
     "charts.comparison": ("compare", "compare_bands", "compare_gates", "history"),
     "tasks.key.charts": ("key_relations",),
     "tasks.tempo.charts": ("tempo_relations", "tempo_against_truth"),

@@ -3,6 +3,7 @@ from confcal.charts.comparison import compare, compare_bands, compare_gates, his
 from confcal.charts.gate import gate_sweep, gate_tradeoff, precision_recall, risk_coverage
 from confcal.charts.probability import calibration, reliability
 from confcal.charts.ranking import bands, discrimination, distribution, error_by_band, roc, slices
+from confcal.charts.unlabelled import confidences, coverage
 from confcal.tasks.classification.charts import class_roc, confusion, per_class
 from confcal.tasks.diarization.charts import recordings, timeline
 from confcal.tasks.key.charts import key_relations
@@ -19,7 +20,9 @@ __all__ = [
     "compare",
     "compare_bands",
     "compare_gates",
+    "confidences",
     "confusion",
+    "coverage",
     "discrimination",
     "distribution",
     "error_by_band",

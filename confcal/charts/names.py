@@ -14,7 +14,7 @@ LETTER = 6.5
 _RESERVED = re.compile(
     r"__\w+__|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf"
 )
-_JOINS = re.compile("( ?[→↔·] ?)")
+_JOINS, _GAPS = re.compile("( ?[→↔·] ?)"), re.compile(r"[\s_/…-]")
 
 
 def safe(cell: object) -> object:
@@ -52,12 +52,22 @@ def labelling(names: Iterable[str], width: int, lines: int) -> dict[str, Any]:
 def _lines(text: str, width: int) -> list[str]:
     lines = [text]
     if drawn_width(text) > width:
-        most = len(clipped(text, width))
-        breaks = [found.end() for found in re.finditer(r"[\s_/…-]", text[: most + 1])]
-        at = breaks[-1] if breaks and drawn_width(text[breaks[-1] :]) <= width else most
+        at = _break(text, width)
         lines = [text[:at].rstrip(), text[at:]]
     # Each side of an arrow is isolated alone, or the arrow would point the wrong way.
     return ["".join(map(isolated, _JOINS.split(line))) for line in lines]
+
+
+def _break(text: str, width: int) -> int:
+    """Where the second line starts: after an arrow if that fits, or else a word, or anywhere."""
+
+    def longer(at: int) -> int:
+        return max(drawn_width(text[:at].rstrip()), drawn_width(text[at:]))
+
+    for pattern in (_JOINS, _GAPS):
+        if fitting := [x.end() for x in pattern.finditer(text) if longer(x.end()) <= width + 2]:
+            return min(fitting, key=longer)
+    return len(clipped(text, width))
 
 
 def _literal(value: object) -> str:

@@ -160,6 +160,11 @@ def percent_axis() -> alt.Axis:
     return alt.Axis(format=".2~%")
 
 
+def count_axis() -> alt.Axis:
+    """Counts, with no label between two whole numbers."""
+    return alt.Axis(labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')", tickMinStep=1)
+
+
 def guide(x: Sequence[float], y: Sequence[float] | None) -> alt.Chart:
     """A dashed reference line through the given points, or upright at `x` without `y`."""
     if y is None:

@@ -178,7 +178,7 @@ CHARTS = [
       RATES[1]], f"label=Kind, n=Words, value=Rate, {INTERVAL}",
      ["20%; label: Changed", "10%; label: Dropped", " 5%; label: Added"]),
     ("substitutions", "speech", ["bar: x=n 'Times', y=pair by row", "text: x=n, y=pair, text=n"],
-     "truth=True word, prediction=Predicted as, n=Times", ["b → x / f → y", "3; pair: b → x"]),
+     "truth=True, prediction=Predicted, n=Times", ["b → x / f → y", "3; pair: b → x"]),
     ("recordings", "meetings",
      ["bar: x=rate 'Errors as a share of true speech', y=recording by place, color=kind, "
       "order=part", "text: x=at 'Errors as a share of true speech', y=recording, text=label"],

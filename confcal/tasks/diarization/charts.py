@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from confcal.charts.marks import reined
+from confcal.charts.marks import WRAPPED, reined
 from confcal.charts.theme import BLUE, GREY, ORANGE, PINK, RED, Chart, colours, percent_axis, themed
 
 _ERRORS = {"miss": "Missed", "false_alarm": "False alarm", "confusion": "Confused"}
@@ -37,7 +37,7 @@ def recordings(table: pd.DataFrame) -> Chart:
         .mark_bar(height=14)
         .encode(
             x=alt.X("rate:Q", title=title, axis=percent_axis(), scale=scale),
-            color=colours("kind", names, _ERROR_COLOURS),
+            color=colours("kind", names, _ERROR_COLOURS).legend(columns=WRAPPED),
             order=alt.Order("part:Q"),
         )
     )

@@ -5,19 +5,19 @@ import numpy as np
 import pandas as pd
 
 from confcal.charts.marks import along
-from confcal.charts.theme import BLUE, ORANGE, Chart, colours, guide, themed
+from confcal.charts.theme import BLUE, ORANGE, Chart, colours, count_axis, guide, themed
 from confcal.core.text import number
 from confcal.tasks.regression.scoring import scatter_scale
 from confcal.tasks.shared.charts import dots
 
-_KINDS = ("Off the scale", "On the scale")
+_FAR = "Off the scale"
 
 
 @themed
 def predicted_against_actual(table: pd.DataFrame) -> Chart:
     """Draw `cc.regression.against_truth`, on stretched axes where values of every size mix.
 
-    Outliers are drawn in orange at the edge.
+    Outliers are drawn at the edge, and marked.
     """
     data = table[["truth", "prediction", "n"]].dropna()
     true, given, sizes = (data[name].to_numpy() for name in data)
@@ -28,14 +28,16 @@ def predicted_against_actual(table: pd.DataFrame) -> Chart:
     places = scale.place([true, given])
     beyond = ((places < low) | (places > high)).any(axis=0)
     across, up = places.clip(*ends)
-    data = data.assign(across=across, up=up, kind=np.where(beyond, *_KINDS))
+    data = data.assign(across=across, up=up, beyond=beyond)
     limits = alt.Scale(domain=ends, nice=False, zero=False)
     x = along(alt.X, "across", "Actual", scale).scale(limits)
     y = along(alt.Y, "up", "Predicted", scale).scale(limits)
     points = dots(data, x, y)
-    if beyond.any():
-        points = points.encode(color=colours("kind", _KINDS, [ORANGE, BLUE]))
-    return alt.layer(points, guide(ends, ends), height=340)
+    far = points.transform_filter("datum.beyond").mark_point(shape="diamond", opacity=1)
+    far = far.transform_calculate(kind=repr(_FAR)).encode(
+        color=colours("kind", [_FAR], [ORANGE]), size=alt.value(120)
+    )
+    return alt.layer(points, *([far] if beyond.any() else []), guide(ends, ends), height=340)
 
 
 @themed
@@ -63,7 +65,7 @@ def residuals(table: pd.DataFrame) -> Chart:
         .encode(
             x=alt.X("start:Q", title="Predicted minus actual", axis=alt.Axis(grid=False)),
             x2=alt.X2("end:Q"),
-            y=alt.Y("n:Q", title="Predictions", axis=alt.Axis(tickMinStep=1)),
+            y=alt.Y("n:Q", title="Predictions", axis=count_axis()),
             y2=alt.Y2Datum(0),
             color=alt.condition("datum.beyond", alt.value(ORANGE), alt.value(BLUE)),
             tooltip=[

@@ -43,9 +43,11 @@ def interval_bars(
     spans = base.mark_rule(color=GREY, strokeWidth=2).encode(
         x=alt.X("ci_low:Q"), x2=alt.X2("ci_high:Q")
     )
+    # At an arrow's tip the figure would seem to be where the interval ends.
+    cut = f"datum.ci_high > {limit}"
     figures = (
-        base.transform_calculate(end="max(datum.value, datum.ci_high)")
-        .mark_text(align="left", dx=9 if arrows else 6)
+        base.transform_calculate(end=f"{cut} ? datum.value : max(datum.value, datum.ci_high)")
+        .mark_text(align="left", dx=6, dy=alt.expr(f"{cut} ? -9 : 0"))
         .encode(x=alt.X("end:Q"), text=alt.Text("value:Q", format=form))
     )
     return alt.layer(bars, spans, *arrows, figures, height=32 * len(labels))
@@ -53,7 +55,8 @@ def interval_bars(
 
 def kinds(table: pd.DataFrame) -> pd.Series:
     """Each row's relation as right, a near miss, wrong or no answer."""
-    return table["relation"].map(lambda relation: KINDS.get(relation, KINDS["near"]))
+    found = table["relation"].map(lambda relation: KINDS.get(relation, KINDS["near"]))
+    return found.mask(table["accepted"], KINDS["same"]) if "accepted" in table else found
 
 
 def kind_colours(shown: list[str]) -> alt.Color:

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from confcal.charts.theme import OUTCOME_COLOURS, Chart, colours, percent_axis, themed
+from confcal.charts.theme import OUTCOME_COLOURS, Chart, colours, count_axis, percent_axis, themed
 from confcal.core.text import short_names
 from confcal.tasks.shared.charts import interval_bars
 
@@ -29,11 +29,11 @@ def substitutions(table: pd.DataFrame) -> Chart:
     short = short_names([*data["truth"], *data["prediction"]], 18)
     pairs = [f"{short[a]} → {short[b]}" for a, b in data[["truth", "prediction"]].to_numpy()]
     base = alt.Chart(data.assign(pair=pairs)).encode(
-        x=alt.X("n:Q", title="Times", axis=alt.Axis(format=",d", tickMinStep=1)),
+        x=alt.X("n:Q", title="Times", axis=count_axis()),
         y=alt.Y("pair:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False)),
         tooltip=[
-            alt.Tooltip("truth:N", title="True word"),
-            alt.Tooltip("prediction:N", title="Predicted as"),
+            alt.Tooltip("truth:N", title="True"),
+            alt.Tooltip("prediction:N", title="Predicted"),
             alt.Tooltip("n:Q", title="Times", format=","),
         ],
     )
