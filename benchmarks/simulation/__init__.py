@@ -1,6 +1,14 @@
 """Seeded simulations that measure every statistical promise against a known truth."""
 
-from benchmarks.simulation import alarms, assumptions, comparisons, coverage, gates, probabilities
+from benchmarks.simulation import (
+    alarms,
+    assumptions,
+    comparisons,
+    coverage,
+    gates,
+    probabilities,
+    unlabelled,
+)
 
 STUDIES = {
     "coverage": coverage.CONFIDENCE,
@@ -19,4 +27,5 @@ STUDIES = {
     "recalibration": probabilities.OUT_OF_FOLD,
     "comparisons": comparisons.CALLS,
     "bootstrap": comparisons.BOOTSTRAP,
+    "unlabelled": unlabelled.ESTIMATES,
 }

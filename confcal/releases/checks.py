@@ -98,7 +98,7 @@ def _judge_all(
     rows = [_judged(check, standard, result, baseline, change) for check in standard.checks]
     gated = any(check.metric.startswith("gate_") for check in standard.checks)
     # A gate that shows nothing is a broken release, whichever figures were to be checked.
-    if rows and not gated and _keeps_nothing(result) and len(result["gate_curve"]):
+    if rows and not gated and _keeps_nothing(result) and (len(result["gate_curve"]) or result.unlabelled):
         row = {"metric": "gate", "check": "The gate must keep something", "found": "nothing"}
         rows.append(
             dict.fromkeys(COLUMNS) | row | {"status": "fail", "reason": "", "partial": False}
@@ -108,11 +108,17 @@ def _judge_all(
 
 def lacks_items(standard: Standard, change: Analysis | None) -> bool:
     """Whether a run has lost too many of its baseline's items to take that one's place."""
-    lost = [] if change is None or standard.new_baseline else left_out.gaps_of(change)
+    if change is None or standard.new_baseline:
+        return False
+    if change.sides[1].unlabelled:
+        return not change.sides[0].unlabelled
+    lost = left_out.gaps_of(change)
     return sum(gap.share for gap in lost if gap.needs == "truths") > standard.max_missing + 1e-12
 
 
 def _keeps_nothing(result: Analysis) -> bool:
+    if result.unlabelled:
+        return "estimates" in result and not result["estimates"]["kept"].iloc[0]
     answers = result["outcomes"].query("outcome in ('correct', 'wrong', 'spurious')")["n"].sum()
     if result.settings.threshold is None or not answers:
         return False
@@ -137,6 +143,10 @@ def _judged(
             return row | {"status": "unchecked", "found": "not judged in a new baseline"}
     if check.metric.startswith("gate_") and _keeps_nothing(result):
         return row | {"status": "fail", "found": "the gate keeps nothing"}
+    if result.unlabelled:
+        return row | _without_labels(check, metric, result, standard.max_missing)
+    if change is not None and change.unlabelled:
+        baseline = change = None
     if drop and change is None:
         value = low = high = np.nan
         row["found"] = "no baseline to compare with"
@@ -144,7 +154,7 @@ def _judged(
         value, low, high = _change(check, result, change) if drop else _figure(check, result)
         row["found"] = _found(value, low, high, metric, drop)
     figures = {"value": value, "ci_low": low, "ci_high": high}
-    row |= {name: None if np.isnan(x) else float(x) for name, x in figures.items()}
+    row |= {name: _or_null(x) for name, x in figures.items()}
 
     bar = -check.bar if drop and floor else check.bar
     near, far = (low, high) if floor else (high, low)
@@ -164,10 +174,44 @@ def _judged(
             near -= at_worst(old, check.metric, baseline, earlier_gaps, upward=floor) - old
         if not np.isnan(value):
             reasons.append(_worst_case(near, metric, drop, standard.max_missing))
+    status = _status(np.nan if doubted else near, far, bar, floor=floor)
+    return row | {"status": status, "reason": " ".join(reasons), "partial": bool(reasons)}
+
+
+def _without_labels(
+    check: Check, metric: Metric, result: Analysis, allowed: float
+) -> dict[str, Any]:
+    """Only what a gate keeps can be checked. An estimate of any other figure is no evidence."""
+    if check.metric != "gate_coverage":
+        reason = "The run has no labels, and only gate_coverage can be checked without them."
+        return {"status": "inconclusive", "found": "undefined", "reason": reason, "partial": True}
+    value, low, high = _figure(check, result)
+    floor, items = check.rule == "min", result["outcomes"]["n"].sum()
+    near, far = (low, high) if floor else (high, low)
+    rated, reason = result["estimates"]["n"].iloc[0], ""
+    if items - rated > allowed * items:
+        # The gate shows none of those, so a detector that falls silent must not pass a floor.
+        near = near * rated / items if floor else near
+        reason = f"No answer or no confidence is given for {items - rated:,} of {items:,} items. "
+        reason += _worst_case(near, metric, False, allowed)
+    return {
+        **{"value": value, "ci_low": _or_null(low), "ci_high": _or_null(high)},
+        "found": _found(value, low, high, metric, False),
+        "status": _status(near, far, check.bar, floor=floor),
+        "reason": reason,
+        "partial": bool(reason),
+    }
+
+
+def _or_null(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _status(near: float, far: float, bar: float, *, floor: bool) -> str:
+    """From the interval's end that is nearer to failing, and its other end."""
     cleared, missed = (near >= bar, far < bar) if floor else (near <= bar, far > bar)
     # A fault that shows through partial evidence still fails.
-    status = "fail" if missed else "pass" if cleared and not doubted else "inconclusive"
-    return row | {"status": status, "reason": " ".join(reasons), "partial": bool(reasons)}
+    return "fail" if missed else "pass" if cleared else "inconclusive"
 
 
 def _row(table: Any, metric: str, columns: list[str]) -> Any:
