@@ -21,6 +21,7 @@ from confcal.comparison.figures import GatedRun
 from confcal.comparison.findings import change_findings
 from confcal.comparison.opening import MOST_PAIRED, opened
 from confcal.comparison.significance import Measured
+from confcal.comparison.together import stacked, told_apart
 from confcal.confidence.gate_sweep import price_gate, spurious_weight
 from confcal.core import intervals
 from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
@@ -68,13 +69,14 @@ def analyse_change(
         table = metrics.table(metrics.unpaired(*measured), results[1].glossary)
         tables, compared = {"comparison": table}, 0
     for name in ("outcomes", "bands", "gate_curve"):
-        tables[name] = _stacked([each.table(name) for each in results])
+        both = {side: each.table(name) for side, each in zip(SIDES, results, strict=True)}
+        tables[name] = stacked(both, "release")
     if runs[0] and runs[1] and thresholds[0] is not None:
         tables["matching_gate"] = _matching(runs[0], runs[1], thresholds[0])
     tables["left_out"] = left_out.since(runs, results, pairs)
     differing = unlike(runs, results, pairs)
     about = results[1].about | {
-        "names": list(names or _names(settings)),
+        "names": list(names or told_apart(settings) or SIDES),
         "inputs": [
             item | {"role": f"{side} {item['role']}"}
             for side, each in zip(SIDES, results, strict=True)
@@ -107,15 +109,6 @@ def _assumptions(old: Analysis, new: Analysis) -> list[Finding]:
                 detail = row.text.removeprefix(row.headline).strip()
                 found[row.verdict] = Finding(row.topic, row.verdict, start + row.headline, detail)
     return list(found.values())
-
-
-def _names(settings: list[RunSettings]) -> list[str]:
-    """The first thing that tells the two apart: their file names, or else their folders'."""
-    paths = [Path(each.run).resolve() for each in settings]
-    for names in ([replace(x, name=None).title for x in settings], [x.parent.name for x in paths]):
-        if names[0] != names[1]:
-            return names
-    return list(SIDES)
 
 
 def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float | None, str]:
@@ -192,12 +185,6 @@ def _measured(run: Run | None, result: Analysis, threshold: float | None) -> dic
         gate = gate[(gate["threshold"] == threshold) | (gate["rounded"] == threshold)].head(1)
     figures = Analysis(result | {"gate": gate}, result.settings, result.about).figures()
     return {name: Measured(*row) for name, *row in figures.itertuples(index=False)}
-
-
-def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    named = [table.assign(release=side) for side, table in zip(SIDES, tables, strict=True)]
-    stacked = pd.concat([each for each in named if len(each)] or named, ignore_index=True)
-    return stacked[["release", *stacked.columns.drop("release")]]
 
 
 def _matching(old: Run, new: Run, threshold: float) -> pd.DataFrame:

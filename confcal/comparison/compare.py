@@ -11,6 +11,7 @@ from confcal.analysis.settings import RunOptions, RunSettings, flag
 from confcal.comparison import metrics, pairing
 from confcal.comparison.analyse import analyse_change
 from confcal.comparison.figures import GatedRun
+from confcal.comparison.systems import analyse_systems
 from confcal.core.calls import OUTCOMES, PART_OF, direction, outcome_codes, usual_cluster
 from confcal.core.errors import InputError
 from confcal.core.memory import recall
@@ -19,12 +20,16 @@ from confcal.tasks.task import Task
 _FOR_CALLS = ("run", "task", "by", "cluster", "independent", "threshold", "lower_is_surer")
 
 
-def compare(old: AnyRun, new: AnyRun, **options: Unpack[RunOptions]) -> pd.DataFrame:
+def compare(
+    old: AnyRun, new: AnyRun | None = None, *more: AnyRun, **options: Unpack[RunOptions]
+) -> pd.DataFrame:
     """How does each figure of the new release differ from the old one's?
 
     Takes two calls tables, which remember their `task`, or whatever `load` takes or gives.
     Columns: `metric`, `old`, `new`, `difference`, its 95% interval, `p_value`, `z`, `verdict` and
     `paired`. With `by` there are rows for each slice of the new run.
+
+    Of three runs or more, or of one with `system` columns, it gives `analyse_systems`'s ranking.
 
     >>> from confcal import calls
     >>> old = pd.DataFrame({"id": range(12), "correct": [True] * 3 + [False] * 9})
@@ -33,6 +38,9 @@ def compare(old: AnyRun, new: AnyRun, **options: Unpack[RunOptions]) -> pd.DataF
          metric  difference   p_value verdict
     0  accuracy    0.666667  0.007812  better
     """
+    if new is None or more or options.get("system"):
+        result = analyse_systems(old, *([] if new is None else [new]), *more, **options)
+        return result.get("slice_systems", result["systems"])
     sides = [given(each, options) for each in (old, new)]
     settings, tables = sides[1].settings, [x.tables.get(x.settings.run) for x in sides]
     calls = [each for each in tables if each is not None and _is_calls(each, settings)]

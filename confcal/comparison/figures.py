@@ -62,8 +62,8 @@ class Figure(NamedTuple):
     of_items: bool = False
 
 
-def figures(run: GatedRun, clusters: Ints | None) -> dict[str, Figure]:
-    """The task's metrics, the ranking's and the gate's, given each item's cluster."""
+def figures(run: GatedRun, clusters: Ints | None, *, ranking: bool = True) -> dict[str, Figure]:
+    """The task's metrics and, with `ranking`, the confidence's, given each item's cluster."""
     calls, sign, sizes = run.calls, run.sign, weights(run.calls)
     rows, homes = (calls, None) if run.parts is None else (run.parts, run.homes())
     units = homes if clusters is None else clusters if homes is None else clusters[homes]
@@ -84,6 +84,8 @@ def figures(run: GatedRun, clusters: Ints | None) -> dict[str, Figure]:
 
     estimates = run.task.estimates(calls) if "outcome" in calls else {}
     found = {name: figure(estimate, True) for name, estimate in estimates.items()}
+    if not ranking:
+        return found
     codes, confidences = outcome_codes(rows), tables.confidences(rows, sign)
     tally, scores = count(confidences, codes, weights(rows), units, sign), sign * confidences
     right, wrong, spurious = ((codes == x) & ~np.isnan(scores) for x in (CORRECT, WRONG, SPURIOUS))

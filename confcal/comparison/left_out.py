@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from confcal.analysis.draft import Draft
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.comparison.pairing import Pairs
@@ -128,7 +129,7 @@ def _unjudged(n: int, of: int, item: str, length: float = 0.0) -> Gap:
     return Gap("confidences", n, of, reason, length)
 
 
-def _standing(run: Run) -> Ints:
+def standing_of(run: Run | Draft) -> Ints:
     """What is known of each item's truth."""
     codes = outcome_codes(run.scored.calls)
     known = codes != UNJUDGED
@@ -147,9 +148,9 @@ def _lost_from_pairs(old: Run, new: Run, pairs: Pairs) -> list[Gap]:
         aligned[pairs.old] = values[pairs.new]
         return aligned
 
-    standing, before = _standing(old), outcome_codes(calls)
+    standing, before = standing_of(old), outcome_codes(calls)
     after = now(outcome_codes(new.scored.calls), UNJUDGED)
-    gone, scored = now(_standing(new), UNKNOWN) < standing, standing > UNKNOWN
+    gone, scored = now(standing_of(new), UNKNOWN) < standing, standing > UNKNOWN
     sizes = np.ones(len(calls)) if (counts := weights(calls)) is None else counts
     lengths = sizes * calls[old.task.item_length].to_numpy() if old.task.item_length else None
 

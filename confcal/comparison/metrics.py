@@ -61,19 +61,26 @@ def changes(old: GatedRun, new: GatedRun, pairs: Pairs) -> dict[str, Change]:
         return unpaired(
             *({name: x.measured for name, x in each.items()} for each in (before, after))
         )
-    counts = weights(new.calls)
-    sizes, degrees = np.ones(len(new.calls)) if counts is None else counts.astype(float), None
-    if clusters is not None:
-        members = np.bincount(clusters, sizes)
-        sizes, degrees = (members > 0).astype(float), intervals.effective_clusters(members) - 1
+    sizes, degrees = units(new.calls, clusters)
     found = {}
     for name in before.keys() & after.keys():
-        test = _paired_test(before[name], after[name], sizes, degrees)
+        test = paired_test(before[name], after[name], sizes, degrees)
         found[name] = Change(before[name].measured.value, after[name].measured.value, test, True)
     return found
 
 
-def _paired_test(old: Figure, new: Figure, sizes: Floats, degrees: float | None) -> Difference:
+def units(calls: pd.DataFrame, clusters: Ints | None) -> tuple[Floats, float | None]:
+    """How many independent units each row or cluster is, and the clusters' degrees of freedom."""
+    counts = weights(calls)
+    sizes = np.ones(len(calls)) if counts is None else counts.astype(float)
+    if clusters is None:
+        return sizes, None
+    members = np.bincount(clusters, sizes)
+    return (members > 0).astype(float), intervals.effective_clusters(members) - 1
+
+
+def paired_test(old: Figure, new: Figure, sizes: Floats, degrees: float | None) -> Difference:
+    """The test that suits a figure of two runs on the same `units`."""
     before, after = old.estimate, new.estimate
     if before is None or after is None or np.isnan(before.value + after.value):
         return significance.paired(old.measured, new.measured, sizes, degrees)

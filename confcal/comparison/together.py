@@ -1,7 +1,8 @@
-"""Load the runs of a comparison alike, so that all are clustered by the same column."""
+"""The runs of a comparison together: clustered by one column, named apart, and stacked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from confcal.analysis.draft import MOST_ROWS, Draft
 from confcal.analysis.loading import Given
 from confcal.analysis.run import Run
+from confcal.analysis.settings import RunSettings
 from confcal.comparison import pairing
 from confcal.core import columns
 from confcal.core.calls import kept_as
@@ -17,13 +19,24 @@ from confcal.core.errors import InputError, quoted
 
 def load_together(given: Sequence[Given], *, most_rows: int = MOST_ROWS) -> list[Run]:
     """Runs to compare, oldest first. Those that name no cluster take the newest named or found."""
-    named = [each.settings.cluster for each in given if each.settings.cluster]
-    search = not (named or any(each.settings.independent for each in given))
-    drafts = [
-        (loaded and loaded.draft)
-        or Draft(settings, tables, most_rows=most_rows, search=search, also=named)
-        for settings, tables, loaded in given
-    ]
+    return clustered_alike(given, [drafted(each, given, most_rows) for each in given])
+
+
+def drafted(one: Given, among: Sequence[Given], most_rows: int) -> Draft:
+    """One of the runs, read and scored."""
+    named = [each.settings.cluster for each in among if each.settings.cluster]
+    return (one.loaded and one.loaded.draft) or Draft(
+        one.settings, one.tables, most_rows=most_rows, search=_searching(among), also=named
+    )
+
+
+def _searching(given: Sequence[Given]) -> bool:
+    return not any(each.settings.cluster or each.settings.independent for each in given)
+
+
+def clustered_alike(given: Sequence[Given], drafts: Sequence[Draft]) -> list[Run]:
+    """The runs of these drafts."""
+    search = _searching(given)
     # The newest cluster leads, and failing that the newest suggestion.
     leaders = [each for each in reversed(drafts) if search or each.settings.cluster]
     leader = max(leaders, key=lambda each: (bool(each.cluster), bool(each.grouping)), default=None)
@@ -54,3 +67,20 @@ def _borrowed(draft: Draft, leader: Draft) -> pd.Categorical | None:
     places = np.full(len(own), -1)
     places[pairs.old] = pairs.new
     return columns.labels(other[kept_as(other, name)]).take(places, allow_fill=True)
+
+
+def told_apart(settings: Sequence[RunSettings]) -> list[str] | None:
+    """The first thing that tells these runs apart: their files' names, or else their folders'."""
+    titles = [replace(each, name=None).title for each in settings]
+    paths = [Path(each.run).resolve() for each in settings]
+    folders = [each.parent.name for each in paths]
+    both = [f"{folder}/{title}" for folder, title in zip(folders, titles, strict=True)]
+    tried = (titles, folders, both, [each.name for each in paths])
+    return next((names for names in tried if len(set(names)) == len(names)), None)
+
+
+def stacked(tables: Mapping[str, pd.DataFrame], key: str) -> pd.DataFrame:
+    """The runs' tables as one, with each run's name in a first column."""
+    named = [table.assign(**{key: name}) for name, table in tables.items()]
+    whole = pd.concat([each for each in named if len(each)] or named, ignore_index=True)
+    return whole[[key, *whole.columns.drop(key)]]

@@ -10,8 +10,8 @@ from confcal.reporting import ownership
 
 # How to write a path, which depends on the folder that it will be read from.
 Place = Callable[[str], str]
-# The parameters that hold the runs' settings, by how many runs a notebook has.
-_SIDES = ((), ("settings",), ("old", "new"))
+# The parameters that hold each notebook's runs.
+_SIDES = {"run.ipynb": ("settings",), "compare.ipynb": ("old", "new"), "systems.ipynb": ("first",)}
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Job:
         return ownership.relative(path, self.page.parent)
 
     def runs(self, place: Place) -> dict[str, RunSettings]:
-        """Each run's settings, by the parameter that holds them."""
+        """Each run's settings, by the parameter that holds them. Systems share the first's."""
         placed = (each.with_paths(place) for each in self.inputs)
-        return dict(zip(_SIDES[len(self.inputs)], placed, strict=True))
+        return dict(zip(_SIDES.get(self.notebook, ()), placed, strict=False))
 
     def values(self, place: Place) -> dict[str, Any]:
         """Every parameter's value."""
@@ -68,7 +68,9 @@ class Job:
         return runs | self.parameters(place)
 
     def of(self, *inputs: RunSettings) -> "Job":
-        """This job for one run or two, and named after them."""
+        """This job for these runs, and named after them."""
+        if self.notebook == "systems.ipynb":
+            return self._of_systems(inputs[0])
         new, others = inputs[-1], [with_folder(inputs[-1])]
         title = stem = new.title
         if len(inputs) == 2:
@@ -81,6 +83,16 @@ class Job:
             others = [title]
         page, other_names = self.page.with_name(f"{stem}.html"), () if new.name else tuple(others)
         return replace(self, inputs=inputs, title=title, page=page, other_names=other_names)
+
+    def _of_systems(self, first: RunSettings) -> "Job":
+        stem = first.name or ("systems" if self.inputs[1:] else f"{first.title}-systems")
+        return replace(
+            self,
+            inputs=(first, *self.inputs[1:]),
+            title=first.name or "Systems compared",
+            page=self.page.with_name(f"{stem}.html"),
+            other_names=() if first.name else (f"{with_folder(first)}-systems",),
+        )
 
 
 def with_folder(settings: RunSettings) -> str:
@@ -122,3 +134,19 @@ def compare_job(
 
     job = Job("compare.ipynb", parameters, "", out / "compare.html")
     return replace(job, own=notebook, given=given).of(old, new)
+
+
+def systems_job(
+    runs: Sequence[RunSettings],
+    out: Path,
+    *,
+    notebook: Path | None = None,
+    given: Collection[str] | None = None,
+) -> Job:
+    """The report on many systems: files that are read alike, or the `system` columns of one."""
+
+    def parameters(place: Place) -> dict[str, Any]:
+        return {"others": [place(each.run) for each in runs[1:]]}
+
+    job = Job("systems.ipynb", parameters, "", out / "systems.html", tuple(runs))
+    return replace(job, own=notebook, given=given).of(runs[0])
