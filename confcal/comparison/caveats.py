@@ -2,7 +2,7 @@
 
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
-from confcal.analysis.settings import flag
+from confcal.analysis.settings import RunSettings, flag
 from confcal.comparison import left_out, pairing
 from confcal.core.text import Finding, counted
 
@@ -13,7 +13,7 @@ _JUDGING = (
     *("blank_truth", "missing", "na_is_label", "tolerance", "positive", "score", "class_scores"),
     *("ignore_case", "strip_punctuation", "graphemes", "ignore_spaces", "collar", "skip_overlap"),
     *("min_bleu", "tokenize", "smoothing", "series", "season", "lower_is_surer", "no_truth_share"),
-    "option",
+    *("accept", "normalize", "logprob", "document", "option"),
 )
 _LEFT_OUT_OF = {
     "truths": "The new run's figures leave those out.",
@@ -26,6 +26,12 @@ def _caveat(share: float, headline: str, detail: str) -> tuple[Finding, float]:
     return Finding("caveat", "serious" if share > SERIOUS else "minor", headline, detail), share
 
 
+def _unordered(settings: RunSettings, name: str) -> object:
+    """A setting, without the order in which a repeatable one was given."""
+    value = getattr(settings, name)
+    return set(value) if isinstance(value, tuple) else value
+
+
 def unlike(
     runs: tuple[Run | None, ...], results: tuple[Analysis, ...], pairs: pairing.Pairs
 ) -> list[tuple[Finding, float]]:
@@ -33,7 +39,7 @@ def unlike(
     old, new = runs
     found, item = [], results[1].words.item
     first, second = (each.settings for each in results)
-    if changed := [flag(x) for x in _JUDGING if getattr(first, x) != getattr(second, x)]:
+    if changed := [flag(x) for x in _JUDGING if _unordered(first, x) != _unordered(second, x)]:
         detail = f"They differ in {', '.join(changed)}. Score the old run again with today's."
         found.append(_caveat(1.0, "The runs were judged with different settings.", detail))
     if results[0].about.get("other_reference"):

@@ -52,6 +52,8 @@ def compare(
     for name in (name for name in settings.plain() if name not in _FOR_CALLS):
         raise InputError(f"{flag(name)} applies to raw runs; these calls are scored already")
     task = _task(calls, settings.task)
+    if len({recall(each, "accept") or "none" for each in calls}) > 1:
+        raise InputError("these calls were scored with different --accept; score them alike")
     usual = usual_cluster(calls[1]) or usual_cluster(calls[0])
     cluster = None if settings.independent else settings.cluster or usual
     before, after = (
