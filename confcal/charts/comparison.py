@@ -8,20 +8,24 @@ import pandas as pd
 
 from confcal.charts.marks import (
     INTERVAL,
+    WRAPPED,
+    along,
     curve,
     faceted,
     infinity_label,
     placed,
+    reference,
     share,
     slim,
     spelled,
     stepped,
     tips,
 )
-from confcal.charts.theme import BLUE, GREY, ORANGE, RED, Chart, colours, guide, themed
+from confcal.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, Chart, colours, guide, themed
 from confcal.core.labels import Metric
+from confcal.core.spread import spread
 
-MOST_RELEASES = 24
+MOST_RELEASES, MOST_SYSTEMS = 24, 60
 
 
 def _releases() -> alt.Color:
@@ -66,9 +70,11 @@ def compare(table: pd.DataFrame, *, glossary: Mapping[str, Metric] | None = None
 @themed
 def compare_bands(table: pd.DataFrame) -> Chart:
     """Draw two releases' bands on one confidence scale, where a shift in that scale shows."""
-    data = placed(slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"]))
-    about = tips(start=("From", ".6~g"), end=("To", ".6~g"), accuracy=("Right", ".1%"), **INTERVAL)
-    x = alt.X("low:Q", title="Confidence", scale=alt.Scale(zero=False))
+    data = slim(table, "band", ["low", "high", "n", "accuracy", "ci_low", "ci_high"])
+    scale = spread(data[["low", "high"]])
+    data, digits = placed(data, scale), ".6~g" if scale.even else ".16~g"
+    about = tips(start=("From", digits), end=("To", digits), accuracy=("Right", ".1%"), **INTERVAL)
+    x = along(alt.X, "low", "Confidence", scale)
     y = share(alt.Y, "accuracy", "Answers right")
     base = alt.Chart().encode(x=x, x2=alt.X2("high:Q"), color=_releases(), tooltip=about)
     spans = base.mark_rect(opacity=0.13).encode(y=alt.Y("ci_low:Q"), y2=alt.Y2("ci_high:Q"))
@@ -81,11 +87,11 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
     """Draw two releases' gate sweeps, marking the `threshold` that ships."""
     data = curve(slim(table, "threshold", ["threshold", "precision", "correct_kept"]))
     steps, data = stepped(data), data[np.isfinite(data["threshold"])]
-    x = alt.X("threshold:Q", title="Gate", scale=alt.Scale(zero=False, nice=False)).axis(
-        format=".9~g"
-    )
+    marked = [threshold] if threshold is not None and np.isfinite(threshold) else []
+    scale = spread([*data["threshold"], *marked])
+    data, x = data.assign(at=scale.place(data["threshold"])), along(alt.X, "at", "Gate", scale)
     about = tips(
-        threshold=("Gate", ".6~g"),
+        threshold=("Gate", ".6~g" if scale.even else ".16~g"),
         precision=("Precision", ".1%"),
         correct_kept=("Right kept", ".1%"),
     )
@@ -95,15 +101,68 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
         .transform_calculate(line="datum.field === 'precision' ? 'Precision' : 'Right kept'")
         .encode(x=x, y=share(alt.Y, "share", None))
     )
-    dashes = alt.StrokeDash("line:N", title=None, scale=alt.Scale(range=[[1, 0], [5, 3]]))
+    lines = alt.Scale(domain=["Precision", "Right kept"], range=[[1, 0], [5, 3]])
+    dashes = alt.StrokeDash("line:N", title=None, scale=lines)
     layers = [
         base.mark_line(strokeWidth=2, interpolate=steps).encode(
             color=_releases(), strokeDash=dashes
         ),
         base.mark_circle(size=120, opacity=0, aria=False).encode(tooltip=about),
     ]
-    if threshold is not None and np.isfinite(threshold):
-        layers.append(guide([threshold], None))
+    if marked:
+        layers.append(guide(scale.place(marked).tolist(), None))
+    return alt.layer(*layers, data=data)
+
+
+@themed
+def systems(table: pd.DataFrame, *, metric: Metric | None = None) -> Chart:
+    """Draw the table `systems`: each one's headline `metric` and interval, against the leader's."""
+    kinds = {"leader": "Leader", "tied": "Cannot be told from it", "behind": "Behind"}
+    table = table.dropna(subset="value").head(MOST_SYSTEMS)
+    data = table[["system", "value", "ci_low", "ci_high"]].assign(place=table["verdict"].map(kinds))
+    form = ".2~%" if metric and metric.unit == "percent" else ".4~g"
+    x = alt.X("value:Q", title=metric and metric.label, scale=alt.Scale(zero=False, padding=10))
+    about = tips(value=("Value", form), ci_low=("95% from", form), ci_high=("95% to", form))
+    legend = {"columns": {"expr": "width < 440 ? 1 : 3"}}
+    base = alt.Chart().encode(
+        y=alt.Y("system:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False)),
+        color=colours("place", [*kinds.values()], [BLUE, ORANGE, GREY]).legend(**legend),
+        tooltip=[alt.Tooltip("system:N", title="System"), *about],
+    )
+    return alt.layer(
+        base.mark_circle(size=80, opacity=1).encode(x=x.axis(format=form)),
+        base.mark_rule(strokeWidth=2, opacity=0.55).encode(x=alt.X("ci_low:Q"), x2="ci_high:Q"),
+        guide(data["value"].head(1).tolist(), None),
+        data=data,
+        height=max(60, 22 * len(data)),
+    )
+
+
+@themed
+def system_gates(table: pd.DataFrame, *, target: float | None = None) -> Chart:
+    """Draw the table `system_gates`, with the first systems in colour and a `target` precision."""
+    data = table[["system", "threshold", "precision", "recall"]].dropna()
+    data = spelled(data.round({"precision": 4, "recall": 4}).assign(step=range(len(data))))
+    names = data["system"].unique().tolist()
+    named = names[: len(PALETTE) - 1]
+    about = tips(
+        threshold=("Gate", ".16~g"), precision=("Precision", ".1%"), recall=("Recall", ".1%")
+    )
+    base = alt.Chart().encode(
+        x=share(alt.X, "recall", "Recall", zero=True),
+        y=share(alt.Y, "precision", "Precision", zero=False),
+        detail="system:N",
+        order="step:Q",
+        tooltip=[alt.Tooltip("system:N", title="System"), *about],
+    )
+    first = alt.datum.step < int(data["system"].isin(named).sum())
+    colour = colours("system", named).legend(columns=WRAPPED)
+    layers = [
+        base.transform_filter(~first).mark_line(color=GREY, strokeWidth=1, opacity=0.5),
+        base.transform_filter(first).mark_line(strokeWidth=2).encode(color=colour),
+        base.transform_filter(first).mark_circle(size=12).encode(color=colour),
+        *([] if target is None else [reference(y=alt.YDatum(target))]),
+    ]
     return alt.layer(*layers, data=data)
 
 

@@ -15,15 +15,17 @@ from confcal.analysis.loading import AnyRun, given
 from confcal.analysis.result import Analysis, findings_table, glossary
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunOptions, RunSettings
-from confcal.comparison import left_out, metrics, pairing
+from confcal.comparison import left_out, metrics, pairing, unlabelled
+from confcal.comparison.advice import advise
 from confcal.comparison.caveats import partial, unlike
 from confcal.comparison.figures import GatedRun
 from confcal.comparison.findings import change_findings
-from confcal.comparison.opening import MOST_PAIRED, opened
+from confcal.comparison.opening import MOST_PAIRED
 from confcal.comparison.significance import Measured
 from confcal.comparison.together import stacked, told_apart
 from confcal.confidence.gate_sweep import price_gate, spurious_weight
 from confcal.core import intervals
+from confcal.core.arrays import Bools
 from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
 from confcal.core.columns import rows_of
 from confcal.core.errors import InputError, in_file
@@ -52,11 +54,14 @@ def analyse_change(
     if not sides[0].settings.mistakes:
         sides[1] = given(new, {**options, "mistakes": 0})
     settings = [each.settings for each in sides]
-    runs, results, why_not = opened(sides, stored)
+    runs, results, why_not = opened = unlabelled.opened_with_or_without_labels(sides, stored)
     tasks = [each.about["task"] for each in results]
     if tasks[0] != tasks[1]:
         raise InputError(f"cannot compare a {tasks[0]} run with a {tasks[1]} run; check --task")
     log.info("Comparing")
+    names = list(names or told_apart(settings) or SIDES)
+    if any(each.unlabelled for each in results):
+        return unlabelled.estimated(opened, names)
     threshold, source = _shipped(settings[1], *results)
     shipped = results[0].settings.threshold if stored else settings[0].threshold
     thresholds = (threshold if shipped is None else shipped, threshold)
@@ -76,7 +81,7 @@ def analyse_change(
     tables["left_out"] = left_out.since(runs, results, pairs)
     differing = unlike(runs, results, pairs)
     about = results[1].about | {
-        "names": list(names or told_apart(settings) or SIDES),
+        "names": names,
         "inputs": [
             item | {"role": f"{side} {item['role']}"}
             for side, each in zip(SIDES, results, strict=True)
@@ -97,6 +102,7 @@ def analyse_change(
         headline = f"The changes cover {compared:,} of the {shared} that both runs have."
         caveats.append(Finding("caveat", "minor", headline, "Only one run judges the others."))
     result["findings"] = findings_table(change_findings(result, caveats), settings[1])
+    advise(result)
     return result
 
 
@@ -142,7 +148,7 @@ def _paired(
     measured: Sequence[Mapping[str, Measured]],
 ) -> tuple[dict[str, pd.DataFrame], int]:
     """The tables on the items that both runs have and have judged, and how many those are."""
-    weight = spurious_weight(new.tally, new.settings.no_truth_share)
+    weight = spurious_weight(new.tally, new.settings.mix)
     before, after = (
         GatedRun(x.task, x.calls, x.scored.parts, new.cluster, threshold, x.tally.sign, weight)
         for x, threshold in zip((old, new), thresholds, strict=True)
@@ -157,7 +163,8 @@ def _paired(
         for each in measured
     )
     found = metrics.changes(before, after, pairs) | metrics.unpaired(*untested)
-    tables = {"comparison": metrics.table(found, glossary(new.task)), **_changed(old, new, pairs)}
+    tables = {"comparison": metrics.table(found, glossary(new.task))}
+    tables |= _changed(old, new, pairs, thresholds)
     if new.by:
         sliced = metrics.by_slice(before, after, pairs, new.by, MOST_SLICES)
         tables["slice_comparison"] = sliced
@@ -178,7 +185,7 @@ def _measured(run: Run | None, result: Analysis, threshold: float | None) -> dic
     """Each figure with its own interval, the gate's being those at the shipped threshold."""
     gate = result.table("gate_curve")
     if run is not None and threshold is not None:
-        mix = run.settings.no_truth_share
+        mix = run.settings.mix
         gate = price_gate(run.tally, threshold=threshold, no_truth_share=mix)
     elif not gate.empty:
         # A summary knows only the thresholds on its curve.
@@ -196,19 +203,29 @@ def _matching(old: Run, new: Run, threshold: float) -> pd.DataFrame:
         axis=0
     )
     scores = new.tally.at(np.minimum([rank] * len(past) + list(past), new.tally.n - 1))
-    mix = new.settings.no_truth_share
+    mix = new.settings.mix
     gates = price_gate(new.tally, threshold=new.tally.confidence(scores), no_truth_share=mix)
     gate = gates.take(np.argsort(np.abs(gates["coverage"].to_numpy() - kept))[:1])
     return with_rounded(gate, new.tally)
 
 
-def _changed(old: Run, new: Run, pairs: pairing.Pairs) -> dict[str, pd.DataFrame]:
+def _good(calls: pd.DataFrame, run: Run, threshold: float | None) -> Bools:
+    """Which items fare well. A yes-or-no score's do so only at a cut-off."""
+    codes, sign = outcome_codes(calls), run.tally.sign
+    if run.tally.binary and threshold is not None:
+        return (sign * calls["confidence"].to_numpy() >= sign * threshold) == (codes == CORRECT)
+    return (codes == CORRECT) | (codes == SILENT)
+
+
+def _changed(
+    old: Run, new: Run, pairs: pairing.Pairs, thresholds: Sequence[float | None]
+) -> dict[str, pd.DataFrame]:
     """How many items got better and worse, and the clearest of each."""
     before, after = old.calls.take(pairs.old), new.calls.take(pairs.new)
     figure = new.task.item_figure
     if figure is None:
         codes = [outcome_codes(each) for each in (before, after)]
-        good = [((each == CORRECT) | (each == SILENT)).astype(int) for each in codes]
+        good = np.array([*map(_good, (before, after), (old, new), thresholds)], dtype=int)
         gain = (good[1] - good[0]) * ((codes[0] != UNJUDGED) & (codes[1] != UNJUDGED))
         # The changes that the new release is surest of come first.
         rank = np.nan_to_num(new.tally.sign * after["confidence"].to_numpy(), nan=-np.inf)
@@ -221,6 +238,8 @@ def _changed(old: Run, new: Run, pairs: pairing.Pairs) -> dict[str, pd.DataFrame
     ways = (gain > 0, gain < 0, gain == 0)
     counts = [int(each.sum() if sizes is None else sizes[each].sum()) for each in ways]
     tables = {"changes": pd.DataFrame({"change": [*names, "unchanged"], "n": counts})}
+    if new.tally.binary:
+        shown = ["confidence"]
     private = new.task.judged
     shown = [name for name in shown if name in after and not (private and name == "prediction")]
     for table, where in zip(("fixed", "broken"), ways, strict=False):

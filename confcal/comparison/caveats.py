@@ -13,7 +13,7 @@ _JUDGING = (
     *("blank_truth", "missing", "na_is_label", "tolerance", "positive", "score", "class_scores"),
     *("ignore_case", "strip_punctuation", "graphemes", "ignore_spaces", "collar", "skip_overlap"),
     *("min_bleu", "tokenize", "smoothing", "series", "season", "lower_is_surer", "no_truth_share"),
-    *("accept", "normalize", "logprob", "document", "option"),
+    *("accept", "normalize", "logprob", "document", "prevalence", "option"),
 )
 _LEFT_OUT_OF = {
     "truths": "The new run's figures leave those out.",
@@ -32,14 +32,18 @@ def _unordered(settings: RunSettings, name: str) -> object:
     return set(value) if isinstance(value, tuple) else value
 
 
+def other_settings(first: RunSettings, second: RunSettings) -> list[str]:
+    """The options, as flags, by which two runs were judged differently."""
+    return [flag(x) for x in _JUDGING if _unordered(first, x) != _unordered(second, x)]
+
+
 def unlike(
     runs: tuple[Run | None, ...], results: tuple[Analysis, ...], pairs: pairing.Pairs
 ) -> list[tuple[Finding, float]]:
     """Other settings, changed truths and added items, each with the share of pairs that it mars."""
     old, new = runs
     found, item = [], results[1].words.item
-    first, second = (each.settings for each in results)
-    if changed := [flag(x) for x in _JUDGING if _unordered(first, x) != _unordered(second, x)]:
+    if changed := other_settings(*(each.settings for each in results)):
         detail = f"They differ in {', '.join(changed)}. Score the old run again with today's."
         found.append(_caveat(1.0, "The runs were judged with different settings.", detail))
     if results[0].about.get("other_reference"):

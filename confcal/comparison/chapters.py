@@ -2,6 +2,7 @@
 
 from confcal.analysis.chapter import Chapter, has
 from confcal.analysis.chapters import accuracy, gate
+from confcal.comparison.unlabelled_findings import ESTIMATES
 from confcal.core.labels import CONFIDENCE, COUNT, Column
 from confcal.tasks.section import Section
 
@@ -32,7 +33,7 @@ GATES = Chapter(
 )
 ANSWERS = Chapter(
     "Are the answers better or worse?",
-    topics=("sample", "caveat", "answers", "pairing", "cluster", "slices"),
+    topics=("sample", "caveat", "answers", "spurious", "pairing", "cluster", "slices"),
     sections=(
         Section(
             "New minus old",
@@ -41,10 +42,9 @@ ANSWERS = Chapter(
             "figures, about one in twenty may do so by chance.",
             chart="compare",
             chart_takes="glossary",
-            numbers="",
             layout="changes",
+            terminal="Differences",
         ),
-        Section("Every figure", "comparison", layout="changes", terminal="Differences"),
         Section(
             "The headline metric in each slice",
             "slice_changes",
@@ -100,4 +100,4 @@ ITEMS = Chapter(
         ),
     ),
 )
-CHAPTERS = (GATES, ANSWERS, RANKING, ITEMS)
+CHAPTERS = (GATES, ANSWERS, RANKING, ITEMS, ESTIMATES)

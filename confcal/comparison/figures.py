@@ -88,6 +88,7 @@ def figures(run: GatedRun, clusters: Ints | None, *, ranking: bool = True) -> di
         return found
     codes, confidences = outcome_codes(rows), tables.confidences(rows, sign)
     tally, scores = count(confidences, codes, weights(rows), units, sign), sign * confidences
+    tally = replace(tally, binary=tables.is_binary(rows))
     right, wrong, spurious = ((codes == x) & ~np.isnan(scores) for x in (CORRECT, WRONG, SPURIOUS))
 
     def auroc(with_spurious: bool) -> Figure:
@@ -96,7 +97,7 @@ def figures(run: GatedRun, clusters: Ints | None, *, ranking: bool = True) -> di
         influence = discrimination.auroc_influence(sides, area.value, scores, right, erring)
         return Figure(Measured(area.value, *area.bounds(), moves(influence, False)))
 
-    found["auroc"] = auroc(False)
+    found["auroc"] = auroc(tally.binary)
     if tally.counts[SPURIOUS]:
         found["auroc_with_spurious"] = auroc(True)
     if tally.n:

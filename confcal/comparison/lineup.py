@@ -30,7 +30,7 @@ _EVERY_ITEM = "the other systems"
 
 
 class Entrant(NamedTuple):
-    """A system's run, how many labelled items it left unanswered, and the rows that hold them all."""
+    """A system's run, how many labelled items it left unanswered, and the rows of them all."""
 
     run: Run
     missed: int
@@ -50,7 +50,9 @@ def lined_up(
     drafts, unread = {}, {}
     for name, each in systems.items():
         if saved_files.is_summary(Path(each.settings.run)):
-            raise InputError("is a summary, with no items to pair; give the run", file=each.settings.run)
+            raise InputError(
+                "is a summary, with no items to pair; give the run", file=each.settings.run
+            )
         try:
             drafts[name] = drafted(each, [*systems.values()], MOST_PAIRED)
         except InputError as error:
@@ -74,6 +76,8 @@ def lined_up(
     runs = clustered_alike(given, scored)
     standings = np.array([standing_of(run)[at] for run, at in zip(runs, rows, strict=True)])
     labelled = (standings > UNKNOWN).any(axis=0)
+    if not labelled.any():
+        raise InputError("no item has a known truth, so the systems cannot be ranked; label some")
     keyless, lineup = (standings == NO_TRUTH).any(axis=0)[labelled], {}
     for name, run, at in zip(drafts, runs, rows, strict=True):
         lineup[name] = Entrant(*_absent_as_missed(run, at[labelled], keyless), at[labelled])
@@ -83,7 +87,7 @@ def lined_up(
 def _on_the_same_items(
     given: list[Given], drafts: list[Draft]
 ) -> tuple[list[Given], list[Draft], list[Ints]]:
-    """Files that lack labelled items are scored again, with all the files' labels as a reference."""
+    """Files that lack labelled items are scored again, against all the files' labels."""
     pairs, scored = [_pairs(drafts[0], each) for each in drafts], drafts
     known = [standing_of(each) > UNKNOWN for each in drafts]
     complete = all(
@@ -136,7 +140,9 @@ def _labels(drafts: Sequence[Draft]) -> pd.DataFrame:
 def _refuse_other_truths(first: Draft, other: Draft, pairs: pairing.Pairs) -> None:
     """Systems that are held to different truths cannot be ranked."""
     ours, theirs = first.scored.calls, other.scored.calls
-    one_reference = other.settings.reference and other.settings.reference == first.settings.reference
+    one_reference = (
+        other.settings.reference and other.settings.reference == first.settings.reference
+    )
     if one_reference or "truth" not in theirs or first.task.judged:
         return
     known = (standing_of(first)[pairs.old] > UNKNOWN) & (standing_of(other)[pairs.new] > UNKNOWN)

@@ -42,6 +42,8 @@ def standings(runs: Mapping[str, GatedRun], rankings: int = 1) -> pd.DataFrame:
             verdict = "behind" if p <= intervals.ALPHA else "tied"
             # Systems that agree on every item here may still differ on others.
             if (reach := max(way * test.low, way * test.high) - gap) > 0:
-                gap_high = min(gap + reach * strict / plain, (metric.average and metric.most) or np.inf)
+                gap_high = min(
+                    gap + reach * strict / plain, (metric.average and metric.most) or np.inf
+                )
         rows.append((name, *found[name].measured[:3], gap, gap_high, p, verdict))
     return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[1:-1], float))

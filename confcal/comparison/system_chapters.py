@@ -53,7 +53,11 @@ def gates(result: Analysis) -> Chapter:
     """What each system's confidence is worth."""
     areas = {
         name: Column(result.glossary[name].label, unit, (f"{name}_ci_low", f"{name}_ci_high"), name)
-        for name, unit in (("auroc", "percent"), ("auroc_with_spurious", "percent"), ("brier", "number"))
+        for name, unit in (
+            ("auroc", "percent"),
+            ("auroc_with_spurious", "percent"),
+            ("brier", "number"),
+        )
     }
     recall = Column("Recall", "percent")
     return Chapter(

@@ -63,7 +63,9 @@ def _read(settings: RunSettings) -> pd.DataFrame:
 
 def _systems(frame: pd.DataFrame, settings: RunSettings) -> dict[str, str | None]:
     """Each system's column, and that of its confidences."""
-    shared = {frame.columns[at] for x in shared_columns(settings) for at in columns.places(frame, x)}
+    shared = {
+        frame.columns[at] for x in shared_columns(settings) for at in columns.places(frame, x)
+    }
     sure = _matching(frame, settings.confidence) if settings.confidence else {}
     stems: dict[str, str] = {}
     for pattern in settings.system:
@@ -73,7 +75,9 @@ def _systems(frame: pd.DataFrame, settings: RunSettings) -> dict[str, str | None
             found = {name: stem for name, stem in found.items() if name not in spoken_for}
         stems |= found
     if len(stems) < 2:
-        problem = f"a comparison needs two systems or more, and --system names {listed(stems) or 'none'}"
+        problem = (
+            f"a comparison needs two systems or more, and --system names {listed(stems) or 'none'}"
+        )
         raise InputError(f"{problem}; the columns are {listed(frame.columns)}")
     if settings.confidence and columns.places(frame, settings.confidence):
         return dict.fromkeys(stems, next(iter(sure)))

@@ -68,14 +68,17 @@ def _advice(result: Analysis, rows: list[Any], serious: list[Finding]) -> Findin
             f"Label more {units} to settle it, or choose among these on other grounds."
         )
     elif serious:
-        verdict, headline = "not shown", f"{leader} leads, but see the caution before you choose it."
+        verdict, headline = (
+            "not shown",
+            f"{leader} leads, but see the caution before you choose it.",
+        )
         detail = "Every other ranked system is behind it."
     else:
-        verdict, headline = "better", f"Choose {leader}."
+        verdict, headline = "ship", f"Choose {leader}."
         detail = f"It leads on {_in_passing(label)}, and every other system is shown to be behind."
     if (best := _keeper(result)) is not None and best.system != rows[0].system:
-        if verdict == "better":
-            verdict, headline = "unclear", f"{leader} leads, but may not be the one to gate."
+        if verdict == "ship":
+            verdict, headline = "not shown", f"{leader} leads, but may not be the one to gate."
         said = " Behind a gate, {name} keeps the most right answers."
         detail += result.words.say(said, name=_named(result, [best.system]))
     return Finding("advice", verdict, headline, detail)
@@ -91,7 +94,9 @@ def _leader(result: Analysis, rows: list[Any]) -> Finding | None:
         return None
     metric, leader = next(iter(result.glossary.values())), rows[0]
     figure = measured(leader.value, leader.ci_low, leader.ci_high, metric.unit)
-    headline = f"{_named(result, [leader.system])} has the best {_in_passing(metric.label)}: {figure}."
+    headline = (
+        f"{_named(result, [leader.system])} has the best {_in_passing(metric.label)}: {figure}."
+    )
     tied, behind = ([x for x in rows if x.verdict == each] for each in ("tied", "behind"))
     said = []
     if tied:
@@ -144,7 +149,9 @@ def _gate(result: Analysis) -> Finding | None:
         return Finding("gate", "not shown", say("No system is shown to have such a gate."), detail)
     if (best := _keeper(result)) is None:
         return None
-    target = "the target" if settings.max_fpr else f"{100 * (settings.min_precision or 0):g}% precision"
+    target = (
+        "the target" if settings.max_fpr else f"{100 * (settings.min_precision or 0):g}% precision"
+    )
     said = "At {target}, {name} keeps the most right answers: {n:,.0f}."
     headline = say(said, target=target, name=_named(result, [best.system]), n=best.kept_exact)
     rest = table[table["system"] != best.system]
@@ -156,7 +163,8 @@ def _gate(result: Analysis) -> Finding | None:
     elif np.isnan(rival.kept_exact):
         detail = say("The leader is not shown to have such a gate.")
     else:
-        detail = f"{_named(result, [rival.system])} keeps {rival.kept_exact:,.0f}; the difference is not tested."
+        name = _named(result, [rival.system])
+        detail = f"{name} keeps {rival.kept_exact:,.0f}; the difference is not tested."
     if best.status == "likely":
         detail += say(" There are too few clusters to promise that gate.")
     return Finding("gate", "measured", headline, detail)
@@ -173,7 +181,9 @@ def _slices(result: Analysis, rows: list[Any]) -> Finding | None:
     leader = _named(result, [rows[0].system])
     across = f"{counted(own.sum(), 'slice')} by {' and '.join(by)}"
     if not len(beaten):
-        return Finding("slices", "no sign", f"{leader} is not shown to be behind in any of {across}.")
+        return Finding(
+            "slices", "no sign", f"{leader} is not shown to be behind in any of {across}."
+        )
     headline = f"{leader} is behind another system in {len(beaten)} of {across}."
     return Finding("slices", "worse", headline, f"Among them: {', '.join(beaten[:3])}.")
 
@@ -205,7 +215,9 @@ def caveats(
         if scores_only(result.task):
             how = "Such a positive gets the system's worst score, and such a negative its best."
         most = counted(max(lineup[name].missed for name in missing), result.words.item)
-        headline = f"{_named(result, missing)} gave nothing for {'up to ' * (len(missing) > 1)}{most}."
+        headline = (
+            f"{_named(result, missing)} gave nothing for {'up to ' * (len(missing) > 1)}{most}."
+        )
         found.append(Finding("caveat", "minor", headline, how))
     return found
 
@@ -215,7 +227,9 @@ def _unread(error: InputError) -> Finding:
     places += [f"row {error.row}"] * (error.row is not None)
     places += [f"column {quoted(error.column)}"] * (error.column is not None)
     detail = "It has no figures, and is not ranked." + f" See {', '.join(places)}." * bool(places)
-    return Finding("caveat", "serious", "Its values cannot be scored.", detail, f"There, {error.problem}.")
+    return Finding(
+        "caveat", "serious", "Its values cannot be scored.", detail, f"There, {error.problem}."
+    )
 
 
 def _own(entrant: Entrant, side: Analysis, lacking: int, ranked: bool) -> Iterator[Finding]:

@@ -27,8 +27,17 @@ from confcal.core.errors import InputError
 from confcal.core.estimates import total
 
 _FOR_ONE_RUN = ("signal", "each", "gate", "bands", "steps")
+# These say how to read a system's own output, so each may have its own.
+_OWN = {"--score", "--class-scores", "--lower-is-surer", "--logprob"}
 _ASKS_FOR_A_GATE = {"threshold", "min_precision", "min_recall", "max_fpr", "cost_bad"}
-_GATE = ("precision", "precision_ci_low", "precision_ci_high", "kept_exact", "correct_kept", "recall")
+_GATE = (
+    "precision",
+    "precision_ci_low",
+    "precision_ci_high",
+    "kept_exact",
+    "correct_kept",
+    "recall",
+)
 CURVE_POINTS = 100
 
 
@@ -94,8 +103,10 @@ def _named(sources: Sequence[Given], names: Sequence[str] | None) -> dict[str, G
         raise InputError("give a run for each system, or one run with --system for its columns")
     for name in (name for each in settings for name in _FOR_ONE_RUN if name in each.plain()):
         raise InputError(f"{flag(name)} does not apply to many systems; score one by itself")
-    for changed in filter(None, (other_settings(settings[0], each) for each in settings)):
-        raise InputError(f"systems must be judged alike, but differ in {', '.join(changed)}")
+    if changed := {x for each in settings for x in other_settings(settings[0], each)} - _OWN:
+        raise InputError(
+            f"systems must be judged alike, but differ in {', '.join(sorted(changed))}"
+        )
     headline = next(iter(tasks.load(settings[0].task).metrics.values()))
     if headline.better is None:
         raise InputError(f"{headline.label} cannot rank systems, as neither way is better")
@@ -108,7 +119,9 @@ def _named(sources: Sequence[Given], names: Sequence[str] | None) -> dict[str, G
     return dict(zip(names, runs, strict=True))
 
 
-def _on_the_same_answers(lineup: Mapping[str, Entrant]) -> tuple[dict[str, GatedRun], dict[str, int]]:
+def _on_the_same_answers(
+    lineup: Mapping[str, Entrant],
+) -> tuple[dict[str, GatedRun], dict[str, int]]:
     """The systems to rank, on items that all are measured on, and how many each is not.
 
     An absent number has no size of error, so it cannot count against its system. One that lacks
