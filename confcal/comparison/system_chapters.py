@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from confcal import charts
 from confcal.analysis.chapter import Chapter, has
 from confcal.analysis.chapters.gate import PRECISION
 from confcal.analysis.result import Analysis
+from confcal.charts import comparison as charts
 from confcal.core.labels import CI, GATE, Column
 from confcal.tasks.section import Section
 
