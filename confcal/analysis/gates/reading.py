@@ -74,7 +74,9 @@ def unlabelled(table: pd.DataFrame, reading: Reading) -> tuple[Floats, pd.Catego
         said = levels(cells(table, reading["prediction"], reading)) if given else None
         return columns.confidences(cells(table, confidence, reading)), said
     # Class scores may stand for the other two, and a key's mode may have a column of its own.
-    needed = [x for x in (confidence, reading["prediction"]) if columns.places(table, x) or not scores]
+    needed = [
+        x for x in (confidence, reading["prediction"]) if columns.places(table, x) or not scores
+    ]
     needed += [*scores, *filter(None, [reading.get("modes")])]
     frame = pd.DataFrame({name: columns.find(table, name) for name in needed} | {"": ""})
     options = {**reading, "truth": "", "blank_truth": "unknown", "na_is_label": True, "count": ""}

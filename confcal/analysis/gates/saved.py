@@ -92,7 +92,9 @@ class Gate:
         answers = reading.answers(rated, self.reading) if used else None
         scores = self.scores(columns.confidences(rated["confidence"]), answers, rated)
         rated = remember(rated.assign(confidence=scores), logprob=None)
-        return replace(scored, calls=rated) if scored.parts is None else replace(scored, parts=rated)
+        return (
+            replace(scored, calls=rated) if scored.parts is None else replace(scored, parts=rated)
+        )
 
     def to_json(self) -> str:
         """The gate as versioned JSON, a line for each signal and each test."""
@@ -126,7 +128,10 @@ class Gate:
     def _check(self) -> None:
         """Raise where a damaged file would fail later, or give wrong decisions silently."""
         bars = self.each["thresholds"].values() if self.each else [self.threshold]
-        numbers, texts = [*bars], [self.reading["task"], self.reading["confidence"], self.promise["text"]]
+        numbers, texts = (
+            [*bars],
+            [self.reading["task"], self.reading["confidence"], self.promise["text"]],
+        )
         for signal in self.signals:
             numbers += signal["levels"].values() if "levels" in signal else signal["y"]
             numbers.append(signal["blank"] or 0.0)

@@ -74,11 +74,12 @@ class Study:
             if columns.folded(name) == columns.folded(self.reading["prediction"]):
                 return self.reading["prediction"], self.answers
         leaks.check_name(self.run, name, option)
-        name = str(columns.find(self.run.draft.frames[-1], name).name)
+        raw = columns.find(self.run.draft.frames[-1], name)
+        name = str(raw.name)
         if name == self.reading["confidence"] and option == "--signal":
             return name, np.empty(0)
         column = reading.cells(self.calls, name, self.reading)
-        named = option == "--each" or column.dtype.kind == "b" or column.dtype == "category"
+        named = option == "--each" or raw.dtype.kind == "b" or raw.dtype == "category"
         values = reading.levels(column) if named or _is_text(column) else columns.floats(column)
         leaks.check_values(self.calls, values, name, option)
         return name, values
@@ -114,7 +115,9 @@ class Study:
         assert self.answers is not None
         names = self.answers.categories.map(self.run.task.categories[kind])
         codes, distinct = pd.factorize(names)
-        return pd.Categorical.from_codes(np.append(codes, -1)[self.answers.codes[self.rows]], distinct)
+        return pd.Categorical.from_codes(
+            np.append(codes, -1)[self.answers.codes[self.rows]], distinct
+        )
 
     @cached_property
     def table(self) -> pd.DataFrame:
