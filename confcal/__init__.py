@@ -12,6 +12,7 @@ _MODULES = {
     "charts": "charts",
     "chapters": "analysis.chapters",
     "change_chapters": "comparison.chapters",
+    "system_chapters": "comparison.system_chapters",
     "examples": "examples",
     **{task: f"tasks.{task}" for task in TASKS if task != "judged"},
 }
@@ -55,6 +56,7 @@ _MEMBERS = {
     "analyse": "analysis.analyse",
     "compare": "comparison.compare",
     "analyse_change": "comparison.analyse",
+    "analyse_systems": "comparison.systems",
     "check": "releases.checks",
     "history": "releases.history",
     "Page": "reporting.page",

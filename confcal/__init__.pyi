@@ -9,8 +9,10 @@ from confcal.analysis.result import Analysis as Analysis
 from confcal.analysis.run import Run as Run
 from confcal.analysis.settings import RunSettings as RunSettings
 from confcal.comparison import chapters as change_chapters
+from confcal.comparison import system_chapters as system_chapters
 from confcal.comparison.analyse import analyse_change as analyse_change
 from confcal.comparison.compare import compare as compare
+from confcal.comparison.systems import analyse_systems as analyse_systems
 from confcal.confidence.bands import bands as bands
 from confcal.confidence.bands import distribution as distribution
 from confcal.confidence.calibration import calibration as calibration
@@ -73,6 +75,7 @@ __all__ = [
     "Words",
     "analyse",
     "analyse_change",
+    "analyse_systems",
     "bands",
     "binary",
     "calibration",
@@ -111,6 +114,7 @@ __all__ = [
     "risk_coverage",
     "roc",
     "slices",
+    "system_chapters",
     "tally",
     "tempo",
     "transcription",

@@ -132,44 +132,50 @@ def notebook(settings: Settings, new: str | None = None, *, out: Out = Path()) -
 
     tasks.address(settings.task or "judged")
     if new is None:
-        job = jobs.run_job(settings, out)
+        job = jobs.systems_job([settings], out) if settings.system else jobs.run_job(settings, out)
     else:
         job = jobs.compare_job(settings, RunSettings.of(settings, {"run": new}), out)
     print(reports.editable(job))
 
 
-@app.command(sort_key=4, usage="confcal compare OLD NEW [OPTIONS]")
+@app.command(sort_key=4, usage="confcal compare RUN [RUN...] [OPTIONS]")
 def compare(
-    old: str,
     settings: Settings,
-    *,
+    *others: str,
     out: Out = REPORTS,
     notebook: Notebook = None,
     static: Static = False,
     json: Json = False,
     given: Given,
 ) -> None:
-    """Write a report on what changed between two runs, read with the same options.
+    """Report on what changed from an old run to a new one, or on which of many systems leads.
 
     Parameters
     ----------
-    old
-        The earlier run, or its JSON summary. RUN is the new one.
+    others
+        The new run, where RUN is the old one or its JSON summary; or two more systems or over.
+        All are read with the same options. For the columns of one run, give --system.
     """
-    before = RunSettings.of(settings, {"run": old})
-    if "-" in (old, settings.run) and not json:
+    runs = [settings, *(RunSettings.of(settings, {"run": each}) for each in others)]
+    if (len(runs) > 1) == bool(settings.system):
+        raise InputError("give two runs or more, or one run with --system for its columns")
+    if "-" in (settings.run, *others) and not json:
         raise InputError("a comparison report cannot read standard input; save the run as a file")
     if notebook and json:
         raise InputError("--json runs no notebook; leave it out, and read the report's JSON file")
     with _progress():
         if json:
             from confcal.comparison.analyse import analyse_change
+            from confcal.comparison.systems import analyse_systems
 
-            result = analyse_change(before, settings)
+            result = analyse_change(runs[0], runs[1]) if len(runs) == 2 else analyse_systems(*runs)
         else:
             from confcal.reporting import jobs, reports
 
-            job = jobs.compare_job(before, settings, out, notebook=notebook, given=given)
+            if len(runs) == 2:
+                job = jobs.compare_job(runs[0], runs[1], out, notebook=notebook, given=given)
+            else:
+                job = jobs.systems_job(runs, out, notebook=notebook, given=given)
             page = reports.alone(job, static=static)
     print(result.to_json() if json else f"{page}\n", end="")
 

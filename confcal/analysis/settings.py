@@ -31,7 +31,7 @@ _ANY_TASK = (
     *("run", "task", "option", "by", "cluster", "independent", "lower_is_surer"),
     *("reference", "format", "reference_format", "sheet", "encoding"),
     *("min_precision", "min_recall", "max_fpr", "threshold", "gate", "cost_bad", "cost_lost"),
-    *("no_truth_share", "prevalence", "logprob", "signal", "each", "system"),
+    *("no_truth_share", "prevalence", "logprob", "signal", "each"),
     *("name", "note", "noun", "bands", "steps", "mistakes", "seed"),
 )
 _LIMITS = {"bands": (1, 100), "steps": (1, 500), "mistakes": (0, 200), "seed": (0, 2**63)}
@@ -248,6 +248,8 @@ class RunSettings:
     def for_task(self, task: "Task") -> dict[str, Any]:
         """The keywords for the task's `score`. An option that it does not take is an error."""
         taken, given = task.options, {}
+        if self.system:
+            raise InputError("--system names columns to compare; use `confcal compare RUN`")
         for name, value in self.plain().items():
             if name in taken:
                 given[name] = value
