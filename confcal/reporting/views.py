@@ -93,7 +93,7 @@ def _slices(result: Analysis, section: Section, table: pd.DataFrame) -> Cells:
     values = metric_cells(metrics, result.glossary).rows
     keys = [list(map(str, each.iloc[:, :width].to_numpy().tolist())) for each in (metrics, table)]
     by_slice = {key: row[1:3] for key, row in zip(keys[0], values, strict=True)}
-    figures = table.iloc[:, width:]
+    figures = table.iloc[:, width:].assign(verdict=table["verdict"].map(result.words.say))
     headings, rows, numeric, _ = cells(figures, _columns(section, figures))
     if table["n"].sum() == 0:
         headings, rows, numeric = [], [[] for _ in rows], []

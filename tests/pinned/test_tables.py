@@ -63,7 +63,7 @@ TABLES = [
       "Wrong removed=95 | Recall=45.0%"]),
     ("genres", "slices", "Slices",
      ["genre=dub | Accuracy=50.0% (…) | Count=100 | AUROC=40.0% (…) | Precision=40.0% (…)",
-      "genre=folk | Count=200 | AUROC=90.0% (…) | Kept=50.0% | Verdict=no sign"]),
+      "genre=folk | Count=200 | AUROC=90.0% (…) | Kept=50.0% | Verdict=not shown"]),
     ("keys", "key_relations", None, ["Relation=fifth_above | Count=6 | Share=12.0% (…)"]),
     ("pets", "per_class", None,
      ["Class=cat | Count=12 | Precision=90.0% (…) | Recall=75.0% (…) | F1=81.8% (…) | "

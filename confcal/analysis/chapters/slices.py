@@ -1,81 +1,154 @@
-"""In which slices does the confidence do worse?"""
+"""Do the slices differ, and which do worse?"""
 
 import numpy as np
+import pandas as pd
 
 from confcal.analysis.chapter import Chapter, Tables, has
 from confcal.analysis.chapters import accuracy, gate
+from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.confidence import slices
+from confcal.confidence.slices import MEASURES
 from confcal.confidence.tally.tables import Sliced
-from confcal.core.columns import rows_of
 from confcal.core.grouping import slice_names
+from confcal.core.intervals import ALPHA
 from confcal.core.labels import AUROC, COUNT, Column
-from confcal.core.text import Finding, counted, outscores, percent
+from confcal.core.text import Finding, counted, isolated, outscores, percent
 from confcal.tasks.section import Section
 
-PANELS, PANEL_BANDS, NAMED_SLICES = 12, 5, 3
+PANELS, PANEL_BANDS, NAMED_SLICES, TOLD_MEASURES = 12, 5, 3, 2
+# As many rows as leave the page under 1.5 MB.
+LISTED = 300
+_P = [each.p for each in MEASURES.values()]
+# For each measure, what it is about, and what its figures are.
+_SAID = {
+    "coverage": ("the gate", "Answers that the gate keeps"),
+    "precision": ("the gate", "Shown answers that are right"),
+    "auroc": ("ranking", "How often a right answer outscores a wrong one"),
+    "accuracy": ("accuracy", "Answer accuracy"),
+    "spurious_shown": ("spurious answers", "Items with no true answer that are shown one"),
+    "spurious_share": ("spurious answers", "Answers that are spurious"),
+    "spurious_auroc": ("spurious answers", "How often a right answer outscores a spurious one"),
+    "correct_kept": ("the gate", "Right answers that the gate keeps"),
+}
+
+_SAID_OF_POSITIVES = {
+    "coverage": ("the share flagged", "Items flagged"),
+    "precision": ("precision", "Precision"),
+    "auroc": ("AUROC", "How often a positive outscores a negative"),
+    "spurious_shown": ("false positive rate", "False positive rate"),
+    "spurious_share": ("prevalence", "Items that are negative"),
+    "correct_kept": ("recall", "Recall"),
+}
 
 
 def _tables(run: Run, result: Analysis) -> Tables:
     parts, with_spurious = run.sliced, result.with_spurious
     if parts is None or run.slice_metrics is None:
         return {}
-    threshold = next(iter(result["gate"]["threshold"].dropna()), None)
-    table = slices.slices(parts, by=run.by, threshold=threshold, include_spurious=with_spurious)
+    used = the_gate(result)
+    threshold = None if used is None else used.threshold
+    table, differences = slices.examined(parts, threshold, with_spurious)
     # The slices that stand out come first, and then the largest.
-    flagged = table[["p_ranking", "p_gate"]].min(axis=1).where(lambda p: p <= 0.05)
+    flagged = table[_P].min(axis=1).where(lambda p: p <= ALPHA)
     order = np.lexsort((-table["n"], flagged.fillna(1.0)))
     shown = [i for i in order if parts.tallies[i].n][:PANELS]
     panels = Sliced(parts.labels.take(shown), [parts.tallies[i] for i in shown])
     groups = min(PANEL_BANDS, accuracy.band_count(result))
     return {
         "slices": table.take(order).reset_index(drop=True),
+        "slice_differences": differences,
         "slice_metrics": run.slice_metrics,
         "slice_bands": slices.slice_bands(panels, run.tally, groups, with_spurious),
     }
 
 
-def _weak_spots(run: Run, result: Analysis) -> Finding | None:
-    table = result.table("slices")
-    if table.empty or not table["n"].any():
+def _joined(parts: list[str]) -> str:
+    parts = list(dict.fromkeys(parts))
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _contrast(table: pd.DataFrame, name: str, labels: list[str]) -> str:
+    """The slices that are most plainly worst in a measure, against the most plainly best."""
+    p = table[MEASURES[name].p].dropna()
+    values = table.loc[p.index, name]
+    weights = 1 + table.loc[p.index, "n"]
+    # Weighing by size keeps a tiny slice's chance extreme from standing for the difference.
+    lead = (values - np.average(values, weights=weights)) * np.sqrt(weights)
+    lead = (-lead if MEASURES[name].lower_is_better else lead).sort_values(kind="stable")
+    flagged = p[lead.index] <= ALPHA
+    worst = lead.index[flagged if flagged.any() else lead <= lead.iloc[0] / 2]
+    named = values[worst[:NAMED_SLICES]].sort_values(ascending=not MEASURES[name].lower_is_better)
+    figures = [f"{percent(values[i])} in {labels[i]}" for i in (*named.index, lead.index[-1])]
+    more = len(worst) - len(named) if flagged.any() else 0
+    others = f" (and {more:,} more)" if more else ""
+    return f"{_joined(figures[:-1])}{others}, against {figures[-1]}"
+
+
+def _worded(text: str, result: Analysis) -> str:
+    """One of the texts above, in the run's own nouns."""
+    words = result.words
+    own = {
+        "with no true answer": words.empty,
+        "answer": words.answer,
+        "item": result.about["unit"],
+        "outscores": outscores(result.settings.lower_is_surer),
+        "wrong": "wrong or spurious" if result.with_spurious else "wrong",
+    }
+    return words._replace(terms=own).say(text)
+
+
+def _differences(run: Run, result: Analysis) -> Finding | None:
+    table, tests = result.table("slices"), result.table("slice_differences")
+    if table.empty or not (table["n"].any() or len(tests)):
         return None
-    by = result.about["by"]
-    table = table.assign(label=slice_names(table.iloc[:, : len(by)]))
-    tested = int(table[["p_ranking", "p_gate"]].notna().any(axis=1).sum())
-    across = f"{counted(len(table), 'slice')} by {' and '.join(by)}"
-    parts, beats = [], outscores(run.tally.sign < 0)
-    for p, column, claim in (
-        ("p_ranking", "auroc", f"A right answer {beats} a wrong one less often in"),
-        ("p_gate", "precision", "The gate's precision is lower than elsewhere in"),
-    ):
-        failing = table[table[p] <= 0.05].sort_values(p)
-        named = [f"{r.label} ({percent(getattr(r, column))})" for r in rows_of(failing)]
-        if more := len(named[NAMED_SLICES:]):
-            named[NAMED_SLICES:] = [f"and {more} more"]
-        if named:
-            parts.append(f"{claim} {', '.join(named)}.")
-    if parts:
-        n = int((table[["p_ranking", "p_gate"]] <= 0.05).any(axis=1).sum())
-        headline = f"The confidence does worse in {n:,} of {across}."
-        return Finding("slices", "fails", headline, " ".join(parts))
-    if not tested:
-        detail = "It takes two slices with five right and five wrong answers"
+    said = _SAID | _SAID_OF_POSITIVES if run.tally.binary else _SAID
+    by = " and ".join(map(isolated, result.about["by"]))
+    across = f"{counted(len(table), 'slice')} by {by}"
+    differing = tests.loc[tests["p_value"] <= ALPHA, "measure"].tolist()
+    if tests.empty or (table["n"].any() and table["verdict"].eq("too few").all() and not differing):
+        detail = result.words.say("It takes two slices with five right and five wrong answers")
         detail += ", in several clusters." if run.tally.clustered else "."
         return Finding("slices", "too few", f"There is too little to compare {across}.", detail)
-    few = len(table) - tested
-    gated = " or the gate hold less well" if table["p_gate"].notna().any() else ""
-    detail = f"In none of the {tested:,} tested does it rank worse than elsewhere{gated}"
-    detail += f"; {few:,} had too little to test." if few else "."
-    detail += " The answers themselves may still differ from slice to slice."
-    headline = f"The confidence shows no weak spot among {across}."
-    return Finding("slices", "no sign", headline, detail)
+
+    def topics(names: list[str]) -> str:
+        return _joined(sorted(said[name][0] for name in names))
+
+    labels, worse = slice_names(table.iloc[:, : len(result.about["by"])]), table[_P] <= ALPHA
+    if not differing:
+        detail = f"They were tested in {topics(tests['measure'].tolist())}"
+        few = int(table[_P].isna().all(axis=1).sum())
+        detail += f"; {few:,} had too little to test." if few else "."
+        name = tests.sort_values("p_value", kind="stable")["measure"].iloc[0]
+        if table.loc[table[MEASURES[name].p].notna(), name].nunique() > 1:
+            detail += f" {_worded(said[name][1], result)}: {_contrast(table, name, labels)}."
+        detail += " A real difference may need more data to show."
+        return Finding("slices", "not shown", f"The {across} are not shown to differ.", detail)
+
+    pinned = [name for name in differing if worse[MEASURES[name].p].any()]
+    told = (pinned or differing[:1])[:TOLD_MEASURES]
+    sentences = [f"{_worded(said[x][1], result)}: {_contrast(table, x, labels)}." for x in told]
+    covered = {said[name][0] for name in told}
+    if rest := [name for name in differing if said[name][0] not in covered]:
+        sentences.append(f"They also differ in {topics(rest)}.")
+    if not pinned:
+        sentences.append("That is more than chance, though no one slice is shown to be the cause.")
+    headline = f"Results differ by {by}."
+    if hidden := int(worse["p_hidden"].sum()):
+        headline = result.words.say(
+            "The gate all but hides {n} of {across}.", n=f"{hidden:,}", across=across
+        )
+    return Finding("slices", "fails", headline, " ".join(sentences))
 
 
 _COLUMNS = {
     "n": COUNT,
     "auroc": AUROC,
+    "spurious_auroc": Column("Against spurious", "percent", needs="p_spurious_auroc"),
     "coverage": gate.KEPT._replace(needs="threshold"),
+    "correct_kept": Column("Right kept", "percent", needs="p_correct_kept"),
+    "spurious_shown": Column("Spurious shown", "percent", needs="p_spurious_shown"),
     "precision": gate.PRECISION._replace(needs="threshold"),
     "verdict": Column("Verdict"),
 }
@@ -85,16 +158,18 @@ SLICES = Chapter(
     otherwise="Give --by COLUMN to see slices.",
     unless="slices",
     tables=_tables,
-    findings=lambda run, result: [_weak_spots(run, result)],
+    findings=lambda run, result: [_differences(run, result)],
     sections=(
         Section(
             "Each slice",
             "slices",
-            "Slices that stand out come first, then the largest. Verdicts allow for the number of "
-            "tests.",
+            "Slices that stand out come first, then the largest. The gate is this page's. "
+            "“Not shown” means not shown to be worse than the rest, allowing for the number of "
+            "tests; it may still be.",
             columns=_COLUMNS,
             layout="slices",
             terminal="Slices",
+            most_rows=LISTED,
         ),
         Section(
             "Ranking within each slice",
@@ -116,5 +191,6 @@ SLICES = Chapter(
             columns={**accuracy.COLUMNS, "overall": Column("Overall", "percent")},
         ),
         Section("", "slice_metrics"),
+        Section("", "slice_differences"),
     ),
 )
