@@ -57,10 +57,11 @@ ANSWERS = [
      "translation is that long."),
     ("regression", made.AMOUNTS, {"tolerance": 2}, "measured",
      "Predictions are off by 2 on average. That is measured on 30 items, and its 95% interval is "
-     "…. 67% (…) of items get a prediction within 2 of the truth."),
+     "…. The median error is 2. 67% (…) of items get a prediction within 2 of the truth."),
     *(("regression", pairs((10, 10 + 2 * sign, 15), (20, 20 + 4 * sign, 15)), {}, "measured",
        "Predictions are off by 3 on average. That is measured on 30 items, and its 95% interval "
-       f"is …. They run too {way}, by 3 on average.") for sign, way in ((1, "high"), (-1, "low"))),
+       f"is …. The median error is 3. They run too {way}, by 3 on average.")
+      for sign, way in ((1, "high"), (-1, "low"))),
     ("regression", pairs((1, 1, 2), (2, 2, 1)), {}, "measured",
      "Every prediction is exact. That is measured on 3 items."),
 ]
@@ -135,7 +136,7 @@ def test_errors_are_set_against_repeating_the_last_value(tmp_path):
     result = analysed(made.AMOUNTS, task="regression", history="history.csv")
     text = (
         "Predictions are off by 2 on average. That is measured on 30 items, and its 95% interval "
-        "is …. The errors are 25% of the size that simply repeating an earlier value gave on the "
-        "history."
+        "is …. The median error is 2. The errors are 25% of the size that simply repeating an "
+        "earlier value gave on the history."
     )
     assert_says(result, "answers", "measured", text)

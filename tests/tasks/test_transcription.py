@@ -379,7 +379,7 @@ def test_confidences_follow_the_chosen_alternative_and_braces_need_the_flag():
     [
         (pairs("a", "a b", confidence=[[0.5]]), {}, "row 0.*1 confidence for 2 predicted words"),
         (pairs("a", "a b", confidence=["0.5 0.x"]), {}, "row 0.*'0.x' is not a number"),
-        (pairs(["a", "b"], ["a", "b"], confidence=[[0.5], 0.5]), {}, "list of numbers in every"),
+        (pairs(["a", "b"], ["a", "b c"], confidence=[[0.5], 0.5]), {}, "row 1.*1 confidence for 2"),
         (pairs("{ a / b", "a", alternatives=True), {}, "row 0, column 'truth'.*brace open"),
         (pairs("a", "a }", alternatives=True), {}, "column 'prediction'.*not opened"),
         (pairs("{ " + "{ a / b } " * 40 + "}", "a", alternatives=True), {}, "limit of 1,000"),
@@ -502,3 +502,13 @@ def test_nce_is_exact_on_sclites_own_alignment(reference_data):
     run = pd.read_csv(folder / "lvc_aligned_words.csv")
     run = run.assign(truth="C", prediction=run.op.mask(run.op == "D"))
     assert values(task.score(run)).nce == pytest.approx(expected, abs=1e-9)
+
+
+def test_log_probabilities_of_words_stay_theirs_and_those_of_tokens_are_averaged():
+    run = pairs("a b", "a c", confidence=[[0.9, 0.2]])
+    logs = run.assign(confidence=[np.log([0.9, 0.2])])
+    assert values(task.score(logs, logprob=True)).nce == pytest.approx(values(task.score(run)).nce)
+    parts = cc.load(logs, task="transcription", logprob=True).scored.parts
+    assert parts.confidence.tolist() == logs.confidence[0].tolist()
+    tokens = cc.load(run.assign(confidence=[[-1, -2, -6]]), task="transcription", logprob=True)
+    assert tokens.scored.parts is None and tokens.calls.confidence.tolist() == [-3]

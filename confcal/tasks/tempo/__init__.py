@@ -220,7 +220,7 @@ def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
         coded = part.assign(relation=relation_codes(part, RELATIONS))
         rows = part["oe1"].notna().to_numpy()
         true, given, kinds, sizes = items(coded, rows, "truth", "prediction", "relation")
-        table = cloud(true, given, sizes, kinds, log=True)
+        table = cloud(true, given, sizes, kinds, np.log)
         return table.assign(relation=_RELATION.categories.take(table.pop("kind").to_numpy()))
 
     calls = columns.as_frame(calls)

@@ -4,28 +4,24 @@ Texts are put in NFC and their whitespace is collapsed; case and punctuation are
 asked. Edits are unit-cost Levenshtein, aligned by RapidFuzz as in jiwer. NCE follows NIST's sclite.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from confcal.core.arrays import starts
-from confcal.core.calls import UNJUDGED, clustered, outcome_codes, weights
+from confcal.core.calls import clustered
 from confcal.core.columns import Table
 from confcal.core.estimates import metrics_table, total
 from confcal.core.labels import CI, COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.text import Finding, counted, measured, percent
 from confcal.tasks.section import Section
-from confcal.tasks.shared import tokens, truths
-from confcal.tasks.shared.tables import shortened
+from confcal.tasks.shared import tokens
 from confcal.tasks.task import Scored, Task
-from confcal.tasks.transcription.edits import SUBSTITUTION
+from confcal.tasks.transcription import samples
 from confcal.tasks.transcription.measures import METRICS, estimates
+from confcal.tasks.transcription.notes import notes_on
 from confcal.tasks.transcription.scoring import (
-    Compared,
-    aligned_words,
     alignment,
     cer,
     compare,
@@ -50,7 +46,6 @@ __all__ = [
 
 WORDS = Words("item", "transcript", "invented transcript", "with no words")
 KINDS = ["substitutions", "deletions", "insertions"]
-WORST_ITEMS, STRETCH, COMMONEST, WIDEST = 10, 60, 20, 40
 
 SECTIONS = (
     Section(
@@ -68,8 +63,8 @@ SECTIONS = (
     Section(
         "Which words are confused most?",
         "substitutions",
-        "Each row is a true word, then what was written in its place. If pairs differ only in "
-        "case or punctuation, try --ignore-case or --strip-punctuation.",
+        "Each row is a true word, then what was written in its place. In a script with no "
+        "spaces it is a character, and a long word is cut to the part that differs.",
         chart="substitutions",
         columns={"truth": TRUTH, "prediction": PREDICTION, "n": COUNT},
         shows_items=True,
@@ -88,20 +83,20 @@ SECTIONS = (
 def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
     """The calls, with the error breakdown, the commonest substitutions and the worst items."""
     compared = compare(frame, aligned=True, **options)
-    calls, on_words = compared.calls, compared.run.confidences is not None
-    errors = calls[KINDS].sum(axis=1).to_numpy()
-    swaps, worst = _substitutions(compared), _worst(compared, errors)
-    tables = {
-        "breakdown": _breakdown(*clustered(calls, cluster)),
-        "substitutions": swaps.head(COMMONEST),
-        "alignment": aligned_words(compared, worst),
-    }
-    tables = shortened(tables, ("id", "truth", "prediction"), WIDEST)
-    notes = list(_warnings(calls, on_words, options.get("lower_is_surer", False)))
-    if len(swaps) > COMMONEST or total(calls, errors) > np.count_nonzero(worst["op"].to_numpy()):
+    calls, on_words = compared.calls, "confidence" in compared.run.lists
+    unspaced = tokens.unspaced(calls["truth"])
+    shown, partly = samples.samples(compared, by_character=bool(unspaced.any()))
+    breakdown = _breakdown(*clustered(calls, cluster))
+    sizes = calls["truth_characters"].to_numpy()
+    # Counted in words, the breakdown would mislead as the word error rate does.
+    by_character = 2 * total(calls, sizes * unspaced) > total(calls, sizes)
+    tables = {"breakdown": breakdown.head(0) if by_character else breakdown, **shown}
+    notes = list(notes_on(compared, unspaced, options))
+    if partly:
         detail = (
-            f"The report lists up to {COMMONEST} substitutions, and aligns up to {WORST_ITEMS} "
-            f"transcripts, each cut to its worst {STRETCH} words. The figures count every error."
+            f"The report lists up to {samples.COMMONEST} substitutions, and aligns up to "
+            f"{samples.WORST_ITEMS} transcripts, each cut to its worst {samples.STRETCH} words. "
+            "The figures count every error."
         )
         notes.append(Finding("note", "cut", "Only the most telling errors are shown.", detail))
     if not on_words:
@@ -124,68 +119,11 @@ def _breakdown(calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
     )
 
 
-def _substitutions(compared: Compared) -> pd.DataFrame:
-    steps = compared.steps.filter(compared.steps["op"].to_numpy() == SUBSTITUTION)
-    sizes = weights(compared.calls)
-    swaps = aligned_words(compared, steps)
-    swaps["n"] = 1 if sizes is None else sizes[steps["item"].to_numpy()]
-    swaps = swaps[swaps["n"] > 0].groupby(["truth", "prediction"], as_index=False)[["n"]].sum()
-    return swaps.sort_values("n", ascending=False, kind="stable", ignore_index=True)
-
-
-def _worst(compared: Compared, errors: Any) -> pa.Table:
-    """The worst stretch of each of the items with most errors, worst first."""
-    calls, sizes = compared.calls, weights(compared.calls)
-    rivals = pd.Series(errors if sizes is None else errors * (sizes > 0))
-    rivals = rivals[rivals > 0].nlargest(WORST_ITEMS, keep="all")
-    # Ties are settled by the items' own contents, so that row order does not matter.
-    keys = calls[[name for name in ("truth", "prediction", "id") if name in calls]]
-    keys = keys.take(rivals.index.to_numpy()).astype("str").set_axis(rivals.index)
-    keys = keys.assign(errors=-rivals, length=calls["truth_words"].to_numpy()[rivals.index])
-    chosen = keys.sort_values(["errors", "length", *keys.columns[:-2]]).index[:WORST_ITEMS]
-    items, stretches = compared.steps["item"].to_numpy(), [compared.steps.slice(0, 0)]
-    for first, last in zip(*np.searchsorted(items, [chosen, chosen + 1]), strict=True):
-        steps = compared.steps[first:last]
-        before, width = starts(steps["op"].to_numpy() > 0), min(STRETCH, len(steps))
-        inside = before[width:] - before[:-width]
-        # Of the first run of equally bad stretches, the middle one has context on both sides.
-        start = int(np.argmax(inside))
-        start += int(np.argmin(np.append(inside[start:], -1) == inside[start])) // 2
-        stretches.append(steps.slice(start, width))
-    return pa.concat_tables(stretches)
-
-
-def _warnings(calls: pd.DataFrame, on_words: bool, lower_is_surer: bool) -> Iterator[Finding]:
-    if n := total(calls, tokens.unspaced(calls["truth"])):
-        yield Finding(
-            "note",
-            "warning",
-            "Some text has no spaces between its words, so read the character error rate.",
-            f"Chinese, Japanese, Thai or a similar script is in {counted(n, 'true transcript')}. "
-            "A whole phrase counts as one word there, which makes the word error rate misleading. "
-            "--ignore-spaces and --graphemes adjust how characters are counted.",
-        )
-    shouted = [
-        calls[x].head(1000).astype("str").str.isupper().mean() for x in ("truth", "prediction")
-    ]
-    if abs(shouted[0] - shouted[1]) > 0.5:
-        headline = "One side is written in capitals, and a difference of case counts as an error."
-        yield Finding("note", "warning", headline, "Add --ignore-case if it should not.")
-    known = outcome_codes(calls) != UNJUDGED
-    yield from truths.unscored(calls, known, "transcript", "A blank truth was read as not known.")
-    if calls["nce_loss"].isna().any():
-        detail = (
-            f"It needs probabilities, and some {'word ' * on_words}confidences lie outside 0 to 1. "
-            "If they are percentages, divide them by 100."
-        )
-        if lower_is_surer:
-            detail = "It needs probabilities, and with --lower-is-surer the confidences are not."
-        yield Finding("note", "undefined", "Normalised cross entropy is not given.", detail)
-
-
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
     """How many errors there are per hundred words, and of what kinds."""
     wer, cer, breakdown = metrics["wer"], metrics["cer"], scored.tables["breakdown"]
+    if breakdown.empty:
+        return _by_character(cer, scored.calls)
     changed, dropped, added = breakdown["n"]
     if np.isnan(wer.value):
         detail = "No true transcript has any words to compare with."
@@ -203,6 +141,20 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         f"Against {size}, the predictions change {changed:,}, drop {dropped:,} and add {added:,}: "
         f"a word error rate of {measured(wer.value, wer.ci_low, wer.ci_high)}. "
         f"Counted in characters, it is {measured(cer.value, cer.ci_low, cer.ci_high)}.",
+    )
+
+
+def _by_character(cer: Any, calls: pd.DataFrame) -> Finding:
+    size = counted(total(calls, calls["truth_characters"].to_numpy()), "true character")
+    size += f" in {counted(cer.n, 'transcript')}"
+    if cer.value == 0:
+        return Finding("answers", "measured", "Every character is right.", f"That covers {size}.")
+    return Finding(
+        "answers",
+        "measured",
+        f"There are {percent(cer.value, 1).removesuffix('%')} errors for every 100 characters.",
+        f"Against {size}, the character error rate is "
+        f"{measured(cer.value, cer.ci_low, cer.ci_high)}.",
     )
 
 

@@ -7,24 +7,27 @@ Dividing the choices, as Hirschberg divides a string, bounds the rows that are k
 """
 
 from collections.abc import Callable
-from itertools import product
+from itertools import chain, product
+from math import prod
 
 import numpy as np
 
 from confcal.core.arrays import Ints
 from confcal.core.errors import InputError
 
-# A text is a sequence of slots, each with one or more branches of words.
+# A text is a sequence of slots, each with one or more branches of words. An optional word
+# that is left out stands there as ~place, which is negative.
 Slots = list[list[list[int]]]
+Parsed = tuple[list[str], Slots]
 MOST_NESTED = 1000
-# Stands among a reading's places for an optional word that was left out.
-FORGIVEN = -1
+# Up to this many readings of a pair are each spelled whole, where context matters.
+MOST_TRIED = 128
 _FAR = 2**31
 # How many cells of the table each division may keep.
 _KEPT = 2**22
 
 
-def parse(text: str) -> tuple[list[str], Slots]:
+def parse(text: str) -> Parsed:
     """A text's real words, and its slots as places among them."""
     words: list[str] = []
     # For each open brace, the slots before it and the branches that it has so far.
@@ -45,7 +48,7 @@ def parse(text: str) -> tuple[list[str], Slots]:
         elif token == "}":
             raise InputError("closes a brace that was not opened; write { a / b }")
         elif open_ and len(token) > 2 and token[0] == "(" and token[-1] == ")":
-            slots += [[[len(words)], [FORGIVEN]], [[]]]
+            slots += [[[len(words)], [~len(words)]], [[]]]
             words.append(token[1:-1])
         elif token != "@":
             slots[-1][0].append(len(words))
@@ -134,24 +137,41 @@ def _cheapest(slots: Slots, other: Slots) -> list[int]:
     return taken
 
 
-def resolve(
-    truth: tuple[list[str], Slots], prediction: tuple[list[str], Slots], spell: Callable[[str], str]
-) -> list[list[int]]:
-    """The places of the words to keep on each side; words are compared as `spell` writes them.
+def spoken(words: list[str], places: list[int]) -> str:
+    """The text of a reading."""
+    return " ".join(words[place] for place in places if place >= 0)
 
-    >>> resolve(parse("{ um / uh } yes"), parse("uh yes { sir / @ }"), str)
+
+def resolve(
+    truth: Parsed, prediction: Parsed, spell: Callable[[str], list[str]], *, in_context: bool
+) -> list[list[int]]:
+    """The places of the words to keep on each side; texts are compared as `spell` writes them.
+
+    `in_context` says that it may join words across a brace, as in `twenty { five / six }`.
+
+    >>> resolve(parse("{ um / uh } yes"), parse("uh yes { sir / @ }"), str.split, in_context=False)
     [[1, 2], [0, 1]]
     """
     codes: dict[str, int] = {}
-    sides = []
-    for words, slots in (truth, prediction):
-        coded: dict[int, list[int]] = {FORGIVEN: []}
-        for place, word in enumerate(words):
-            coded[place] = [codes.setdefault(part, len(codes)) for part in spell(word).split()]
-        sides.append([[[c for w in b for c in coded[w]] for b in slot] for slot in slots])
+
+    def coded(words: list[str], places: list[int]) -> list[int]:
+        return [codes.setdefault(word, len(codes)) for word in spell(spoken(words, places))]
+
+    if in_context and prod(map(len, truth[1] + prediction[1])) <= MOST_TRIED:
+        truth, prediction = _whole(truth), _whole(prediction)
+    sides = [
+        [[coded(words, branch) for branch in slot] for slot in slots]
+        for words, slots in (truth, prediction)
+    ]
     first = _cheapest(sides[0], sides[1])
     second = _cheapest(sides[1], [[slot[k]] for slot, k in zip(sides[0], first, strict=True)])
     return [
         [place for slot, k in zip(slots, taken, strict=True) for place in slot[k]]
         for slots, taken in ((truth[1], first), (prediction[1], second))
     ]
+
+
+def _whole(text: Parsed) -> Parsed:
+    """The text as one slot, with a branch for each of its readings."""
+    words, slots = text
+    return words, [[[*chain(*path)] for path in product(*slots)]]

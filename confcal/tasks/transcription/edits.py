@@ -1,6 +1,7 @@
 """Count and align the edits between prepared transcripts, with RapidFuzz."""
 
 import sys
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -85,7 +86,7 @@ class Edits(NamedTuple):
         right[self.place[self.kind != DELETION]] = False
         return right
 
-    def steps(self, first: int, confidences: Floats | None) -> pa.Table:
+    def steps(self, first: int, numbers: Mapping[str, Floats]) -> pa.Table:
         """A row for each predicted word and each deletion; the items are numbered from `first`."""
         codes, offsets, vocabulary = self.tokens
         items = len(offsets) // 2
@@ -98,9 +99,9 @@ class Edits(NamedTuple):
             indices[~absent] = words
             return pa.DictionaryArray.from_arrays(indices, vocabulary, mask=absent, safe=False)
 
-        confidence = np.full(len(op), np.nan)
-        if confidences is not None:
-            confidence[op != DELETION] = confidences
+        placed = {name: np.full(len(op), np.nan) for name in ("confidence", *numbers)}
+        for name, values in numbers.items():
+            placed[name][op != DELETION] = values
         return pa.table(
             {
                 "item": np.repeat(np.arange(first, first + items), sizes),
@@ -108,7 +109,7 @@ class Edits(NamedTuple):
                 "op": op,
                 "truth": side(codes[: offsets[items]], op == INSERTION),
                 "prediction": side(codes[offsets[items] :], op == DELETION),
-                "confidence": confidence,
+                **placed,
             }
         )
 

@@ -14,11 +14,14 @@ from confcal.core.calls import OUTCOME, PART_OF, SPURIOUS, UNJUDGED, assemble, j
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.ids import Id
+from confcal.core.memory import recall
 from confcal.tasks.shared.tokens import TEXT, in_blocks, items
 from confcal.tasks.transcription import transcripts
 from confcal.tasks.transcription.edits import OPS, align, characters, distances, spelled
 from confcal.tasks.transcription.measures import nce_counts
+from confcal.tasks.transcription.normalising import Normalize
 from confcal.tasks.transcription.transcripts import Spelling, TextOptions, Transcripts
+from confcal.tasks.transcription.word_lists import TIMES
 
 # A user's text longer than this is stored once, as a category, not copied for every word.
 _LONG = 100
@@ -55,6 +58,7 @@ class Options(TextOptions, total=False):
     graphemes: bool
     ignore_spaces: bool
     lower_is_surer: bool
+    logprob: bool
 
 
 def score(
@@ -68,9 +72,11 @@ def score(
     tolerance: float = 0.0,
     ignore_case: bool = False,
     strip_punctuation: bool = False,
+    normalize: Normalize = None,
     graphemes: bool = False,
     ignore_spaces: bool = False,
     lower_is_surer: bool = False,
+    logprob: bool = False,
     blank_truth: str | None = None,
     missing: Missing = (),
     na_is_label: bool = False,
@@ -81,6 +87,8 @@ def score(
     mean is then the item's. `graphemes` and `ignore_spaces` say what a character is. With
     `lower_is_surer` the confidences are no probabilities, so NCE is null. A blank truth in a table
     needs `blank_truth`: "none" for silence, or "unknown" to leave the item unjudged.
+    `normalize` rewrites both texts first: "english" as Whisper does, or any function of a text.
+    With `logprob`, lists that do not have a number for each word are those of tokens, and averaged.
 
     >>> run = pd.DataFrame({"truth": ["open the red door"], "prediction": ["open a door"]})
     >>> score(run)[["outcome", "truth_words", "substitutions", "deletions", "wer"]]
@@ -98,9 +106,11 @@ def score(
         tolerance=tolerance,
         ignore_case=ignore_case,
         strip_punctuation=strip_punctuation,
+        normalize=normalize,
         graphemes=graphemes,
         ignore_spaces=ignore_spaces,
         lower_is_surer=lower_is_surer,
+        logprob=logprob,
         blank_truth=blank_truth,
         missing=missing,
         na_is_label=na_is_label,
@@ -111,6 +121,7 @@ def words(frame: Table, **options: Unpack[Options]) -> pd.DataFrame:
     """Which words are right? A calls table of predicted and deleted words; options as `score`.
 
     An insertion is spurious and a deletion missed. `part_of` names the word's item.
+    Where the run has lists `word_start` and `word_end`, each word has its own.
 
     >>> run = pd.DataFrame({"truth": ["go on"], "prediction": ["no"], "confidence": [[0.4]]})
     >>> words(run)[["truth", "prediction", "confidence", "outcome"]]
@@ -144,6 +155,7 @@ def compare(
     graphemes: bool = False,
     ignore_spaces: bool = False,
     lower_is_surer: bool = False,
+    logprob: bool = False,
     **options: Unpack[TextOptions],
 ) -> Compared:
     """The calls and, if `aligned`, every step from each truth to its prediction."""
@@ -151,12 +163,15 @@ def compare(
         raise InputError(
             f"--tolerance is the largest WER that is right, from 0 up, not {tolerance}"
         )
-    run = transcripts.read(table, confidence, **options)
+    run = transcripts.read(
+        table, confidence, timed=aligned, logprob=logprob, lower_is_surer=lower_is_surer, **options
+    )
     frame = run.frame
     scores = columns.optional(frame, confidence, "confidence")
+    chances = np.exp if logprob else np.asarray
 
     def block(rows: slice) -> tuple[dict[str, Any], pa.Table | None]:
-        tokens, texts, confidences = run.prepared(rows)
+        tokens, texts, numbers = run.prepared(rows)
         edits = align(tokens)
         true, predicted = tokens.lengths.reshape(2, -1)
         own = {"truth_words": true + run.forgiven[rows], "predicted_words": predicted}
@@ -164,12 +179,12 @@ def compare(
         own["edit_distance"], own["truth_characters"] = characters(
             tokens, texts, graphemes=graphemes, ignore_spaces=ignore_spaces
         )
-        if confidences is not None:
+        if (confidences := numbers.get("confidence")) is not None:
             item = np.repeat(np.arange(len(true)), predicted)
-            own |= nce_counts(confidences, edits.right(), item, len(true))
+            own |= nce_counts(chances(confidences), edits.right(), item, len(true))
             sums = np.bincount(item, np.where(np.isnan(confidences), 0, confidences), len(true))
             own["confidence"] = divide(sums, own["nce_right"] + own["nce_wrong"])
-        return own, edits.steps(rows.start, confidences) if aligned else None
+        return own, edits.steps(rows.start, numbers) if aligned else None
 
     parts, steps = zip(*in_blocks(block, run.sizes), strict=True)
     own: dict[str, Any] = {
@@ -182,10 +197,10 @@ def compare(
         has_truth=true > run.forgiven,
         known=run.known,
     )
-    if run.confidences is None:
+    if "confidence" not in run.lists:
         values = np.full(len(frame), np.nan) if scores is None else columns.confidences(scores)
         answers = np.where(outcome.codes <= SPURIOUS, values, np.nan)
-        own |= nce_counts(answers, outcome.codes == 0, np.arange(len(frame)), len(frame))
+        own |= nce_counts(chances(answers), outcome.codes == 0, np.arange(len(frame)), len(frame))
         own["confidence"] = values
     if lower_is_surer:
         own["nce_loss"][own["nce_right"] + own["nce_wrong"] > 0] = np.nan
@@ -205,8 +220,11 @@ def compare(
         confidence=confidence,
         count=run.counted_by,
         read=texts,
+        settings={"logprob": logprob or None},
     )
     sources = [column.name for column in (*texts.values(), scores) if column is not None]
+    # A reference may have brought its own words' times, which are no use beside a predicted word.
+    sources += [name for name in frame.columns if str(name).removesuffix("_reference") in TIMES]
     every = pa.concat_tables(steps) if aligned else None
     return Compared(run, calls, every, sources)
 
@@ -274,7 +292,8 @@ def edit_distance(truth: Any, prediction: Any) -> int:
 
 def _words(steps: pa.Table) -> dict[str, Any]:
     texts = {side: pd.array(steps[side].cast(TEXT), "str") for side in ("truth", "prediction")}
-    return texts | {"confidence": np.array(steps["confidence"])}
+    numbers = [name for name in ("confidence", *TIMES) if name in steps.column_names]
+    return texts | {name: np.array(steps[name]) for name in numbers}
 
 
 def aligned_words(compared: Compared, steps: pa.Table) -> pd.DataFrame:
@@ -303,4 +322,5 @@ def word_calls(compared: Compared) -> pd.DataFrame:
         "outcome": pd.Categorical.from_codes(codes, dtype=OUTCOME),
     }
     others = others.take(item).reset_index(drop=True)
-    return assemble(others, own, task="transcription", count=compared.run.counted_by or "")
+    count, settings = compared.run.counted_by or "", {"logprob": recall(compared.calls, "logprob")}
+    return assemble(others, own, task="transcription", count=count, settings=settings)

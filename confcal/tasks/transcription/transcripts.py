@@ -11,14 +11,13 @@ import pyarrow.compute as pc
 import regex
 
 from confcal.core import columns
-from confcal.core.arrays import Bools, Floats, Ints, starts
-from confcal.core.blanks import Missing, settled
+from confcal.core.arrays import Bools, Floats, Ints
+from confcal.core.blanks import Missing
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
-from confcal.core.text import counted
+from confcal.core.lists import averaged
 from confcal.tasks.shared import truths
 from confcal.tasks.shared.tokens import (
-    EMPTY,
     TEXT,
     UNSPACED,
     Tokens,
@@ -30,6 +29,8 @@ from confcal.tasks.shared.tokens import (
     words,
 )
 from confcal.tasks.transcription import alternatives
+from confcal.tasks.transcription.normalising import Normaliser, Normalize
+from confcal.tasks.transcription.word_lists import TIMES, WordLists, word_lists
 
 _PUNCTUATION = regex.compile(r"\p{P}+")
 # A dash or an ellipsis parts the words around it, in scripts that have spaces. A hyphen does not.
@@ -106,73 +107,14 @@ class TextOptions(TypedDict, total=False):
     count: str | None
     ignore_case: bool
     strip_punctuation: bool
+    normalize: Normalize
     blank_truth: str | None
     missing: Missing
     na_is_label: bool
 
 
-class WordConfidences(NamedTuple):
-    """Every item's confidences in one array. An item that gives none is not `given`."""
-
-    column: pd.Series
-    values: Floats
-    offsets: Ints
-    given: Bools
-
-    def of(self, rows: slice, words: Ints) -> Floats:
-        """A confidence for each word of these rows, which have that many words each."""
-        offsets, given = self.offsets[rows.start : rows.stop + 1], self.given[rows]
-        if (unequal := given & (np.diff(offsets) != words)).any():
-            row = int(np.argmax(unequal))
-            raise InputError(
-                f"{counted(np.diff(offsets)[row], 'confidence')} for "
-                f"{counted(words[row], 'predicted word')}; give one for each word, or none",
-                row=self.column.index[rows][row],
-                column=self.column.name,
-            )
-        values = np.full(words.sum(), np.nan)
-        values[np.repeat(given, words)] = self.values[offsets[0] : offsets[-1]]
-        return values
-
-
-def _holds_lists(column: pd.Series) -> bool:
-    """Whether any cell is a list."""
-    kinds = set(map(type, column.to_numpy())) if column.dtype == object else set()
-    return bool(kinds & {list, tuple, np.ndarray}) or columns.holds_lists(column)
-
-
-def word_confidences(column: pd.Series | None, missing: Missing) -> WordConfidences | None:
-    """The column's lists of confidences, or None where it has one number for each item."""
-    if column is None or column.dtype.kind in "iufb":
-        return None
-    if _holds_lists(column):
-        try:
-            lists = pa.table({"lists": pa.array(column, from_pandas=True)})[0].combine_chunks()
-            cells, sizes = pc.list_flatten(lists), pc.list_value_length(lists).fill_null(0)
-        except (pa.ArrowException, TypeError):
-            problem = "must hold a list of numbers in every row, or one number in every row"
-            raise InputError(problem, column=column.name) from None
-        offsets, given = starts(sizes.to_numpy()), np.asarray(lists.is_valid())
-    else:
-        texts = pc.utf8_trim_whitespace(lines(column))
-        if not pc.any(pc.match_substring_regex(texts, r"^\[|(\d|inf),?\s+[-+.\d]")).as_py():
-            return None
-        given = ~np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING, TEXT)))
-        texts = pc.if_else(given, texts, EMPTY)
-        # Without brackets or a space after it, a comma may be a decimal mark.
-        bare = pc.replace_substring(pc.ascii_trim(texts, "[]"), ",", " ")
-        texts = pc.if_else(pc.starts_with(texts, "["), bare, pc.replace_substring(texts, ", ", " "))
-        tokens = words(cut(texts))
-        cells, offsets = tokens.vocabulary.take(tokens.codes), tokens.offsets
-    flat = cells.to_pandas().set_axis(column.index.repeat(np.diff(offsets)))
-    flat = settled(flat.to_frame("word"), missing, na_is_label=True, others=["word"])["word"]
-    return WordConfidences(
-        column, columns.confidences(pd.Series(flat, name=column.name)), offsets, given
-    )
-
-
 class Transcripts(NamedTuple):
-    """A run's pairs of texts, with any alternatives decided."""
+    """A run's pairs of texts, with any alternatives decided, and normalised if asked."""
 
     # The user's table, with its missing cells blank.
     frame: pd.DataFrame
@@ -180,7 +122,8 @@ class Transcripts(NamedTuple):
     sides: list[pd.Series]
     texts: list[pa.Array]
     counted_by: str | None
-    confidences: WordConfidences | None
+    # The predicted words' `confidence`, and their TIMES, as far as the run has them.
+    lists: dict[str, WordLists]
     spelling: Spelling
     # False where an item has no reference, or one that is not known.
     known: Bools
@@ -192,22 +135,31 @@ class Transcripts(NamedTuple):
         """The bytes of text before each item."""
         return np.add(*map(byte_offsets, self.texts))
 
-    def prepared(self, rows: slice) -> tuple[Tokens, pa.Array | None, Floats | None]:
-        """Truths' then predictions' words; the texts, if in final form; the words' confidences."""
+    def prepared(
+        self, rows: slice, *, by_character: bool = False
+    ) -> tuple[Tokens, pa.Array | None, dict[str, Floats]]:
+        """Truths' then predictions' words; the texts, if in final form; the words' `lists`.
+
+        With `by_character`, each character of a script that has no spaces is a word.
+        """
         texts = pa.concat_arrays([side[rows] for side in self.texts])
         pieces = cut(texts)
         written = words(pieces)
         forms = self.spelling.forms(written.vocabulary)
+        if by_character:
+            spaced = pc.replace_substring_regex(forms, rf"({UNSPACED}\p{{M}}*)", r" \1 ")
+            forms = pc.utf8_trim(pc.replace_substring(spaced, "  ", " "), " ")
         tokens = written if forms.equals(written.vocabulary) else respell(written, forms)
-        scores = None
-        if self.confidences is not None:
+        numbers = {}
+        if self.lists:
             items = len(texts) // 2
             # A word that is dropped takes its confidence with it; one that is split shares it.
             parts = pc.count_substring(forms, " ").to_numpy() + (np.diff(byte_offsets(forms)) > 0)
-            scores = self.confidences.of(rows, written.lengths[items:])
-            scores = scores.repeat(parts[written.codes[written.offsets[items] :]])
+            parts = parts[written.codes[written.offsets[items] :]]
+            for name, each in self.lists.items():
+                numbers[name] = each.of(rows, written.lengths[items:]).repeat(parts)
         # Not joining the words again holds up the README's ratio for WER.
-        return tokens, texts if tokens is pieces else None, scores
+        return tokens, texts if tokens is pieces else None, numbers
 
 
 def read(
@@ -215,16 +167,21 @@ def read(
     confidence: str | None,
     *,
     confident: bool = True,
+    timed: bool = False,
+    logprob: bool = False,
+    lower_is_surer: bool = False,
     truth: str = "truth",
     prediction: str = "prediction",
     count: str | None = None,
     ignore_case: bool = False,
     strip_punctuation: bool = False,
+    normalize: Normalize = None,
     blank_truth: str | None = None,
     missing: Missing = (),
     na_is_label: bool = False,
 ) -> Transcripts:
-    """The table's transcripts and, if `confident`, their words' confidences."""
+    """The table's transcripts, with their words' confidences and times where those are wanted."""
+    normaliser = None if normalize is None else Normaliser(normalize)
     frame, known = truths.settled_texts(
         table,
         [truth],
@@ -238,18 +195,39 @@ def read(
     sides = [columns.find(frame, truth), columns.find(frame, prediction)]
     texts = spelling.undotted([lines(side) for side in sides])
     scores = columns.optional(frame, confidence, "confidence") if confident else None
-    confidences = word_confidences(scores, missing)
-    forgiven = np.zeros(len(frame), dtype=np.int64)
-    run = Transcripts(frame, sides, texts, count, confidences, spelling, known, forgiven)
     marked = truths.marked(frame, "alternatives")
-    return _decided(run, marked) if marked.any() else run
+    least_sure = np.fmax if lower_is_surer else np.fmin
+    sure = word_lists(
+        scores, least_sure, missing, columns.logprobs if logprob else columns.confidences
+    )
+    if logprob and not (sure and _one_a_word(sure, texts[1], marked)):
+        frame, sure = averaged(frame, confidence, missing), None
+    found = {"confidence": sure}
+    if timed:
+        found |= {name: word_lists(frame.get(name), merge) for name, merge in TIMES.items()}
+    lists = {name: each for name, each in found.items() if each is not None}
+    forgiven = np.zeros(len(frame), dtype=np.int64)
+    run = Transcripts(frame, sides, texts, count, lists, spelling, known, forgiven)
+    if marked.any():
+        run = _decided(run, marked, normaliser)
+    return _normalised(run, normaliser) if normaliser else run
 
 
-def _decided(run: Transcripts, marked: Bools) -> Transcripts:
+def _one_a_word(scores: WordLists, predictions: pa.Array, marked: Bools) -> bool:
+    """Whether log-probabilities are those of words, and not of a language model's tokens."""
+    fits = np.diff(scores.offsets) == words(cut(predictions)).lengths
+    return bool((fits | marked | ~scores.given).all())
+
+
+def _decided(run: Transcripts, marked: Bools, normaliser: Normaliser | None) -> Transcripts:
     """The run once each marked row has its cheapest reading."""
-    scores, forgiven = run.confidences, run.forgiven.copy()
+
+    def spell(text: str) -> list[str]:
+        said = normaliser(text) if normaliser else text.split()
+        return " ".join(map(run.spelling, said)).split()
+
+    forgiven, changes = run.forgiven.copy(), {}
     readings: list[list[str]] = [[], []]
-    keep = np.ones(0 if scores is None else len(scores.values), dtype=bool)
     for row in np.flatnonzero(marked).tolist():
         parsed = []
         for side, text in zip(run.sides, run.texts, strict=True):
@@ -257,18 +235,27 @@ def _decided(run: Transcripts, marked: Bools) -> Transcripts:
                 parsed.append(alternatives.parse(text[row].as_py()))
             except InputError as error:
                 columns.reject(side.iloc[[row]], np.array([True]), error.problem)
-        kept = alternatives.resolve(parsed[0], parsed[1], run.spelling)
+        kept = alternatives.resolve(parsed[0], parsed[1], spell, in_context=bool(normaliser))
         for reading, (written, _), places in zip(readings, parsed, kept, strict=True):
-            said = [written[place] for place in places if place != alternatives.FORGIVEN]
-            reading.append(" ".join(said))
-            forgiven[row] += len(places) - len(said)
-        if scores is not None and scores.given[row]:
-            every = scores.of(slice(row, row + 1), np.array([len(parsed[1][0])]))
-            own = slice(*scores.offsets[row : row + 2])
-            keep[own] = np.isin(np.arange(len(every)), kept[1])
-    if scores is not None:
-        offsets = starts(keep)[scores.offsets]
-        scores = scores._replace(values=scores.values[keep], offsets=offsets)
+            reading.append(alternatives.spoken(written, places))
+            forgiven[row] += sum(len(spell(written[~place])) for place in places if place < 0)
+        changes[row] = len(parsed[1][0]), [[place] for place in kept[1] if place >= 0]
     pairs = zip(run.texts, readings, strict=True)
     texts = [pc.replace_with_mask(t, pa.array(marked), pa.array(r, TEXT)) for t, r in pairs]
-    return run._replace(texts=texts, confidences=scores, forgiven=forgiven)
+    lists = {name: each.carried(changes) for name, each in run.lists.items()}
+    return run._replace(texts=texts, lists=lists, forgiven=forgiven)
+
+
+def _normalised(run: Transcripts, normaliser: Normaliser) -> Transcripts:
+    """The run with its texts rewritten, and its words' numbers carried across."""
+    texts = [
+        rewritten(side, np.ones(len(side), dtype=bool), normaliser.texts) for side in run.texts
+    ]
+    changes = {}
+    if run.lists:
+        pairs = zip(run.texts[1].to_pylist(), texts[1].to_pylist(), strict=True)
+        for row, (before, after) in enumerate(pairs):
+            written = before.split()
+            changes[row] = len(written), normaliser.origins(written, after.split())
+    lists = {name: each.carried(changes) for name, each in run.lists.items()}
+    return run._replace(texts=texts, lists=lists)
