@@ -51,6 +51,7 @@ from confcal.reporting.reports import report as report
 from confcal.tasks import binary as binary
 from confcal.tasks import classification as classification
 from confcal.tasks import diarization as diarization
+from confcal.tasks import extraction as extraction
 from confcal.tasks import key as key
 from confcal.tasks import regression as regression
 from confcal.tasks import tempo as tempo
@@ -93,6 +94,7 @@ __all__ = [
     "distribution",
     "example",
     "examples",
+    "extraction",
     "gate_menu",
     "gate_sweep",
     "history",

@@ -27,6 +27,17 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "noun": "digit",
         "note": "A real scikit-learn model on the UCI handwritten digits.",
     },
+    "extraction": {
+        "confidence": "logprobs",
+        "logprob": True,
+        "document": "invoice",
+        "by": "field",
+        "missing": "unanswerable",
+        "blank_truth": "none",
+        "strip_punctuation": True,
+        "noun": "field",
+        "note": "Flan-T5-base's real output on simulated invoices.",
+    },
     "transcription": {
         "by": "condition",
         "noun": "line",

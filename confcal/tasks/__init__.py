@@ -19,6 +19,7 @@ TASKS = (
     "key",
     "tempo",
     "binary",
+    "extraction",
     "classification",
     "transcription",
     "diarization",

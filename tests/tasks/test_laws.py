@@ -14,7 +14,8 @@ pytestmark = pytest.mark.parametrize("task", cc.examples.SETTINGS)
 
 def inputs(task):
     """The frames that `score` takes, each with a `side` to slice by, and its keywords."""
-    options = cc.RunSettings.of(cc.examples.settings(task), {}).for_task(tasks.load(task))
+    settings = cc.RunSettings.of(cc.examples.settings(task), {})
+    options = settings.for_task(tasks.load(task)) | ({"logprob": True} if settings.logprob else {})
     if "history" in options:
         options["history"] = cc.example("regression-history")
     frames = [cc.example(task)]
