@@ -2,7 +2,7 @@
 
 import logging
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow as pa
 from confcal import formats
 from confcal.analysis import clusters, spill
 from confcal.analysis.counts import Counts
+from confcal.analysis.gates.reading import reading_of
 from confcal.analysis.inputs import Inputs, Tables
 from confcal.analysis.run import Run, keys
 from confcal.analysis.scanning import scan
@@ -51,6 +52,8 @@ class Draft:
         # A slice, or a part of a key of several columns, may still be a grouping.
         keyed_by = id_names(settings.id)
         taken = self.inputs.roles + (keyed_by if len(keyed_by) == 1 else [])
+        # A gate cannot learn of a level, or promise within it, if that is one cluster.
+        taken += [*settings.signal, *filter(None, [settings.each])]
         self.scanned: Run | None = None
         self.grouping: clusters.Grouping | None = None
         with self.inputs.naming_files():
@@ -60,8 +63,11 @@ class Draft:
             if search and self.rows:
                 also = [*also, *_parquet_candidates(settings, taken)]
             read_whole = settings.reference or settings.score or settings.class_scores
-            long = self.rows > most_rows and not read_whole
+            long = self.rows > most_rows and not (read_whole or settings.signal)
             calls = self._survey(also) if long else self._read(also)
+            if gate := self.inputs.gate:
+                own = reading_of(self.task, self.options, self.frames[-1])
+                gate.check_fits(own, settings.lower_is_surer, self.frames[-1])
             if search:
                 kinds = ChainMap(*(clusters.candidates(frame, taken) for frame in self.frames))
                 self.grouping = clusters.find(calls, self.task, kinds, *keys(settings, calls))
@@ -100,6 +106,28 @@ class Draft:
         scored = replace(run.scored, calls=remember(run.calls, **how), words=words)
         return replace(run, settings=settings, scored=scored, grouping=note, draft=self)
 
+    def gated(self, run: Run) -> Run:
+        """One of its finished runs again, with the saved gate's scores as its confidences."""
+        gate, cluster = self.inputs.gate, run.settings.cluster or run.cluster
+        assert gate is not None
+        settings = replace(run.settings, gate=None, threshold=gate.cut)
+        if not gate.columns:
+            return replace(run, settings=settings)
+        log.info("Applying the saved gate")
+        with self.inputs.naming_files():
+            if run.scanned:
+                batches = self.inputs.batches([*filter(None, [cluster])], ids=False)
+                batches = (
+                    clusters.with_blanks_named(x, cluster) if cluster else x for x in batches
+                )
+                again = self._scan(replace(settings, cluster=cluster), batches, gate.rescored)
+            else:
+                again = scan(settings, self.task, [gate.rescored(run.scored)])
+        scored = run.scored if run.scanned else again.scored
+        return replace(
+            run, settings=settings, scored=scored, tally=again.tally, sliced=again.sliced
+        )
+
     def _read(self, also: Sequence[str]) -> pd.DataFrame:
         """Read and score the run whole, and give its calls."""
         log.info("Reading %s", self.settings.title)
@@ -128,11 +156,16 @@ class Draft:
         calls = self.task.scoring(self.task.batch, frame, **self.options)
         return self.inputs.answered(Scored(calls, self.task.words))
 
-    def _scan(self, settings: RunSettings, batches: Iterable[pd.DataFrame]) -> Run:
+    def _scan(
+        self,
+        settings: RunSettings,
+        batches: Iterable[pd.DataFrame],
+        change: Callable[[Scored], Scored] = lambda scored: scored,
+    ) -> Run:
         def scored() -> Iterator[Scored]:
             done = 0
             for batch in batches:
-                yield self._batch(batch)
+                yield change(self._batch(batch))
                 done += len(batch)
                 log.info("Read %s of %s calls", f"{done:,}", f"{self.rows:,}")
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from confcal import formats, tasks
 from confcal.analysis import missing_labels
+from confcal.analysis.gates.saved import Gate
 from confcal.analysis.repeats import check_ids
 from confcal.analysis.settings import RunSettings, flag
 from confcal.core import columns
@@ -47,6 +48,7 @@ class Inputs:
             roles += COUNT_NAMES if settings.count is None else [settings.count]
         roles += [settings.score, settings.series, settings.document]
         self.roles: list[str] = [name for name in roles if name]
+        self.gate = Gate.load(settings.gate) if settings.gate else None
 
     @contextmanager
     def naming_files(self) -> Iterator[None]:
@@ -120,7 +122,7 @@ class Inputs:
     def _wanted(self, also: Sequence[str]) -> list[str]:
         settings = self.settings
         names = [*self.roles, *id_names(settings.id), settings.cluster, *settings.by, *also]
-        names += [*settings.signal, settings.each]
+        names += [*settings.signal, settings.each, *(self.gate.columns if self.gate else ())]
         return list(dict.fromkeys(filter(None, names)))
 
     def _read(self, path: str, **how: Any) -> formats.Rows:
