@@ -128,7 +128,7 @@ class Task:
         return self.scoring(make, *tables, **options)
 
     def scoring(
-        self, score: Callable[..., T], *tables: Table, logprob: bool = False, **options: Any
+        self, score: Callable[..., T], /, *tables: Table, logprob: bool = False, **options: Any
     ) -> T:
         """What one of the task's scoring functions gives, with `logprob` applied for it."""
         if not logprob:

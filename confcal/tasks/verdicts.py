@@ -89,7 +89,7 @@ def calls_from_verdicts(
     figures = [name for name in ("correct", *task.metrics) if name in scored]
     scored = scored.astype({name: float for name in figures if scored[name].dtype == bool})
     scored = scored.assign(**{name: scored[name].where(stated) for name in figures}, **sides)
-    if not stated.all() or "has_truth" in scored:
+    if "prediction" in sides or not stated.all() or "has_truth" in scored:
         scored["has_truth"] = np.where(stated | none, stated, np.nan)
     judged = calls(scored, confidence=confidence, id=id, count=count, na_is_label=True)
     judged["outcome"] = judged["outcome"].mask(declined, "silent")
