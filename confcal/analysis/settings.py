@@ -124,7 +124,8 @@ class RunSettings:
     document: str | None = None
     """Extraction: the column that names each field's document."""
     normalize: str | None = None
-    """Transcription: english, to spell numbers and the like one way before comparing."""
+    """Transcription: english, to spell numbers and the like one way before comparing; or your
+    own function of a text, as module:NAME."""
     positive: str | None = None
     """Binary, classification: the positive class."""
     score: str | None = None
@@ -277,15 +278,16 @@ class RunSettings:
         return [(role, x) for role, v in given.items() for x in ([v] if isinstance(v, str) else v)]
 
     def with_paths(self, change: Callable[[str], str]) -> "RunSettings":
-        """These settings with every path changed, that of a task's own module among them."""
+        """These settings with every path changed, those of the user's own modules among them."""
         given = {name: value for name in PATHS if (value := getattr(self, name))}
         changed: dict[str, Any] = {
             name: change(value) if isinstance(value, str) else tuple(map(change, value))
             for name, value in given.items()
         }
-        module, _, variable = (self.task or "").rpartition(":")
-        if module:
-            changed["task"] = f"{change(module)}:{variable}"
+        for name in ("task", "normalize"):
+            module, _, variable = (getattr(self, name) or "").rpartition(":")
+            if module:
+                changed[name] = f"{change(module)}:{variable}"
         return replace(self, **changed)
 
 

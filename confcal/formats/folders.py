@@ -16,6 +16,9 @@ from confcal.formats.source import Input, Kind, Request, Source, file_id, naming
 T = TypeVar("T")
 # A text, and a confidence for each of its words, for the whole of it, or for neither.
 Item = tuple[str, list[float | None] | float | None]
+# When each word of a text starts and ends, in seconds.
+Times = Sequence[tuple[float | None, float | None]]
+WORD_TIMES = ("word_start", "word_end")
 
 
 def each_file(source: Source, request: Request, parse: Callable[[bytes], T]) -> dict[Path, T]:
@@ -39,14 +42,16 @@ def line_items(parse: Callable[[str], pd.DataFrame], source: Source, request: Re
     return stacked(source, request, parts)
 
 
-def file_items(parse: Callable[[str], Item], source: Source, request: Request) -> Input:
+def file_items(
+    parse: Callable[[str], Item | tuple[*Item, Times]], source: Source, request: Request
+) -> Input:
     """A row for each file, named by its path in the folder without its extension."""
     items = each_file(source, request, lambda data: parse(data.decode()))
-    texts = {source.inside(file): text for file, (text, _) in items.items()}
+    texts = {source.inside(file): text for file, (text, *_) in items.items()}
     frame = text_frame(["id", "value"], [(x, file_id(x), text) for x, text in texts.items()])
-    scores = [score for _, score in items.values()]
+    scores = [item[1] for item in items.values()]
     if any(isinstance(score, list) for score in scores):
-        for file, (text, score) in items.items():
+        for file, (text, score, *_) in items.items():
             if text and not isinstance(score, list):
                 problem = "has no word probabilities but other files do; transcribe it"
                 raise InputError(f"{problem} with --word_timestamps True", file=file)
@@ -54,7 +59,17 @@ def file_items(parse: Callable[[str], Item], source: Source, request: Request) -
         frame["confidence"] = series_of(pa.array(lists, pa.list_(pa.float64())))
     elif any(score is not None for score in scores):
         frame["confidence"] = series_of(pa.array(scores, pa.float64()))
-    return Input(source, named(frame, request))
+    times = [item[2] if len(item) == 3 else () for item in items.values()]
+    return Input(source, named(timed(frame, times), request))
+
+
+def timed(frame: pd.DataFrame, times: Sequence[Times]) -> pd.DataFrame:
+    """The items with lists of their words' times, if any word has one."""
+    for side, name in enumerate(WORD_TIMES):
+        lists = [[word[side] for word in item] or None for item in times]
+        if any(time is not None for item in lists for time in item or ()):
+            frame[name] = series_of(pa.array(lists, pa.list_(pa.float64())))
+    return frame
 
 
 def named(frame: pd.DataFrame, request: Request) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from confcal.core.errors import InputError, listed
 from confcal.core.ids import REPEATED_ID, differing, id_labels, key_of
 from confcal.core.text import Finding
 from confcal.formats import line_order
-from confcal.formats.folders import row_labels
+from confcal.formats.folders import WORD_TIMES, row_labels
 from confcal.formats.source import Input, Kind, naming
 
 
@@ -214,7 +214,7 @@ def _carry(
 ) -> None:
     """Add a column of the reference. It must never be taken for the detector's."""
     twin = next((each for each in table if columns.folded(each) == columns.folded(name)), None)
-    if columns.folded(name) not in (*roles.own, "unmatched"):
+    if columns.folded(name) not in (*roles.own, "unmatched", *WORD_TIMES):
         if twin is None:
             table[name] = cells
             return

@@ -15,7 +15,7 @@ import pyarrow as pa
 from confcal.core import columns
 from confcal.core.errors import InputError, listed, quoted
 from confcal.formats.cells import series_of, text_frame
-from confcal.formats.folders import each_file, line_items, named, refuse_shared_recording
+from confcal.formats.folders import each_file, line_items, named, refuse_shared_recording, timed
 from confcal.formats.source import Input, Request, Source, lines_of
 
 _COLUMNS = ("id", "value", "alternatives")
@@ -33,6 +33,7 @@ class Word(NamedTuple):
     end: float
     text: str
     confidences: list[float | None]
+    times: list[tuple[float, float]]
     alternatives: bool
     line: int
 
@@ -176,7 +177,8 @@ def _timed(fields: list[str], line: int) -> Word:
     confidence = _confidence(fields[5], line) if len(fields) > 5 else None
     word = _braced(_untagged(fields[4]))
     marked = word.startswith("{ ")
-    return Word(fields[0], fields[1], start, start + duration, word, [confidence], marked, line)
+    times = start, start + duration
+    return Word(fields[0], fields[1], *times, word, [confidence], [times], marked, line)
 
 
 def _confidence(text: str, line: int) -> float | None:
@@ -194,6 +196,7 @@ def _either(branches: list[list[Word]]) -> list[Word]:
             end=max(word.end for word in every),
             text=f"{{ {text} }}",
             confidences=[each for word in every for each in word.confidences],
+            times=[each for word in every for each in word.times],
             alternatives=True,
         )
         for first in every[:1]
@@ -254,4 +257,4 @@ def _items(words: list[Word], segments: pd.DataFrame | None) -> pd.DataFrame:
     confidences = [[each for word in said for each in word.confidences] for _, said, _ in items]
     if any(each is not None for item in confidences for each in item):
         frame["confidence"] = series_of(pa.array(confidences, pa.list_(pa.float64())))
-    return frame
+    return timed(frame, [[each for word in said for each in word.times] for _, said, _ in items])

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
 from typing import Any
 
 from confcal.core.errors import InputError
-from confcal.formats.folders import Item
+from confcal.formats.folders import Item, Times
 from confcal.formats.records import number, parse
 
 # What Whisper, faster-whisper, WhisperX, whisper-timestamped, whisper.cpp and OpenAI's API call
@@ -44,8 +45,8 @@ def recognises(data: bytes) -> bool:
     )
 
 
-def item(contents: str) -> Item:
-    """The text with its word probabilities or, without those, its mean log-probability."""
+def item(contents: str) -> Item | tuple[*Item, Times]:
+    """The text with its words' probabilities and times, or else its mean log-probability."""
     whole = _whole(contents)
     segments = _field(whole, "segments")
     segments = [whole] if segments is None else segments
@@ -58,10 +59,11 @@ def item(contents: str) -> Item:
         )
     text = _joined([segment["text"] for segment in segments], whole)
     spoken = [segment for segment in segments if segment["text"].strip()]
-    by_letter = [score for segment in spoken for score in _letter_scores(segment)]
+    pieces = [piece for segment in spoken for piece in _letter_pieces(segment)]
+    by_letter = [number(_field(piece, "confidence")) for piece in pieces]
     # A clip that WhisperX could not align has no scores, but belongs with clips that have them.
     if "word_segments" in whole or any(score is not None for score in by_letter):
-        return text, _word_scores(text, by_letter)
+        return text, _word_scores(text, by_letter), _word_times(text, pieces)
     return text, _mean_logprob(spoken)
 
 
@@ -93,23 +95,23 @@ def _joined(texts: list[str], whole: dict[str, Any]) -> str:
     return text.strip()
 
 
-def _letter_scores(segment: dict[str, Any]) -> list[float | None]:
-    """For each character of a segment but its spaces, the confidence of the piece that holds it."""
+def _letter_pieces(segment: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each character of a segment but its spaces, the piece that holds it."""
     pieces = _field(segment, "pieces")
-    spelled, scores = "", []
+    spelled, held = "", []
     for piece in pieces if isinstance(pieces, list) else ():
         if isinstance(piece, dict):
             own = "".join(str(_field(piece, "piece") or "").split())
             spelled += own
-            scores += [number(_field(piece, "confidence"))] * len(own)
+            held += [piece] * len(own)
     letters = "".join(segment["text"].split())
     if letters == spelled:
-        return scores
+        return held
     # Pieces may add markers such as [_BEG_], or leave out punctuation and numerals.
-    found: list[float | None] = [None] * len(letters)
+    found: list[dict[str, Any]] = [{}] * len(letters)
     matcher = SequenceMatcher(None, letters, spelled, autojunk=False)
     for here, there, size in matcher.get_matching_blocks():
-        found[here : here + size] = scores[there : there + size]
+        found[here : here + size] = held[there : there + size]
     return found
 
 
@@ -124,6 +126,17 @@ def _word_scores(text: str, by_letter: list[float | None]) -> list[float | None]
         confidences.append(min(spoken or [score for _, score in known], default=None))
         at += len(word)
     return confidences
+
+
+def _word_times(text: str, pieces: list[dict[str, Any]]) -> Times:
+    """From the start of each word's first piece to the end of its last."""
+    times = []
+    for first, last in pairwise(accumulate(map(len, text.split()), initial=0)):
+        own = [piece for piece in pieces[first:last] if piece] or [{}]
+        start, end = own[0].get("start"), own[-1].get("end")
+        known = isinstance(start, int | float) and isinstance(end, int | float)
+        times.append((number(start, "a time"), number(end, "a time")) if known else (None, None))
+    return times
 
 
 def _mean_logprob(segments: list[dict[str, Any]]) -> float | None:

@@ -4,7 +4,7 @@ Nothing is imported until it is asked for, so a run pays only for its own task's
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -39,11 +39,20 @@ def load(name: "str | Task | None") -> "Task":
     if isinstance(name, Task):
         return name
     place, _, variable = address(name or "judged").rpartition(":")
-    module = _imported(Path(place))
+    module = _imported(Path(place), "--task")
     if not isinstance(task := getattr(module, variable, None), Task):
         hint = suggestion(variable, [k for k, v in vars(module).items() if isinstance(v, Task)])
         raise InputError(f"module {module.__name__} has no cc.Task named {quoted(variable)}{hint}")
     return task
+
+
+def function(name: str) -> Callable[[str], str]:
+    """The function that `--normalize module:NAME` names. This imports its code."""
+    place, _, variable = name.rpartition(":")
+    module = _imported(Path(place), "--normalize")
+    if not callable(found := getattr(module, variable, None)):
+        raise InputError(f"module {module.__name__} has no function named {quoted(variable)}")
+    return found
 
 
 def address(name: "str | Task") -> str:
@@ -71,21 +80,27 @@ def _address_of(task: "Task") -> str:
     for name in TASKS:
         if getattr(sys.modules.get(f"{__name__}.{name}"), "TASK", None) is task:
             return name
-    home = getattr(task.score, "__module__", "__main__")
+    if found := variable_of(task, getattr(task.score, "__module__", "__main__")):
+        return found
+    raise InputError(f"the task {quoted(task.name)} must be a variable at the top of a module")
+
+
+def variable_of(wanted: object, home: str) -> str | None:
+    """The address of a variable that holds this, in the module `home` if there is one there."""
     for module in (home, *sys.modules):
         for variable, value in getattr(sys.modules.get(module), "__dict__", {}).items():
-            if value is task:
+            if value is wanted:
                 # A report's kernel may not search the folders that this process does.
                 file = Path(getattr(sys.modules[module], "__file__", None) or "")
                 depth = module.count(".") + (file.stem == "__init__")
                 return f"{file.parents[depth] / module if file.name else module}:{variable}"
-    raise InputError(f"the task {quoted(task.name)} must be a variable at the top of a module")
+    return None
 
 
-def _imported(place: Path) -> ModuleType:
+def _imported(place: Path, option: str) -> ModuleType:
     name, folder = place.name.removesuffix(".py"), place.parent.resolve()
     if not all(part.isidentifier() for part in name.split(".")):
-        raise InputError(f"--task needs a module before its colon, not {quoted(name)}")
+        raise InputError(f"{option} needs a module before its colon, not {quoted(name)}")
     local = folder.joinpath(*name.split("."))
     files = [each for each in (local.with_suffix(".py"), local / "__init__.py") if each.is_file()]
     # This package may itself lie in the working folder, beside another copy that is installed.
@@ -96,7 +111,7 @@ def _imported(place: Path) -> ModuleType:
     try:
         module = import_module(name)
     except ModuleNotFoundError as error:
-        problem = f"--task needs the module {quoted(error.name)}"
+        problem = f"{option} needs the module {quoted(error.name)}"
         raise InputError(
             f"{problem}, which is neither installed nor in the project's folder"
         ) from None
