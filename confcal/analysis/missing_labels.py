@@ -9,7 +9,7 @@ import pandas as pd
 
 from confcal.analysis.settings import RunSettings
 from confcal.core import columns
-from confcal.core.calls import UNJUDGED, outcome_codes
+from confcal.core.calls import SPURIOUS, UNJUDGED, outcome_codes
 from confcal.tasks.task import Scored, Task
 
 # A column with one of these words in its name may hold labels that the user forgot to name.
@@ -66,11 +66,16 @@ def with_blank_labels(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def answered(scored: Scored, prediction: str | None) -> Scored:
-    """The run with no confidence on an unjudged item that has no answer, as no gate sees one."""
+    """In a run with no judged answer, an unanswered item loses its confidence: no gate sees it.
+
+    Elsewhere its outcome, or that of the labelled items like it, already says so.
+    """
     calls = scored.calls
-    unjudged = outcome_codes(calls) == UNJUDGED
-    if not unjudged.any() or not columns.places(calls, prediction or "prediction"):
+    codes = outcome_codes(calls)
+    if codes.min(initial=UNJUDGED) <= SPURIOUS or not columns.places(
+        calls, prediction or "prediction"
+    ):
         return scored
     given = columns.find(calls, prediction or "prediction")
-    silent = unjudged & (columns.label_codes(given)[0] < 0 if prediction else given.isna())
+    silent = columns.label_codes(given)[0] < 0
     return replace(scored, calls=calls.assign(confidence=calls["confidence"].mask(silent)))

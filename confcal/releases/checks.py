@@ -50,6 +50,8 @@ def validate(standard: Standard, settings: RunSettings) -> None:
         known([check.metric], metrics, "metric")
         if check.metric.startswith("gate_") and settings.threshold is None:
             raise InputError(f"{check.metric} is measured at the shipped gate; add `threshold`")
+        if check.metric == "accuracy_strict" and not settings.accept:
+            raise InputError("accuracy_strict is measured beside `accept`; use accuracy")
         if check.metric == "aurc":
             raise InputError("aurc has no interval to check; use augrc")
         if check.rule == "max_drop" and (metrics[check.metric].better is None or check.bar < 0):
@@ -98,7 +100,12 @@ def _judge_all(
     rows = [_judged(check, standard, result, baseline, change) for check in standard.checks]
     gated = any(check.metric.startswith("gate_") for check in standard.checks)
     # A gate that shows nothing is a broken release, whichever figures were to be checked.
-    if rows and not gated and _keeps_nothing(result) and (len(result["gate_curve"]) or result.unlabelled):
+    if (
+        rows
+        and not gated
+        and _keeps_nothing(result)
+        and (len(result["gate_curve"]) or result.unlabelled)
+    ):
         row = {"metric": "gate", "check": "The gate must keep something", "found": "nothing"}
         rows.append(
             dict.fromkeys(COLUMNS) | row | {"status": "fail", "reason": "", "partial": False}
