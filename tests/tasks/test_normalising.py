@@ -169,3 +169,10 @@ def test_a_long_runs_formatting_is_judged_on_a_sample():
 def test_the_report_says_how_the_text_was_normalised():
     assert "Whisper's English" in notes(said("a", "b"), "normalised", normalize="english")[0]
     assert "function no_hyphens." in notes(said("a", "b"), "normalised", normalize=no_hyphens)[0]
+
+
+def test_a_text_that_whisper_cannot_normalise_stops_only_a_run_that_asked_for_it():
+    run = said("it is the end", "it is " + "9" * 5000)
+    assert notes(run, "formatting") == []
+    with pytest.raises(cc.InputError, match="cannot read the text"):
+        task.score(run, normalize="english")

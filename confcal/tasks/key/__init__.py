@@ -248,5 +248,6 @@ TASK = Task(
     rule=rule,
     words=WORDS,
     sections=SECTIONS,
+    categories={"mode": lambda name: name.split()[-1], "key": str},
 )
 metrics = TASK.measure

@@ -84,13 +84,27 @@ class Normaliser:
             read, written = match.a + match.size, match.b + match.size
 
 
+def _english() -> Callable[[str], str]:
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    whisper = EnglishTextNormalizer()
+
+    def english(text: str) -> str:
+        try:
+            return whisper(text)
+        except (AssertionError, ValueError):
+            # It fails on a number of thousands of digits, which a looping recogniser may write.
+            problem = f"--normalize english cannot read the text {quoted(text)}"
+            raise InputError(f"{problem}; shorten its longest number") from None
+
+    return english
+
+
 def _function(normalize: object) -> Callable[[str], str]:
     if callable(normalize):
         return normalize
     if normalize == "english":
-        from whisper_normalizer.english import EnglishTextNormalizer
-
-        return EnglishTextNormalizer()
+        return _english()
     if isinstance(normalize, str) and ":" in normalize:
         return tasks.function(normalize)
     raise InputError(

@@ -1,6 +1,7 @@
 """What a reader should know of how the transcripts were compared."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from confcal.core.arrays import Bools
 from confcal.core.calls import UNJUDGED, outcome_codes, weights
+from confcal.core.errors import InputError
 from confcal.core.estimates import total
 from confcal.core.text import Finding, counted, percent
 from confcal.tasks.shared import truths
@@ -105,7 +107,8 @@ def _formatting(compared: Compared) -> Iterator[Finding]:
     }
     words = " ".join(true).lower().split()
     if 20 * sum(word in _ENGLISH for word in words) >= len(words):
-        left["--normalize english"] = errors(run.spelling, Normaliser("english"))
+        with suppress(InputError):
+            left["--normalize english"] = errors(run.spelling, Normaliser("english"))
     saved = {remedy: 1 - n / now for remedy, n in left.items()}
     if (most := max(saved.values())) < MANY:
         return
