@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -47,6 +48,11 @@ class Run:
     def calls(self) -> pd.DataFrame:
         """A row for each item. A run too long for memory has a `count` of like items a row."""
         return self.scored.calls
+
+    @cached_property
+    def gated(self) -> "Run":
+        """The run in which a saved `gate` is a plain `threshold`: its score is the confidence."""
+        return self.draft.gated(self) if self.draft and self.settings.gate else self
 
     def __repr__(self) -> str:
         words, sizes = self.scored.words, weights(self.calls)

@@ -40,7 +40,7 @@ def compared(rates: Rates, overlap: float) -> tuple[float, Floats]:
     tails = _tails(value, sizes, rest, clusters)
     # One slice that stands far above the others does not make each of them a weak one.
     order = np.argsort(value)
-    median = value[order][sizes[order].cumsum()[:-1].searchsorted(sizes + others / 2, "right")]
+    median = value[order][sizes[order].cumsum()[:-1].searchsorted(sizes + others / 2)]
     usual = np.minimum(rest, median)
     lower[tested] = np.where(value < usual, _tails(value, sizes, usual, clusters), 1.0)
     squares = special.ndtri(tails) ** 2 @ (others / sizes.sum())

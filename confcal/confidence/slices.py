@@ -124,10 +124,8 @@ def _tests(
     return dict(zip(rates, differ, strict=True)), dict(zip(rates, worse, strict=True))
 
 
-def _measured(
-    tallies: Sequence[Tally], gate: float, include_spurious: bool
-) -> tuple[dict[str, Any], list[Auroc], dict[str, Rates]]:
-    """The columns that price the gate in each slice, the areas, and every measure."""
+def _at_gate(tallies: Sequence[Tally], gate: float) -> tuple[dict[str, Any], dict[str, Rates]]:
+    """The columns that price the gate in each slice, and every measure but the rankings."""
     totals = np.array([each.counts for each in tallies]).T
     removed = np.array([each.under(gate) for each in tallies]).T
     found = _proportions(tallies, np.vstack([totals - removed, totals]), gate)
@@ -137,14 +135,11 @@ def _measured(
     rates["accuracy"] = _rates(found["accuracy"], aside[CORRECT], with_truth)
     shown = aside[SPURIOUS] * (gate == -np.inf)
     rates["spurious_shown"] = _rates(found["spurious_shown"], shown, shown + aside[SILENT])
-    areas = [auroc(each.two_sided(include_spurious)) for each in tallies]
-    rates["auroc"] = _area_rates(areas)
-    rates["spurious_auroc"] = _area_rates([auroc(_against_spurious(each)) for each in tallies])
     low, high = found["precision"].bounds()
     priced = {name: found[name].value for name in ("coverage", "precision")}
     priced |= {"precision_ci_low": low, "precision_ci_high": high}
     priced |= dict(zip(("lost_correct", "removed_wrong", "removed_spurious"), removed, strict=True))
-    return priced, areas, rates
+    return priced, rates
 
 
 def _verdicts(worse: dict[str, Floats], ranked: Floats) -> Any:
@@ -155,12 +150,19 @@ def _verdicts(worse: dict[str, Floats], ranked: Floats) -> Any:
 
 
 def examined(
-    parts: Sliced, threshold: float | None, include_spurious: bool
+    parts: Sliced, threshold: float | None, include_spurious: bool, gated: Sliced | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table of `slices`, and whether they differ: a `p_value` for each `measure` tested."""
+    """The table of `slices`, and whether they differ: a `p_value` for each `measure` tested.
+
+    `gated` holds the same slices by the score that the gate reads, if that is not the confidence.
+    """
     tallies = parts.tallies or [no_calls()]
-    gate = -np.inf if threshold is None else tallies[0].confidence(threshold)
-    priced, areas, rates = _measured(tallies, gate, include_spurious)
+    scored = (gated or parts).tallies or tallies
+    gate = -np.inf if threshold is None else scored[0].confidence(threshold)
+    priced, rates = _at_gate(scored, gate)
+    areas = [auroc(each.two_sided(include_spurious)) for each in tallies]
+    rates["auroc"] = _area_rates(areas)
+    rates["spurious_auroc"] = _area_rates([auroc(_against_spurious(each)) for each in tallies])
     # Each of these would repeat another test, and so only weaken the rest.
     repeats = ["precision" if threshold is None else "spurious_share"]
     repeats += ["spurious_auroc"] * (include_spurious or tallies[0].binary)

@@ -49,7 +49,7 @@ def _tables(run: Run, result: Analysis) -> Tables:
         return {}
     used = the_gate(result)
     threshold = None if used is None else used.threshold
-    table, differences = slices.examined(parts, threshold, with_spurious)
+    table, differences = slices.examined(parts, threshold, with_spurious, run.gated.sliced)
     # The slices that stand out come first, and then the largest.
     flagged = table[_P].min(axis=1).where(lambda p: p <= ALPHA)
     order = np.lexsort((-table["n"], flagged.fillna(1.0)))
@@ -121,8 +121,9 @@ def _differences(run: Run, result: Analysis) -> Finding | None:
         few = int(table[_P].isna().all(axis=1).sum())
         detail += f"; {few:,} had too little to test." if few else "."
         name = tests.sort_values("p_value", kind="stable")["measure"].iloc[0]
-        if table.loc[table[MEASURES[name].p].notna(), name].nunique() > 1:
-            detail += f" {_worded(said[name][1], result)}: {_contrast(table, name, labels)}."
+        enough = table[table[MEASURES[name].p].notna() & table["verdict"].ne("too few")]
+        if enough[name].nunique() > 1:
+            detail += f" {_worded(said[name][1], result)}: {_contrast(enough, name, labels)}."
         detail += " A real difference may need more data to show."
         return Finding("slices", "not shown", f"The {across} are not shown to differ.", detail)
 
