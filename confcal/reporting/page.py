@@ -18,6 +18,7 @@ from confcal.analysis.result import Analysis, file_name
 from confcal.analysis.run import Run
 from confcal.analysis.settings import PATHS, flag
 from confcal.comparison import chapters as change_chapters
+from confcal.comparison.advice import advise
 from confcal.core.columns import Table, as_frame
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.labels import Column
@@ -57,6 +58,9 @@ class Page:
     def __init__(self, result: Run | Analysis) -> None:
         self._run = result if isinstance(result, Run) else None
         self.result = analysed(result) if isinstance(result, Run) else result
+        if {"checks", "comparison"} <= self.result.keys():
+            # A notebook adds the checks after the analysis, and the advice must agree with them.
+            advise(self.result)
         self.answers = plural(self.result.words.answer)
         self._standard = dict(self.result)
         self._top: DisplayHandle | None = None
@@ -89,7 +93,7 @@ class Page:
         result, about = self.result, self.result.about
         kind, counts = result.task.title, result["outcomes"]
         if result.compares:
-            title = " → ".join(about["names"])
+            title = about.get("title") or " → ".join(about["names"])
             title = f"{result.settings.name}: {title}" if result.settings.name else title
             pairs = f"{counted(about['pairs'], result.words.item)} paired"
             facts = ["unpaired" if about["unpaired_because"] else pairs]

@@ -21,18 +21,18 @@ from confcal.reporting.tables import Cells
 
 # Of more metrics than this, only the first few are in full view.
 MOST_METRICS, LEADING_METRICS = 10, 4
-_GOOD = ("better than chance", "chosen", "rises", "better", "pass")
+_GOOD = ("better than chance", "chosen", "rises", "better", "pass", "ship", "leader")
 _ACTIONS = ("gate", "no gate needed")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
-    *("ranks worse", "gate weaker", "both", "serious", "unfair"),
+    *("ranks worse", "gate weaker", "both", "serious", "unfair", "do not ship"),
     *("hidden", "less accurate", "more spurious", "loses more"),
     *("do not gate", "blind spot", "stop", "slices differ"),
 )
 _DOUBTFUL = (
     *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),
-    *("likely", "suggested", "fair where kept", "unfair_sample", "out of date"),
+    *("likely", "suggested", "fair where kept", "unfair_sample", "out of date", "tied"),
     *("label", "label more", "set a target", "cannot say", "unproven"),
 )
 TONES = {
