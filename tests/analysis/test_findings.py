@@ -96,7 +96,7 @@ def test_the_slice_where_the_confidence_fails_is_named(found):
         *drawn(lambda c: np.where(site == "broken", 0.5, c)), {"site": site}, by="site"
     )
     assert findings["slices"].verdict == "fails"
-    assert "1 of 4 slices" in findings["slices"].text and "broken (" in findings["slices"].text
+    assert "outscores a wrong one: 51% in broken, against" in findings["slices"].text
 
 
 def test_a_confidence_off_the_unit_scale_is_offered_recalibration(found):

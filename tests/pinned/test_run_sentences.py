@@ -136,19 +136,18 @@ CASES = {
     ],
     "slices": [
         (GENRES, {"by": "genre"}, "fails",
-         "The confidence does worse in 1 of 2 slices by genre. A right answer outscores a wrong "
-         "one less often in dub (40%)."),
+         "Results differ by genre. Shown answers that are right: 40% in dub, against 90% in folk. "
+         "How often a right answer outscores a wrong one: 40% in dub, against 90% in folk."),
         # Both rank at 80%, but the gate leaves 160 right of 164 in folk and 16 of 56 in dub.
         (genre("folk", items(0.2, 40, 16) + items(0.9, 160, 4))
          + genre("dub", items(0.2, 4, 160) + items(0.9, 16, 40)),
          {"by": "genre", "threshold": 0.5}, "fails",
-         "The confidence does worse in 1 of 2 slices by genre. The gate's precision is lower than "
-         "elsewhere in dub (29%)."),
+         "Results differ by genre. Shown answers that are right: 29% in dub, against 98% in folk. "
+         "Answer accuracy: 9% in dub, against 91% in folk."),
         (genre("folk", SHARP) + genre("dub", SHARP) + genre("ska", items(0.9, 2)), {"by": "genre"},
-         "no sign",
-         "The confidence shows no weak spot among 3 slices by genre. In none of the 2 tested does "
-         "it rank worse than elsewhere; 1 had too little to test. The answers themselves may still "
-         "differ from slice to slice."),
+         "not shown",
+         "The 3 slices by genre are not shown to differ. They were tested in accuracy, ranking and "
+         "the gate. A real difference may need more data to show."),
         (genre("folk", split(2, 3)) + genre("dub", split(2, 3)), {"by": "genre"}, "too few",
          "There is too little to compare 2 slices by genre. It takes two slices with five right "
          "and five wrong answers."),
