@@ -59,7 +59,9 @@ class Column(NamedTuple):
 
 CI = ("ci_low", "ci_high")
 COUNT, TRUTH, PREDICTION = Column("Count"), Column("Truth"), Column("Prediction")
-CONFIDENCE, GATE = Column("Confidence", "confidence"), Column("Gate", "confidence")
+CONFIDENCE = Column("Confidence", "confidence")
+# Rounded, a threshold would keep other answers than those counted beside it.
+GATE = Column("Gate", "exact")
 AUROC = Column("AUROC", "percent", CI)
 LIMITS = {"low": Column("From", "confidence"), "high": Column("To", "confidence")}
 

@@ -28,6 +28,7 @@ _BAD = (
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
     *("ranks worse", "gate weaker", "both", "serious", "unfair", "do not ship"),
     *("hidden", "less accurate", "more spurious", "loses more"),
+    *("less precise", "more false positives", "lower recall"),
     *("do not gate", "blind spot", "stop", "slices differ"),
 )
 _DOUBTFUL = (

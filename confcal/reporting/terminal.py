@@ -1,5 +1,7 @@
 """Findings and tables for a terminal."""
 
+from dataclasses import replace
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -10,6 +12,7 @@ from confcal.core.text import printable
 from confcal.reporting.tables import Cells
 from confcal.reporting.views import applies, sections, view
 from confcal.reporting.wording import for_run
+from confcal.tasks.section import Section
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -42,5 +45,7 @@ def show(result: Analysis) -> None:
     for section in sections(result):
         table = result.table(section.table)
         if section.terminal and applies(section, table):
-            worded = for_run(section, result)
+            # A page can sort and filter a long table, and a terminal cannot.
+            short = replace(section, most_rows=min(section.most_rows, Section.most_rows))
+            worded = for_run(short, result)
             print_table(out, worded.terminal, *view(result, worded, table))

@@ -13,7 +13,7 @@ from confcal.analysis.run import Run
 from confcal.confidence import bands, discrimination
 from confcal.core.arrays import divide
 from confcal.core.calls import MISSED, SILENT, SPURIOUS, UNJUDGED
-from confcal.core.labels import AUROC, CONFIDENCE, COUNT, LIMITS, Column
+from confcal.core.labels import AUROC, CONFIDENCE, COUNT, GATE, LIMITS, Column
 from confcal.core.text import Finding, counted, exact, measured, outscores, percent, plural
 from confcal.tasks.section import Section
 
@@ -197,7 +197,7 @@ _ROC = Section(
     "The area under it (AUROC) is how often a right answer $outscores a wrong one.",
     chart="roc",
     columns={
-        "threshold": Column("Gate", "exact"),
+        "threshold": GATE,
         "fpr": Column("Wrong answers kept", "percent"),
         "tpr": Column("Right answers kept", "percent"),
     },
