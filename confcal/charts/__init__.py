@@ -9,7 +9,10 @@ _CHARTS = {
     "charts.gate": ("gate_sweep", "gate_tradeoff", "precision_recall", "risk_coverage"),
     "charts.probability": ("reliability", "calibration"),
     "charts.unlabelled": ("coverage", "confidences"),
-    "charts.comparison": ("compare", "compare_bands", "compare_gates", "history"),
+    "charts.comparison": (
+        *("compare", "compare_bands", "compare_gates", "history"),
+        *("systems", "system_gates"),
+    ),
     "tasks.key.charts": ("key_relations",),
     "tasks.tempo.charts": ("tempo_relations", "tempo_against_truth"),
     "tasks.classification.charts": ("confusion", "per_class", "class_roc"),

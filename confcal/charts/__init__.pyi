@@ -1,5 +1,12 @@
 # What editors and type checkers see of the charts, which load on first use.
-from confcal.charts.comparison import compare, compare_bands, compare_gates, history
+from confcal.charts.comparison import (
+    compare,
+    compare_bands,
+    compare_gates,
+    history,
+    system_gates,
+    systems,
+)
 from confcal.charts.gate import gate_sweep, gate_tradeoff, precision_recall, risk_coverage
 from confcal.charts.probability import calibration, reliability
 from confcal.charts.ranking import bands, discrimination, distribution, error_by_band, roc, slices
@@ -43,6 +50,8 @@ __all__ = [
     "sentence_scores",
     "slices",
     "substitutions",
+    "system_gates",
+    "systems",
     "tempo_against_truth",
     "tempo_relations",
     "timeline",

@@ -129,7 +129,7 @@ CHARTS = [
      f"start=From, end=To, accuracy=Right, {INTERVAL}",
      ["Answers right: 80%; high: 0.9; slice: old", "Answers right: 50%; high: 0.9; slice: new"]),
     ("compare_gates", "change",
-     ["line step-before: x=threshold 'Gate', y=share 0..1, color=slice, strokeDash=line"],
+     ["line step-before: x=at 'Gate', y=share 0..1, color=slice, strokeDash=line"],
      SWEEP_TIPS,
      ["Gate: 0.5; share: 80%; slice: old; line: Precision",
       "Gate: 0.5; share: 50%; slice: new; line: Precision",

@@ -27,6 +27,7 @@ QUIET = {
     "toolkit.telemetry.unified": False,
 }
 PATIENCE = 180
+RIGHT_ARROW = "\ue014"
 
 
 class Tab:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ import confcal as cc
 from confcal.analysis.settings import RunSettings
 from confcal.reporting import pool
 from confcal.reporting.jobs import compare_job, run_job
+from tests.reporting import firefox
 
 HOSTILE = (
     '</script><img src=x onerror="window.hit=1"> **b** [a](http://localhost/x) {{ 7*7 }} \\" $x$'
@@ -48,7 +50,7 @@ def pages(tmp_path_factory):
         pd.DataFrame(columns).to_csv(folder / f"{name}.csv", index=False)
         return RunSettings(str(folder / f"{name}.csv"), **options)
 
-    labels = np.array([HOSTILE, "a.b[0]", "line\nbreak"])
+    labels = np.array([HOSTILE, "a.b[0]", "line\nbreak", "__proto__", "datum.value שלום " * 4])
     hostile = {
         "id": [f"{HOSTILE}{i}" for i in range(150)] + [f"{folder}/{i}.wav" for i in range(150)],
         "truth": rng.choice(labels, 300),
@@ -95,9 +97,22 @@ def opened(browser, path, width=1000, **options):
     assert faults == []
 
 
+DRAWN = """[...document.querySelectorAll(".chart")].map(
+    (chart) => !!chart.querySelector("svg .role-mark :is(path, line, rect, text)"))"""
+# The charts' texts that are drawn under 9 pixels high, or run off the page, with every fold open.
+ILLEGIBLE = """() => {
+    for (const fold of document.querySelectorAll("details.fold")) fold.open = true;
+    return [...document.querySelectorAll(".chart text")].filter((text) => {
+        const style = getComputedStyle(text), box = text.getBoundingClientRect();
+        const { a, b } = text.getScreenCTM();
+        const small = parseFloat(style.fontSize) * Math.hypot(a, b) < 9;
+        return style.opacity > 0 && (small || box.left < 0 || box.right > innerWidth);
+    }).map((text) => text.textContent);
+}"""
+
+
 def drawn(page):
-    marks = "svg .role-mark :is(path, line, rect, text)"
-    return [each.locator(marks).count() > 0 for each in page.locator(".chart").all()]
+    return page.evaluate(DRAWN)
 
 
 @pytest.mark.parametrize("name", [*DEMO, "large.html"])
@@ -105,7 +120,52 @@ def test_every_chart_draws_offline_and_fits_a_phone(browser, pages, name):
     with opened(browser, pages / name, width=375, color_scheme="dark") as page:
         assert len(drawn(page)) >= 2 and all(drawn(page))
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert page.evaluate(ILLEGIBLE) == []
     assert (pages / name).stat().st_size < 1_500_000
+
+
+@pytest.mark.parametrize("name", ["large", "hostile", "static"])
+def test_chart_text_is_legible_on_a_phone_and_on_paper(browser, pages, name):
+    with opened(browser, pages / f"{name}.html", width=390) as page:
+        assert page.evaluate(ILLEGIBLE) == []
+    with opened(browser, pages / f"{name}.html") as page:
+        page.emulate_media(media="print")
+        # Printing does not wait for charts to be drawn again, so the page is narrowed unnoticed.
+        page.evaluate("document.body.style.width = '182mm'")
+        assert page.evaluate(ILLEGIBLE) == []
+
+
+@pytest.fixture(scope="module")
+def tab(tmp_path_factory):
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not program:
+        pytest.skip("install Firefox to check the pages in it")
+    with firefox.started(program, tmp_path_factory.mktemp("firefox")) as tab:
+        yield tab
+
+
+@pytest.mark.parametrize("name", [*DEMO, "hostile.html"])
+def test_every_chart_draws_in_firefox(tab, pages, name):
+    tab.open(pages / name)
+    charts = tab.evaluate(DRAWN)
+    assert len(charts) >= 2 and all(charts)
+    assert tab.errors == []
+
+
+def test_in_firefox_an_arrow_key_moves_the_gate_its_counts_and_its_charts(tab, pages):
+    tab.open(pages / "1.1" / "key.html")
+    gate = """document.querySelector('[data-text="gate"]').textContent"""
+    charts = """[...document.querySelectorAll(".chart svg")].map((x) => x.innerHTML).join()"""
+    start = tab.evaluate(gate)
+    tab.evaluate(f"window.before = {charts}")
+    tab.evaluate("document.querySelector('.gate input').focus()")
+    tab.press(firefox.RIGHT_ARROW)
+    tab.wait_for(f"window.before !== {charts}")
+    threshold = float(tab.evaluate(gate))
+    assert threshold > float(start)
+    shown = tab.evaluate("[...document.querySelectorAll('[data-count]')].map((x) => x.textContent)")
+    assert [int(x.replace(",", "")) for x in shown] == key_counts(threshold)
+    assert tab.errors == []
 
 
 @pytest.mark.parametrize("name", ODD)
@@ -116,23 +176,28 @@ def test_odd_runs_still_get_a_page_with_findings(browser, pages, name):
         assert not {"nan", "nan%", "inf"} & set(page.inner_text("main").split())
 
 
-def test_the_slider_opens_at_the_threshold_and_its_counts_are_the_librarys(browser, pages):
+def key_counts(threshold):
+    """What the slider of the demo's key report should show at a gate."""
     columns = {"truth": "true_key", "prediction": "key", "confidence": "key_strength"}
     calls = cc.key.score(cc.example("loops-1.1"), **columns)
+    row = cc.price_gate(calls, threshold=threshold).iloc[0]
+    return [
+        *(row.kept_exact, row.lost_correct, row.kept_true - row.kept_exact),
+        *(row.removed_wrong, row.kept_spurious, row.removed_spurious),
+    ]
+
+
+def test_the_slider_opens_at_the_threshold_and_its_counts_are_the_librarys(browser, pages):
     with opened(browser, pages / "1.1" / "key.html") as page:
         slider, gate = page.locator(".gate input"), page.locator('[data-text="gate"]')
         assert gate.inner_text() == "0.75"
         last, seen = int(slider.get_attribute("max")), set()
         for position in (0, 1, last // 3, last // 2, last - 1, last):
             slider.fill(str(position))
-            row = cc.price_gate(calls, threshold=float(gate.inner_text())).iloc[0]
             counts = [
                 int(x.replace(",", "")) for x in page.locator("[data-count]").all_inner_texts()
             ]
-            assert counts == [
-                *(row.kept_exact, row.lost_correct, row.kept_true - row.kept_exact),
-                *(row.removed_wrong, row.kept_spurious, row.removed_spurious),
-            ]
+            assert counts == key_counts(float(gate.inner_text()))
             seen.add(tuple(counts))
         assert len(seen) == 6
 
