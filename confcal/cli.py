@@ -5,12 +5,14 @@ import gc
 import io
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from unicodedata import normalize
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -36,7 +38,9 @@ Notebook = Annotated[
 # The names of the options on the command line, even those that are given their default.
 Given = Annotated[Collection[str], Parameter(parse=False)]
 REPORTS = Path("reports")
-_ASCII = str.maketrans({"−": "-", "–": "-", "→": "->", "·": "-", "…": "..."})
+_ASCII = str.maketrans({"−": "-", "–": "-", "→": "->", "·": "-", "…": "...", "×": "x"})
+# Text's direction is marked for a reader that an ASCII terminal does not have.
+_ASCII |= str.maketrans({"\u2068": "", "\u2069": ""})
 
 
 @contextmanager
@@ -313,7 +317,9 @@ def run(arguments: list[str]) -> int:
 def _in_ascii(error: UnicodeError) -> tuple[str, int]:
     """Spell what the output's encoding lacks, keeping a minus sign a minus sign."""
     assert isinstance(error, UnicodeEncodeError)
-    text = error.object[error.start : error.end].translate(_ASCII)
+    text = error.object[error.start : error.end]
+    text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda power: "^" + normalize("NFKC", power[0]), text)
+    text = text.translate(_ASCII)
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
