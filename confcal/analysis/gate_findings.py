@@ -1,16 +1,31 @@
 """What a gate costs and buys, in sentences."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from confcal.analysis.result import Analysis
-from confcal.confidence.gate_choice import merit
-from confcal.confidence.gate_targets import WORTH_KEEPING
+from confcal.confidence.gate_choice import TARGET_COLUMNS, merit
+from confcal.confidence.gate_targets import WORTH_KEEPING, Targets
 from confcal.confidence.tally import Tally
 from confcal.core.labels import Words
-from confcal.core.text import Finding, counted, exact, labellable, measured, number, percent, plural
+from confcal.core.text import (
+    Finding,
+    counted,
+    exact,
+    from_to,
+    labellable,
+    measured,
+    number,
+    percent,
+    plural,
+)
+
+# A suggested gate must gain this much more than it loses, and a promise counts for this much.
+LEAST_MERIT, PROMISE_MERIT = 0.05, 0.1
+_RATES = {"precision": "{} precision", "recall": "{} recall", "fpr": "a false positive rate of {}"}
 
 
 def the_gate(result: Analysis) -> pd.Series | None:
@@ -27,147 +42,190 @@ def the_gate(result: Analysis) -> pd.Series | None:
     menu = result.table("gate_menu")
     if "cheapest_gate" in result or menu.empty:
         return None
-    menu = menu[menu["correct_kept"] >= WORTH_KEEPING]
-    if (promised := menu["status"] == "chosen").any():
-        menu = menu[promised]
+    menu = menu[(menu["correct_kept"] >= WORTH_KEEPING) & (merit(menu) >= LEAST_MERIT)]
     if menu.empty:
         return None
-    return menu.assign(status="suggested").iloc[int(np.argmax(merit(menu)))]
+    worth = merit(menu) + PROMISE_MERIT * (menu["status"] == "chosen")
+    return menu.assign(status="suggested").iloc[int(np.argmax(worth))]
 
 
-def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> list[Finding]:
+def _targets(row: Any) -> Targets:
+    return {name: row[x] for name, x in TARGET_COLUMNS.items() if pd.notna(row.get(x))}
+
+
+def wanted(row: Any, *, bounds: bool = True) -> str:
+    """A chosen gate's targets: "at least 90% precision and at least 80% recall"."""
+    sides = {name: "at most " if name == "fpr" else "at least " for name in _RATES}
+    return " and ".join(
+        _RATES[name].format(f"{sides[name] if bounds else ''}{100 * target:.10g}%")
+        for name, target in _targets(row).items()
+    )
+
+
+def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> Iterator[Finding]:
     """The gate in use, the chosen or suggested one, and the cheapest, as far as each was asked."""
-    words, ungated = result.words, result["gate_curve"]["precision"].iloc[0]
-
-    def ledger(row: Any) -> str:
-        return _ledger(row, tally, words, ungated)
-
-    found = []
+    found, say = [], result.words.say
     if result.settings.threshold is not None:
-        row = result["gate"].iloc[0]
-        kept = row.kept_true + row.kept_spurious
-        share = "nothing" if not kept else f"{percent(row.coverage)} of the {plural(words.answer)}"
-        headline = f"The gate at {exact(row.threshold)} keeps {share}."
-        detail = ledger(row)
-        if sample and sample.verdict == "unfair":
-            headline = f"These labels cannot price the gate at {exact(row.threshold)}."
-            share = f"{percent(row.coverage)} of the {plural(labellable(words.answer))}"
-            detail = f"It keeps {share} that are labelled, and these figures are theirs. {detail}"
-        elif sample:
-            precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
-            headline = f"The gate at {exact(row.threshold)} has a precision of {precision}."
-            detail = "These labels cannot show what it loses or removes."
-        found.append(Finding("gate", "given", headline, detail))
-    topic = "gate_choice" if found else "gate"
+        found.append(_given(tally, result, sample))
     if "gate_choice" in result:
-        row = result["gate_choice"].iloc[0]
-        if row.status == "likely":
-            found.append(_likely(topic, row, words, ledger(row)))
-        elif row.status != "chosen":
-            found.append(_no_gate(topic, row, words))
-        elif row.coverage == 1:
-            headline = f"{_target(row)} precision needs no gate."
-            precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
-            detail = f"With every {words.answer} kept it is {precision}."
-            found.append(Finding(topic, "chosen", headline, detail))
-        else:
-            headline = f"A gate at {exact(row.rounded)} gives at least {_target(row)} precision."
-            found.append(Finding(topic, "chosen", headline, f"{ledger(row)} {_PROMISE}"))
-    elif not found and "cheapest_gate" not in result:
-        found.append(_menu(result, tally, ungated))
+        topic = "gate_choice" if found else "gate"
+        found.append(Finding(topic, *_chosen(result["gate_choice"].iloc[0], tally, result)))
     if "cheapest_gate" in result:
-        row = result["cheapest_gate"].iloc[0]
-        costs = f"{number(row.cost)} per {words.answer}"
-        if row.coverage == 1:
-            headline, detail = "At these costs no gate pays.", f"Keeping everything costs {costs}."
-        else:
-            gated = row.status == "cheapest"
-            best = f"a gate at {exact(row.rounded)}" if gated else "showing nothing"
-            headline = f"At these costs {best} is cheapest."
-            detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated."
-            detail += f" {ledger(row)}" if gated else ""
-        if sample:
-            headline = f"{headline[:-1]}, on the {_labelled(words)} only."
-        found.append(Finding("cost", row.status, headline, detail))
-    return found
+        found.append(_cheapest(tally, result, sample))
+    for each in found or [Finding("gate", *_suggested(tally, result))]:
+        yield each._replace(headline=say(each.headline), detail=say(each.detail))
 
 
-_PROMISE = "The target holds with 95% confidence on data like this run's."
+def _given(tally: Tally, result: Analysis, sample: Finding | None) -> Finding:
+    row, answer = result["gate"].iloc[0], result.words.answer
+    gate, kept = f"gate at {exact(row.threshold)}", row.kept_true + row.kept_spurious
+    share = f"{percent(row.coverage)} of the {plural(answer)}" if kept else "nothing"
+    headline, detail = f"The {gate} keeps {share}.", _ledger(row, tally, result)
+    if sample and sample.verdict == "unfair":
+        headline = f"These labels cannot price the {gate}."
+        share = f"{percent(row.coverage)} of the {plural(labellable(answer))}"
+        detail = f"It keeps {share} that are labelled, and these figures are theirs. {detail}"
+    elif sample:
+        headline = f"The {gate} has a precision of {_rate(row, 'precision')}."
+        detail = "These labels cannot show what it loses or removes."
+    return Finding("gate", "given", headline, detail)
+
+
+def _cheapest(tally: Tally, result: Analysis, sample: Finding | None) -> Finding:
+    row, words = result["cheapest_gate"].iloc[0], result.words
+    costs = f"{number(row.cost)} per {words.answer}"
+    if row.coverage == 1:
+        headline, detail = "At these costs no gate pays.", f"Keeping everything costs {costs}."
+    else:
+        gated = row.status == "cheapest"
+        best = f"a gate at {exact(row.rounded)}" if gated else "showing nothing"
+        headline = f"At these costs {best} is cheapest."
+        detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated."
+        detail += f" {_ledger(row, tally, result)}" if gated else ""
+    if sample:
+        headline = f"{headline[:-1]}, on the {_labelled(words)} only."
+    return Finding("cost", row.status, headline, detail)
 
 
 def _labelled(words: Words) -> str:
     return f"labelled {plural(labellable(words.answer))}"
 
 
-def _target(row: Any) -> str:
-    return f"{100 * row.target:.10g}%"
+def _rate(row: Any, name: str) -> str:
+    return measured(row[name], row[f"{name}_ci_low"], row[f"{name}_ci_high"])
 
 
-def _ledger(row: Any, tally: Tally, words: Words, ungated: float) -> str:
+def _ledger(row: Any, tally: Tally, result: Analysis) -> str:
     correct, wrong, spurious = tally.counts
-    answers = plural(words.answer)
-    removed = [f"{percent(row.suppression)} of the {plural(words.spurious)}"] if spurious else []
-    removed += [f"{percent(row.wrong_removed)} of the wrong {answers}"] if wrong else []
-    effects = [f"removes {' and '.join(removed)}"] if removed else []
-    if correct:
-        effects.append(f"loses {percent(row.correct_lost)} of the right {answers}")
-    start = "It" if tally.sign > 0 else "Keeping confidences at or under that"
-    text = f"{start} {(', and ' if len(removed) > 1 else ' and ').join(effects)}"
+    words, answers = result.words, plural(result.words.answer)
+    if tally.binary:
+        sides = (("recall", "positives", correct), ("fpr", "negatives", spurious))
+        shares = [f"{_rate(row, name)} of the {side}" for name, side, n in sides if n]
+        effects = f"flags {' and '.join(shares)}"
+        if unscored := tally.aside[0]:
+            effects += f", counting {counted(unscored, 'positive')} with no score as not found"
+    else:
+        removed = [f"{percent(row.suppression)} of the {plural(words.spurious)}"] * bool(spurious)
+        removed += [f"{percent(row.wrong_removed)} of the wrong {answers}"] * bool(wrong)
+        both = [f"removes {' and '.join(removed)}"] * bool(removed)
+        both += [f"loses {percent(row.correct_lost)} of the right {answers}"] * bool(correct)
+        effects = (", and " if len(removed) > 1 else " and ").join(both)
+    text = f"{'It' if tally.sign > 0 else 'Keeping confidences at or under that'} {effects}."
+    if "recall" in _targets(row) and not tally.binary:
+        text += f" Recall, the share of all true {answers} found, is {_rate(row, 'recall')}."
     if np.isnan(row.precision):
-        return text + "."
-    precision = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
-    change = f"goes from {percent(ungated)} to {precision}"
-    return f"{text}. Precision, the share of shown {answers} that are right, {change}."
+        return text
+    ungated = percent(result["gate_curve"]["precision"].iloc[0])
+    change = f"goes from {ungated} to {_rate(row, 'precision')}"
+    return f"{text} Precision, the share of shown {answers} that are right, {change}."
 
 
-def _likely(topic: str, row: Any, words: Words, ledger: str) -> Finding:
-    gate = (
-        f"Keeping every {words.answer}" if row.coverage == 1 else f"A gate at {exact(row.rounded)}"
-    )
-    headline = f"{gate} is likely to give {_target(row)} precision, but that is no promise."
-    detail = (
-        "The run has too few clusters to rule out a rare kind that goes badly wrong; "
-        f"if this precision holds up, about {row.clusters_needed:,.0f} clusters in all would do."
-    )
-    return Finding(topic, "likely", headline, f"{ledger} {detail}")
+def _just_reached(row: Any, words: Words) -> str:
+    """What the promise costs: the gate that meets the target on this run and no more."""
+    if pd.isna(row.just_threshold) or row.just_threshold == row.threshold:
+        return ""
+    if list(_targets(row)) == ["recall"]:
+        effect = f"gives {percent(row.just_precision)} precision"
+    else:
+        effect = f"keeps {percent(row.just_correct_kept)} of the right {plural(words.answer)}"
+    return f" With no promise, {exact(row.just_rounded)} just meets it on this run, and {effect}."
 
 
-def _no_gate(topic: str, row: Any, words: Words) -> Finding:
+def _chosen(row: Any, tally: Tally, result: Analysis) -> tuple[str, str, str]:
+    """The verdict, headline and detail on a target, or on a suggested gate."""
+    words, target = result.words, wanted(row, bounds=False)
+    if pd.isna(row.threshold):
+        return row.status, *_no_gate(row, tally, words)
+    every = f"Keeping every {words.answer}"
+    gate = every if row.coverage == 1 else f"A gate at {exact(row.rounded)}"
+    ledger, verdict = _ledger(row, tally, result), row.status.replace("suggested", "menu")
+    if pd.notna(row.clusters_needed):
+        detail = (
+            f"{ledger} The run has too few clusters to rule out a rare kind that goes badly wrong; "
+            f"if these figures hold up, about {row.clusters_needed:,.0f} clusters in all would do."
+        )
+        return "likely", f"{gate} is likely to give {target}, but that is no promise.", detail
+    if row.coverage == 1 and "recall" not in _targets(row):
+        detail = f"With every {words.answer} kept it is {_rate(row, 'precision')}."
+        return verdict, f"{target} needs no gate.", detail
+    gives = "would give" if verdict == "menu" else "gives"
+    promise = " The target holds with 95% confidence on data like this run's." * (verdict != "menu")
+    return verdict, f"{gate} {gives} {wanted(row)}.", ledger + promise + _just_reached(row, words)
+
+
+def _no_gate(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
     if row.status == "unfair_sample":
         detail = f"The {_labelled(words)} are no fair sample of those it would keep."
-        return Finding(topic, row.status, "No gate can be promised from these labels.", detail)
-    target = _target(row)
-    best = f"The best gate reaches {percent(row.best_precision, 1)} on this run"
-    if row.status == "needs_labels":
-        headline = f"No gate is shown to give {target} precision yet."
-        more = counted(row.labels_needed, f"more labelled {labellable(words.answer)}")
-        detail = f"{best}, on too few answers to be sure. "
-        detail += f"If that holds up, about {more} would give even odds of showing it."
-    elif row.status == "one_cluster":
-        headline = f"No gate can be vouched for at {target} precision."
+        return "No gate can be promised from these labels.", detail
+    targets, target, answers = _targets(row), wanted(row, bounds=False), plural(words.answer)
+    if row.status == "one_cluster":
         detail = "Every answer comes from one cluster; label items from more of them."
-    else:
-        headline = f"{target} precision looks out of reach."
-        detail = f"{best}, leaving aside those that keep only a handful."
-    return Finding(topic, row.status, headline, detail)
-
-
-def _menu(result: Analysis, tally: Tally, ungated: float) -> Finding:
-    menu, words = result["gate_menu"], result.words
-    if "unfair_sample" in menu["status"].tolist():
-        return _no_gate("gate", menu.iloc[0], words)
-    if not tally.counts[1:].any():
-        detail = f"Every judged {words.answer} is right, so it could only lose some."
-        return Finding("gate", "not needed", "A gate has nothing to remove in this run.", detail)
-    row = the_gate(result)
-    if row is None:
+        return f"No gate can be vouched for at {target}.", detail
+    if row.status == "no_calls":
+        detail = f"The run lacks the {'wrong' if tally.counts[0] else 'right'} {answers} it takes."
+        return f"No gate can be vouched for at {target}.", detail
+    # A figure just short of its target must not be rounded up to it.
+    seen = {x: from_to(row[f"best_{x}"], bar, "percent")[0] for x, bar in targets.items()}
+    best = f"reaches {' and '.join(_RATES[x].format(seen[x]) for x in seen)} on this run"
+    if "recall" not in targets:
+        best += f", and keeps {percent(row.best_correct_kept)} of the right {answers}"
+    if row.status == "needs_labels":
+        headline = f"No gate is shown to give {target} yet."
+        more = counted(row.labels_needed, f"more labelled {labellable(words.answer)}")
+        more = f"{row.clusters_needed:,.0f} labelled clusters in all" if tally.clustered else more
         detail = (
-            f"With no gate, {percent(ungated)} of the {plural(words.answer)} are right. "
-            "Give --min-precision to see how far off a target is."
+            f"A gate at {exact(row.best_rounded)} {best}, but the run is too small to be sure. "
+            f"If that holds up, about {more} would give even odds of showing it."
         )
-        headline = "No gate is shown to raise precision by much."
-        return Finding("gate", "none", headline, detail)
-    if pd.notna(row.clusters_needed):
-        return _likely("gate", row, words, _ledger(row, tally, words, ungated))
-    headline = f"A gate at {exact(row.rounded)} would give at least {_target(row)} precision."
-    return Finding("gate", "menu", headline, _ledger(row, tally, words, ungated))
+    elif list(targets) == ["recall"]:
+        headline, detail = f"{target} looks out of reach.", f"Keeping everything {best}."
+    else:
+        headline = f"{target[0].upper()}{target[1:]} looks out of reach."
+        if len(targets) > 1:
+            headline = f"No gate looks able to give {target} together."
+        worth = f"Of those that keep {percent(WORTH_KEEPING)} of the right {answers} or more"
+        detail = f"{worth}, the nearest, at {exact(row.best_rounded)}, {best}."
+    leads = [(row[f"best_{x}"] - bar) * (-1 if x == "fpr" else 1) for x, bar in targets.items()]
+    if row.status == "out_of_reach" and min(leads) >= 0:
+        headline = f"No gate can be promised {target}."
+        detail += " That leaves no margin for new data."
+    if "precision" in targets:
+        detail += " The command confcal gate looks for a better one, from the detector's signals."
+    return headline, detail
+
+
+def _suggested(tally: Tally, result: Analysis) -> tuple[str, str, str]:
+    menu, answer = result["gate_menu"], result.words.answer
+    if "unfair_sample" in menu["status"].tolist():
+        return _chosen(menu.iloc[0], tally, result)
+    if not tally.counts[1:].any():
+        detail = f"Every judged {answer} is right, so it could only lose some."
+        return "not needed", "A gate has nothing to remove in this run.", detail
+    if (row := the_gate(result)) is not None:
+        return _chosen(row, tally, result)
+    detail = (
+        f"With no gate, {percent(result['gate_curve']['precision'].iloc[0])} of the "
+        f"{plural(answer)} are right. Give --min-precision to see how far off a target is."
+    )
+    worth = " worth having" if len(menu) else ""
+    return "none", f"No gate{worth} is shown to raise precision by much.", detail

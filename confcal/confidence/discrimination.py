@@ -147,6 +147,27 @@ def discrimination(
     return analysed(rows, calls, by, cluster, lower_is_surer)
 
 
+def landmarks(tally: Tally, points: int) -> Floats:
+    """About this many scores that trace a curve, which for a binary run has detail at any FPR."""
+    scores = tally.landmarks(max(points, 4))
+    negatives = Tally(tally.by_outcome[1:], tally.aside)
+    if not (tally.binary and negatives.n):
+        return scores
+    flagged = np.geomspace(1, negatives.n, points // 4 + 1).round()
+    # The loosest gate that flags no negative at all sits just above the highest of them.
+    clear = tally.under(negatives.at([negatives.n - 1]), "right").sum()
+    ends = tally.at([min(clear, tally.n - 1)])
+    return np.unique(np.concatenate([scores, negatives.at(negatives.n - flagged), ends]))
+
+
+def stations(tally: Tally, points: int | None) -> tuple[Floats, Ints]:
+    """Every distinct score or only the `landmarks`, and each outcome's calls under them."""
+    if points is None:
+        return tally.distinct()
+    scores = landmarks(tally, points)
+    return scores, tally.under(scores)
+
+
 def roc(
     calls: Calls,
     *,
@@ -165,7 +186,7 @@ def roc(
         tally = tally.two_sided(include_spurious)
         if not tally.counts[:2].all():
             return {name: np.empty(0) for name in ("threshold", "fpr", "tpr")}
-        scores, under = tally.stations(points)
+        scores, under = stations(tally, points)
         tpr, fpr = ((tally.counts[:2, None] - under[:2]) / tally.counts[:2, None])[:, ::-1]
         return {
             "threshold": np.append(np.nan, tally.confidence(scores[::-1])),

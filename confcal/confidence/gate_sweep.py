@@ -1,6 +1,7 @@
 """What a gate at each threshold keeps, loses and removes."""
 
 from collections.abc import Iterable
+from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -126,9 +127,35 @@ def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
     }
     found = rates_at(tally, scores, [*gate_rates(), "recall"], weight)
     rows |= {name: found[name].value for name in ("recall", "fpr")}
+    if tally.binary:
+        rows |= {"true_positives": rows["kept_exact"], "false_positives": rows["kept_spurious"]}
     for name, rate in found.items():
         rows[f"{name}_ci_low"], rows[f"{name}_ci_high"] = rate.bounds()
     return rows
+
+
+def rounded(tally: Tally, scores: Floats) -> Floats:
+    """The threshold at each score, in few digits that still keep exactly the same calls."""
+    nearest = np.full(len(scores), -np.inf)
+    for each in (each for each in tally.by_outcome if len(each.scores)):
+        places = each.scores.searchsorted(scores)
+        nearest = np.maximum(nearest, np.where(places > 0, each.scores[places - 1], -np.inf))
+
+    def short(score: float, floor: float) -> float:
+        exact = Decimal(repr(score))
+        tries = (float(Context(digits, ROUND_FLOOR).plus(exact)) for digits in range(4, 17))
+        return next((each for each in tries if each > floor), score)
+
+    found = list(map(short, scores.tolist(), nearest.tolist()))
+    return tally.confidence(np.array(found, dtype=float))
+
+
+def with_rounded(gates: pd.DataFrame, tally: Tally) -> pd.DataFrame:
+    """The gates with each column of thresholds, such as `just_threshold`, also `rounded`."""
+    names = [name for name in gates.columns if name.endswith("threshold")]
+    scores = {name: tally.confidence(gates[name].to_numpy(dtype=float)) for name in names}
+    short = {x.replace("threshold", "rounded"): rounded(tally, scores[x]) for x in names}
+    return gates.assign(**short)
 
 
 def gate_sweep(
@@ -144,7 +171,7 @@ def gate_sweep(
 
     A gate keeps `confidence >= threshold` (`<=` where lower is surer). Without `steps` the
     thresholds are every distinct confidence. With it they are that many quantiles, and the
-    table also has `price_gate`'s ledger and intervals.
+    table also has `price_gate`'s ledger and intervals, and each threshold `rounded` to few digits.
 
     >>> outcomes = ["spurious", "wrong", "correct"]
     >>> calls = pd.DataFrame({"confidence": [0.2, 0.5, 0.9], "outcome": outcomes})
@@ -161,7 +188,8 @@ def gate_sweep(
         weight = spurious_weight(tally, no_truth_share)
         if steps is None:
             return tally.tabulate(lambda scores, under: _sweep(tally, scores, under, weight))
-        return ledger(tally, tally.quantiles(min(steps, tally.n)), weight)
+        scores = tally.quantiles(min(steps, tally.n))
+        return ledger(tally, scores, weight) | {"rounded": rounded(tally, scores)}
 
     return analysed(rows, calls, by, cluster, lower_is_surer)
 

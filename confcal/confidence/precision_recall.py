@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.gate_sweep import gate_rates, spurious_weight, with_truth
+from confcal.confidence.discrimination import stations
+from confcal.confidence.gate_sweep import rates_of, spurious_weight
 from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Bools, Floats, divide, inner
@@ -21,28 +22,25 @@ def precision_recall(
     no_truth_share: float | None = None,
     lower_is_surer: bool | None = None,
 ) -> pd.DataFrame:
-    """What `recall` does each `threshold` give, and at what `precision`?
+    """What `recall` does each `threshold` give, and at what `precision` and `fpr`?
 
     It runs from the strictest threshold to the loosest, through every distinct confidence or
     about `points` of them. `no_truth_share` is as for `price_gate`.
 
     >>> from confcal.tasks.binary import score
     >>> precision_recall(score([1, 0, 1], [0.9, 0.6, 0.3])).round(2)
-       threshold  recall  precision
-    0        0.9     0.5       1.00
-    1        0.6     0.5       0.50
-    2        0.3     1.0       0.67
+       threshold  recall  precision  fpr
+    0        0.9     0.5       1.00  0.0
+    1        0.6     0.5       0.50  1.0
+    2        0.3     1.0       0.67  1.0
     """
 
     def rows(tally: Tally) -> dict[str, Any]:
-        scores, under = tally.stations(points)
+        scores, under = stations(tally, points)
         counts = [*(tally.counts[:, None] - under)[:, ::-1], *tally.counts]
-        rates = gate_rates(spurious_weight(tally, no_truth_share))
-        return {
-            "threshold": tally.confidence(scores[::-1]),
-            "recall": divide(counts[0], with_truth(tally)),
-            "precision": divide(*rates["precision"](counts)),
-        }
+        rates = rates_of(tally, spurious_weight(tally, no_truth_share))
+        found = {name: divide(*rates[name](counts)) for name in ("recall", "precision", "fpr")}
+        return {"threshold": tally.confidence(scores[::-1]), **found}
 
     return analysed(rows, calls, by, None, lower_is_surer)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from confcal.confidence.discrimination import stations
 from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Bools, Floats, Ints, divide, inner
@@ -25,7 +26,7 @@ def risk_coverage(
     """
 
     def rows(tally: Tally) -> dict[str, Any]:
-        scores, under = tally.stations(points)
+        scores, under = stations(tally, points)
         right, kept = uncertainty.precision((tally.counts[:, None] - under)[:, ::-1])
         return {
             "threshold": tally.confidence(scores[::-1]),

@@ -42,6 +42,8 @@ def view(result: Analysis, section: Section, table: pd.DataFrame) -> tuple[Cells
         note = f"{which} of {len(table):,} rows."
         note += " The JSON summary has them all." if table is result.get(section.table) else ""
     if result.words.terms and "outcome" in shown and section.table:
+        # A task with terms of its own may not have all six outcomes.
+        shown = shown[shown["n"] > 0] if section.table == "outcomes" else shown
         shown = shown.assign(outcome=shown["outcome"].map(lambda x: say(x) if x in OUTCOMES else x))
     if section.layout == "slices":
         return _slices(result, section, shown), note
@@ -58,9 +60,13 @@ def _columns(section: Section, table: pd.DataFrame) -> dict[str, Column]:
             break
         columns[name] = Column.plain(name)
     for name, column in section.columns.items():
-        if column and name in table and (not column.needs or table[column.needs].notna().any()):
+        if column and name in table and (not column.needs or _has(table, column.needs)):
             columns[name] = column
     return columns
+
+
+def _has(table: pd.DataFrame, name: str) -> bool:
+    return name in table and bool(table[name].notna().any())
 
 
 def _item_columns(result: Analysis, section: Section, table: pd.DataFrame) -> dict[str, Column]:

@@ -1,7 +1,6 @@
 """What would a gate cost and buy?"""
 
 from collections.abc import Iterator
-from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,11 @@ from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.analysis.sample_findings import sample_finding
 from confcal.confidence import gate_choice, gate_sweep, risk
-from confcal.confidence.tally import Tally
+from confcal.confidence.discrimination import landmarks
+from confcal.confidence.gate_sweep import with_rounded
+from confcal.core.calls import CORRECT, SPURIOUS
 from confcal.core.errors import InputError
-from confcal.core.labels import GATE, Column
+from confcal.core.labels import Column
 from confcal.core.text import Finding
 from confcal.tasks.section import Section
 
@@ -25,21 +26,22 @@ THRESHOLDS = 500
 
 def _tables(run: Run, result: Analysis) -> Tables:
     tally, settings = run.tally, run.settings
-    mix: dict[str, Any] = {"no_truth_share": settings.no_truth_share}
-    weight = gate_sweep.spurious_weight(tally, settings.no_truth_share)
-    if np.isnan(weight):
+    mix: dict[str, Any] = {"no_truth_share": settings.mix}
+    if settings.prevalence and not tally.outcomes[[CORRECT, SPURIOUS]].all():
+        problem = "--prevalence needs both positives and negatives to reweight; add some"
+        raise InputError(f"{problem}, or leave it out", file=settings.run)
+    if np.isnan(gate_sweep.spurious_weight(tally, settings.mix)):
         raise InputError(
             "every item has a true answer, so --no-truth-share has nothing to reweight; "
             "add items that have none, or leave it out",
             file=settings.run,
         )
     gates = {}
-    if settings.min_precision is None:
-        gates["gate_menu"] = gate_choice.gate_menu(tally, **mix)
+    targets = {x: getattr(settings, x) for x in ("min_precision", "min_recall", "max_fpr")}
+    if any(targets.values()):
+        gates["gate_choice"] = gate_choice.choose_gate(tally, **targets, **mix)
     else:
-        gates["gate_choice"] = gate_choice.choose_gate(
-            tally, min_precision=settings.min_precision, **mix
-        )
+        gates["gate_menu"] = gate_choice.gate_menu(tally, **mix)
     if settings.cost_bad is not None and settings.cost_lost is not None:
         costs: dict[str, Any] = {"cost_bad": settings.cost_bad, "cost_lost": settings.cost_lost}
         gates["cheapest_gate"] = gate_choice.cheapest_gate(tally, **costs, **mix)
@@ -49,39 +51,26 @@ def _tables(run: Run, result: Analysis) -> Tables:
         status="given", rounded=given
     )
     gates["gate"] = priced if given else gates.get("gate_choice", priced)
-    marked = np.concatenate([table["threshold"].dropna() for table in gates.values()])
-    stops = np.union1d(tally.confidence(tally.landmarks(THRESHOLDS)), marked if tally.n else [])
+    sweep = gate_sweep.gate_sweep(tally, steps=settings.steps, **mix)
+    # The slider stops at every gate that the page names.
+    named = np.concatenate([x.filter(like="threshold").to_numpy().ravel() for x in gates.values()])
+    marked = np.append(named[~np.isnan(named)], sweep["threshold"]) if tally.n else []
+    stops = np.union1d(tally.confidence(landmarks(tally, THRESHOLDS)), marked)
     curve = with_rounded(gate_sweep.price_gate(tally, threshold=stops, **mix), tally)
     curve.loc[curve["threshold"].isin(given), "rounded"] = settings.threshold or 0.0
-    return {
-        "gate_sweep": gate_sweep.gate_sweep(tally, steps=settings.steps, **mix),
-        "gate_curve": curve,
-        **gates,
+    tables = {"gate_sweep": sweep, "gate_curve": curve, **gates}
+    if tally.binary:
+        points = curve[["threshold", "rounded", "recall", "precision", "fpr"]]
+        return tables | {"precision_recall": points[::-1].reset_index(drop=True)}
+    return tables | {
         "risk_coverage": risk.risk_coverage(tally, points=200),
         "risk_areas": risk.risk_areas(tally),
     }
 
 
-def with_rounded(gates: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    """Add each threshold in few digits that still keep exactly the same calls."""
-    scores = tally.confidence(gates["threshold"].to_numpy(dtype=float))
-    nearest = np.full(len(scores), -np.inf)
-    for each in (each for each in tally.by_outcome if len(each.scores)):
-        places = each.scores.searchsorted(scores)
-        nearest = np.maximum(nearest, np.where(places > 0, each.scores[places - 1], -np.inf))
-
-    def rounded(score: float, floor: float) -> float:
-        exact = Decimal(repr(score))
-        tries = (float(Context(digits, ROUND_FLOOR).plus(exact)) for digits in range(4, 17))
-        return next((short for short in tries if short > floor), score)
-
-    short = np.array(list(map(rounded, scores.tolist(), nearest.tolist())), dtype=float)
-    return gates.assign(rounded=tally.confidence(short))
-
-
 def _fits(run: Run, table: pd.DataFrame) -> bool:
     """Whether a sweep or a risk curve agrees with the slider on what each gate keeps."""
-    mix = run.settings.no_truth_share if "precision" in table else None
+    mix = run.settings.mix if "precision" in table else None
     thresholds = table["threshold"].to_numpy()
     gates = gate_sweep.price_gate(run.tally, threshold=thresholds, no_truth_share=mix)
     return np.allclose(np.sort(table["coverage"]), np.sort(gates["coverage"]))
@@ -97,37 +86,50 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
 PRECISION: Column = Column("Precision", "percent", ("precision_ci_low", "precision_ci_high"))
 KEPT: Column = Column("Kept", "percent")
 _COUNTS = {
+    "true_positives": Column("True positives"),
+    "false_positives": Column("False positives"),
     "lost_correct": Column("Right lost"),
-    "removed_wrong": Column("Wrong removed"),
+    "removed_wrong": Column("Wrong removed", needs="wrong_removed"),
     "removed_spurious": Column("Spurious removed", needs="suppression"),
 }
+
+
+def _rate(name: str, label: str, needs: str | None = None) -> dict[str, Column]:
+    return {name: Column(label, "percent", (f"{name}_ci_low", f"{name}_ci_high"), needs)}
+
+
+# A threshold is printed with the digits that it takes to give the counts beside it.
+_ROUNDED = {"threshold": None, "rounded": Column("Gate", "exact")}
 _SWEEP = {
-    "threshold": GATE,
+    **_ROUNDED,
     "precision": PRECISION,
-    "retention": Column("Retention", "percent", ("retention_ci_low", "retention_ci_high")),
-    "suppression": Column(
-        "Share of spurious removed",
-        "percent",
-        ("suppression_ci_low", "suppression_ci_high"),
-        needs="suppression",
-    ),
+    **_rate("retention", "Retention", "wrong_removed"),
+    **_rate("recall", "Recall", "false_positives"),
+    **_rate("suppression", "Share of spurious removed", "suppression"),
     **_COUNTS,
 }
-_ROUNDED = {"threshold": None, "rounded": Column("Gate", "exact")}
 _EFFECTS = {
     "precision": PRECISION,
+    "recall": Column("Recall", "percent"),
+    "fpr": Column("FPR", "percent", needs="false_positives"),
     "coverage": KEPT,
     **_COUNTS,
-    "recall": Column("Recall", "percent"),
 }
 LEDGER = {**_ROUNDED, **_EFFECTS}
 _TARGETS = {
-    "target": Column("Target", "percent"),
+    "target": Column("Target", "percent", needs="target"),
+    "target_recall": Column("Least recall", "percent", needs="target_recall"),
+    "target_fpr": Column("Most FPR", "percent", needs="target_fpr"),
     "status": Column("Status"),
     **LEDGER,
+    "just_rounded": Column("Just met at", "exact"),
     "clusters_needed": Column("Clusters needed", needs="clusters_needed"),
 }
-_PROMISE = "Only a target marked chosen holds with 95% confidence on data like this run's."
+_CURVE = {**_ROUNDED, "recall": _EFFECTS["recall"], "precision": Column("Precision", "percent")}
+_PROMISE = (
+    "Only a target marked chosen holds with 95% confidence on data like this run's. Where it is "
+    "just met on this run, it is about as likely as not to be missed on the next."
+)
 GATES = Chapter(
     "What would a gate cost and buy?",
     introduction="A gate hides the answers that the detector is least sure of. It removes bad ones "
@@ -140,6 +142,27 @@ GATES = Chapter(
     fits=_fits,
     slider=True,
     sections=(
+        Section(
+            "Precision against recall",
+            "precision_recall",
+            "The dot is the gate above. The nearer the top right the better; a random score would "
+            "stay on the dashed line.",
+            chart="precision_recall",
+            chart_takes="threshold",
+            columns=_CURVE,
+            layout="curve",
+        ),
+        Section(
+            "Recall where false positives must be rare (ROC)",
+            "precision_recall",
+            "Each tenfold step in the false positive rate takes the same room. The dot is the gate "
+            "above, and the dashed line is chance.",
+            chart="recall_by_fpr",
+            chart_takes="threshold",
+            columns={**_CURVE, "fpr": Column("FPR", "percent")},
+            applies=has("fpr"),
+            layout="curve",
+        ),
         Section(
             "Along the confidence scale",
             "gate_curve",
@@ -208,7 +231,7 @@ GATES = Chapter(
             chart="risk_coverage",
             numbers="risk_areas",
             columns={
-                "threshold": GATE,
+                "threshold": Column("Gate", "exact"),
                 "coverage": KEPT,
                 "risk": Column("Risk", "percent"),
                 "generalized_risk": Column("Generalized risk", "percent"),

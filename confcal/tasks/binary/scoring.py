@@ -15,6 +15,10 @@ from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.ids import Id
 from confcal.tasks.shared.truths import matched
 
+_SPELLED = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
+_SPELLED |= dict.fromkeys(("false", "f", "no", "n", "0"), 0.0)
+_SPELLED |= dict.fromkeys(columns.MISSING, np.nan)
+
 
 def score(
     frame: Table | ArrayLike,
@@ -26,6 +30,7 @@ def score(
     id: Id = None,
     count: str | None = None,
     ignore_case: bool = False,
+    lower_is_surer: bool = False,
     missing: Missing = (),
     na_is_label: bool = False,
 ) -> pd.DataFrame:
@@ -56,7 +61,7 @@ def score(
         "outcome": judge(yes, has_truth=yes, known=~np.isnan(found) & matched(frame)),
     }
     read = {"truth": truths, "confidence": scores}
-    settings = {"positive": label, "binary": True}
+    settings = {"positive": label, "binary": True, "lower_is_surer": lower_is_surer or None}
     return assemble(frame, own, task="binary", id=id, count=count, read=read, settings=settings)
 
 
@@ -73,13 +78,17 @@ def _score_column(frame: pd.DataFrame, score: str | None, confidence: str | None
 
 def _positives(truths: pd.Series, label: str | None, fold: bool, na_is_label: bool) -> Floats:
     """1 for a positive, 0 for a negative and NaN for a blank."""
-    if label is None:
-        try:
-            return columns.flags(truths)
-        except InputError as error:
-            error.problem += ", or name the positive class with --positive"
-            raise
+    if label is None and truths.dtype.kind == "b":
+        return columns.flags(truths)
     codes, distinct = columns.label_codes(truths)
+    if label is None:
+        # Not every verdict will do: a "fail" is as often the class of interest as not.
+        found = [_SPELLED.get(name.lower(), -1.0) for name in distinct.to_pylist()]
+        values = np.array([*found, np.nan]).take(codes)
+        if -1.0 in found:
+            remedy = "name the positive class with --positive"
+            columns.reject(truths, values == -1, f"is not true/false, yes/no or 1/0; {remedy}")
+        return values
     if not na_is_label and has_marker(distinct):
         refuse_markers(truths)
     names, wanted = distinct.to_pylist(), columns.label_codes(pd.Series([label]))[1].to_pylist()
@@ -87,8 +96,8 @@ def _positives(truths: pd.Series, label: str | None, fold: bool, na_is_label: bo
         raise InputError("--positive is blank; give the label of a class")
     keys = [name.casefold() for name in (*names, *wanted)]
     # Tools spell one flag as True, TRUE or 1, so `--positive 1` means them all.
-    if flagged := all(columns.FLAGS.get(key) in (0, 1) for key in keys):
-        keys = [columns.FLAGS[key] for key in keys]
+    if flagged := all(_SPELLED.get(key) in (0, 1) for key in keys):
+        keys = [_SPELLED[key] for key in keys]
     alike = [name for name, key in zip(names, keys, strict=False) if key == keys[-1]]
     if not (fold or flagged) and set(alike) - set(wanted):
         twins = listed(dict.fromkeys([*wanted, *alike]))
