@@ -65,7 +65,7 @@ def wanted(row: Any, *, bounds: bool = True) -> str:
 def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> Iterator[Finding]:
     """The gate in use, the chosen or suggested one, and the cheapest, as far as each was asked."""
     found, say = [], result.words.say
-    if result.settings.threshold is not None:
+    if "given" in result["gate"]["status"].tolist():
         found.append(_given(tally, result, sample))
     if "gate_choice" in result:
         topic = "gate_choice" if found else "gate"
@@ -78,7 +78,8 @@ def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> Ite
 
 def _given(tally: Tally, result: Analysis, sample: Finding | None) -> Finding:
     row, answer = result["gate"].iloc[0], result.words.answer
-    gate, kept = f"gate at {exact(row.threshold)}", row.kept_true + row.kept_spurious
+    gate = "saved gate" if result.settings.gate else f"gate at {exact(row.threshold)}"
+    kept = row.kept_true + row.kept_spurious
     share = f"{percent(row.coverage)} of the {plural(answer)}" if kept else "nothing"
     headline, detail = f"The {gate} keeps {share}.", _ledger(row, tally, result)
     if sample and sample.verdict == "unfair":
@@ -116,27 +117,30 @@ def _rate(row: Any, name: str) -> str:
 
 
 def _ledger(row: Any, tally: Tally, result: Analysis) -> str:
-    correct, wrong, spurious = tally.counts
-    words, answers = result.words, plural(result.words.answer)
+    return effects(row, tally, result.words, result["gate_curve"]["precision"].iloc[0])
+
+
+def effects(row: Any, tally: Tally, words: Words, ungated: float) -> str:
+    """What a priced gate removes and loses, and what becomes of the `ungated` precision."""
+    (correct, wrong, spurious), answers = tally.counts, plural(words.answer)
     if tally.binary:
         sides = (("recall", "positives", correct), ("fpr", "negatives", spurious))
         shares = [f"{_rate(row, name)} of the {side}" for name, side, n in sides if n]
-        effects = f"flags {' and '.join(shares)}"
+        does = f"flags {' and '.join(shares)}"
         if unscored := tally.aside[0]:
-            effects += f", counting {counted(unscored, 'positive')} with no score as not found"
+            does += f", counting {counted(unscored, 'positive')} with no score as not found"
     else:
         removed = [f"{percent(row.suppression)} of the {plural(words.spurious)}"] * bool(spurious)
         removed += [f"{percent(row.wrong_removed)} of the wrong {answers}"] * bool(wrong)
         both = [f"removes {' and '.join(removed)}"] * bool(removed)
         both += [f"loses {percent(row.correct_lost)} of the right {answers}"] * bool(correct)
-        effects = (", and " if len(removed) > 1 else " and ").join(both)
-    text = f"{'It' if tally.sign > 0 else 'Keeping confidences at or under that'} {effects}."
+        does = (", and " if len(removed) > 1 else " and ").join(both)
+    text = f"{'It' if tally.sign > 0 else 'Keeping confidences at or under that'} {does}."
     if "recall" in _targets(row) and not tally.binary:
         text += f" Recall, the share of all true {answers} found, is {_rate(row, 'recall')}."
     if np.isnan(row.precision):
         return text
-    ungated = percent(result["gate_curve"]["precision"].iloc[0])
-    change = f"goes from {ungated} to {_rate(row, 'precision')}"
+    change = f"goes from {percent(ungated)} to {_rate(row, 'precision')}"
     return f"{text} Precision, the share of shown {answers} that are right, {change}."
 
 
@@ -155,16 +159,16 @@ def _chosen(row: Any, tally: Tally, result: Analysis) -> tuple[str, str, str]:
     """The verdict, headline and detail on a target, or on a suggested gate."""
     words, target = result.words, wanted(row, bounds=False)
     if pd.isna(row.threshold):
-        return row.status, *_no_gate(row, tally, words)
+        headline, detail = why_not(row, tally, words)
+        if pd.notna(row.get("best_threshold")) and pd.notna(row.target):
+            detail += " The command confcal gate looks for a better one, using other signals too."
+        return row.status, headline, detail
     every = f"Keeping every {words.answer}"
     gate = every if row.coverage == 1 else f"A gate at {exact(row.rounded)}"
     ledger, verdict = _ledger(row, tally, result), row.status.replace("suggested", "menu")
     if pd.notna(row.clusters_needed):
-        detail = (
-            f"{ledger} The run has too few clusters to rule out a rare kind that goes badly wrong; "
-            f"if these figures hold up, about {row.clusters_needed:,.0f} clusters in all would do."
-        )
-        return "likely", f"{gate} is likely to give {target}, but that is no promise.", detail
+        headline = f"{gate} is likely to give {target}, but that is no promise."
+        return "likely", headline, f"{ledger} {why_not(row, tally, words)[1]}"
     if row.coverage == 1 and "recall" not in _targets(row):
         detail = f"With every {words.answer} kept it is {_rate(row, 'precision')}."
         return verdict, f"{target} needs no gate.", detail
@@ -173,11 +177,18 @@ def _chosen(row: Any, tally: Tally, result: Analysis) -> tuple[str, str, str]:
     return verdict, f"{gate} {gives} {wanted(row)}.", ledger + promise + _just_reached(row, words)
 
 
-def _no_gate(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
+def why_not(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
+    """The headline and detail on why a row of `choose_gate` is no promise."""
     if row.status == "unfair_sample":
         detail = f"The {_labelled(words)} are no fair sample of those it would keep."
         return "No gate can be promised from these labels.", detail
     targets, target, answers = _targets(row), wanted(row, bounds=False), plural(words.answer)
+    if pd.notna(row.threshold):
+        detail = (
+            "The run has too few clusters to rule out a rare kind that goes badly wrong; "
+            f"if these figures hold up, about {row.clusters_needed:,.0f} clusters in all would do."
+        )
+        return f"No gate can be promised {target} yet.", detail
     if row.status == "one_cluster":
         detail = "Every answer comes from one cluster; label items from more of them."
         return f"No gate can be vouched for at {target}.", detail
@@ -187,6 +198,7 @@ def _no_gate(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
     # A figure just short of its target must not be rounded up to it.
     seen = {x: from_to(row[f"best_{x}"], bar, "percent")[0] for x, bar in targets.items()}
     best = f"reaches {' and '.join(_RATES[x].format(seen[x]) for x in seen)} on this run"
+    at = f" at {exact(row.best_rounded)}" if "best_rounded" in row else ""
     if "recall" not in targets:
         best += f", and keeps {percent(row.best_correct_kept)} of the right {answers}"
     if row.status == "needs_labels":
@@ -194,7 +206,7 @@ def _no_gate(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
         more = counted(row.labels_needed, f"more labelled {labellable(words.answer)}")
         more = f"{row.clusters_needed:,.0f} labelled clusters in all" if tally.clustered else more
         detail = (
-            f"A gate at {exact(row.best_rounded)} {best}, but the run is too small to be sure. "
+            f"A gate{at} {best}, but the run is too small to be sure. "
             f"If that holds up, about {more} would give even odds of showing it."
         )
     elif list(targets) == ["recall"]:
@@ -203,14 +215,12 @@ def _no_gate(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
         headline = f"{target[0].upper()}{target[1:]} looks out of reach."
         if len(targets) > 1:
             headline = f"No gate looks able to give {target} together."
-        worth = f"Of those that keep {percent(WORTH_KEEPING)} of the right {answers} or more"
-        detail = f"{worth}, the nearest, at {exact(row.best_rounded)}, {best}."
+        worth = f"Leaving aside those that keep under {percent(WORTH_KEEPING)} of the right {answers}"
+        detail = f"{worth}, the nearest is a gate{at} that {best}."
     leads = [(row[f"best_{x}"] - bar) * (-1 if x == "fpr" else 1) for x, bar in targets.items()]
     if row.status == "out_of_reach" and min(leads) >= 0:
         headline = f"No gate can be promised {target}."
         detail += " That leaves no margin for new data."
-    if "precision" in targets:
-        detail += " The command confcal gate looks for a better one, from the detector's signals."
     return headline, detail
 
 

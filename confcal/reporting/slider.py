@@ -37,10 +37,7 @@ def slider(result: Analysis, threshold: float | None) -> None:
         if stops[0][f"{name}_kept"]
     ]
     rule = "at most" if result.settings.lower_is_surer else "at least"
-    dials = {
-        "gate": f"Keep if confidence is {rule}",
-        "precision": f"Shown {answers} that are right",
-    }
+    dials = {"gate": f"Keep if confidence is {rule}"}
     if binary:
         dials |= {"precision": "Precision", "recall": "Recall", "fpr": "False positive rate"}
     else:
