@@ -41,6 +41,8 @@ class Inputs:
         )
         # Whether the run has no column of labels, which its header will show.
         self.unlabelled = False
+        if settings.normalize and settings.normalize in tables:
+            self.options["normalize"] = tables[settings.normalize]
         # The columns that the task may read. Ids, slices and clusters are apart from these.
         roles = [self.options.get(role, role) for role in _COLUMNS if role in self.task.options]
         roles += ["score"] if self.task.name == "binary" else []

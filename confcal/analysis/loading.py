@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, Unpack
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from confcal import tasks
 from confcal.analysis.draft import MOST_ROWS, Draft
 from confcal.analysis.inputs import Tables
 from confcal.analysis.run import Run
@@ -65,7 +66,7 @@ def given(run: AnyRun, options: Mapping[str, Any]) -> Given:
         run = run.plain()
     values = {**(run if isinstance(run, Mapping) and not _is_table(run) else {"run": run})}
     values |= options
-    tables = {}
+    tables: dict[str, Any] = {}
 
     def named(value: Any, name: str) -> Any:
         if not _is_table(value):
@@ -79,6 +80,13 @@ def given(run: AnyRun, options: Mapping[str, Any]) -> Given:
             values[role] = [named(x, f"{role} table {n}") for n, x in enumerate(several, 1)]
         else:
             values[role] = named(values[role], "run" if role == "run" else f"{role} table")
+    if callable(function := values.get("normalize")):
+        address = tasks.variable_of(function, getattr(function, "__module__", ""))
+        # A function that no other process could import is held as a table is.
+        if address is None or "__main__:" in address:
+            address = f"function {getattr(function, '__name__', type(function).__name__)}"
+            tables[address] = function
+        values["normalize"] = address
     return Given(RunSettings.of(values, {}), tables)
 
 
