@@ -22,6 +22,7 @@ from confcal.core.calls import weights
 from confcal.core.counted_rows import COUNT_NAMES
 from confcal.core.errors import InputError, in_file, listed, quoted
 from confcal.core.ids import id_names, item_ids
+from confcal.core.memory import recall
 from confcal.tasks.shared.truths import marked
 from confcal.tasks.task import Scored
 
@@ -172,6 +173,11 @@ class Inputs:
             columns.find(present, name)
         needed = "correct" if task.judged or (task.any_of and settings.correct) else "truth"
         if needed in task.options and needed not in options and not columns.places(present, needed):
+            if "outcome" in names and recall(present, "task"):
+                raise InputError(
+                    "holds calls that are scored already; give the run that they came from, with "
+                    "its options, or give --correct 'outcome' to check the confidence alone"
+                )
             remedy = "--correct, or give --task" if task.judged else "--truth or --reference"
             remedy += f', or say that it has no labels with {flag(needed)} ""'
             raise InputError(

@@ -63,3 +63,10 @@ def test_a_column_of_counts_is_seen_in_parquet_unless_it_is_named_a_slice(tmp_pa
     with pytest.raises(cc.InputError, match="how many items"):
         cc.load(path)
     assert (cc.load(path, count="n").tally.n, cc.load(path, by="n").tally.n) == (200, 4)
+
+
+def test_a_table_of_calls_is_told_what_to_give_instead():
+    calls = cc.key.score({"truth": ["C", "D"], "prediction": ["C", "E"], "confidence": [0.9, 0.1]})
+    with pytest.raises(cc.InputError, match=r"scored already.*correct='outcome'"):
+        cc.analyse(calls)
+    assert cc.analyse(calls, correct="outcome")["metrics"].value[0] == 0.5
