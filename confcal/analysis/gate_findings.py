@@ -215,8 +215,10 @@ def why_not(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
         headline = f"{target[0].upper()}{target[1:]} looks out of reach."
         if len(targets) > 1:
             headline = f"No gate looks able to give {target} together."
-        worth = f"Leaving aside those that keep under {percent(WORTH_KEEPING)} of the right {answers}"
-        detail = f"{worth}, the nearest is a gate{at} that {best}."
+        detail = (
+            f"Leaving aside gates that keep under {percent(WORTH_KEEPING)} of the right {answers}, "
+            f"the nearest{at and f' ({at.strip()})'} {best}."
+        )
     leads = [(row[f"best_{x}"] - bar) * (-1 if x == "fpr" else 1) for x, bar in targets.items()]
     if row.status == "out_of_reach" and min(leads) >= 0:
         headline = f"No gate can be promised {target}."

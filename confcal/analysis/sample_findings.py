@@ -23,6 +23,7 @@ def sample_finding(run: Run, unit: str) -> Finding | None:
         kept = fair_sample.gap(tally, low, DOUBT if overall else fair_sample.LEVEL)
     if (gap := overall or kept) is None:
         return None
+    say = run.scored.words.say
     units, side = plural(labellable(unit)), "under" if tally.sign > 0 else "over"
     detail = (
         f"{'' if overall else 'Among those that the gate keeps, '}{percent(gap.labelled)} of the "
@@ -31,17 +32,18 @@ def sample_finding(run: Run, unit: str) -> Finding | None:
     )
     headline = f"The labelled {units} are no fair sample"
     if threshold is not None and not kept and run.tally.under(low).sum() < run.tally.n:
-        headline += f", except of those that the gate at {exact(threshold)} keeps."
+        gate = "saved gate" if run.settings.gate else f"gate at {exact(threshold)}"
+        headline += f", except of those that the {gate} keeps."
         detail += (
             f"That gate's precision stands. Every other figure describes the labelled {units} "
             "only, and no gate is promised."
         )
-        return Finding("sample", "fair where kept", headline, detail)
+        return Finding("sample", "fair where kept", say(headline), say(detail))
     detail += (
         f"So the figures describe the labelled {units} only, and no gate is promised. "
         "Label a random sample, and score that."
     )
-    return Finding("sample", "unfair", f"{headline} of this run.", detail)
+    return Finding("sample", "unfair", say(f"{headline} of this run."), say(detail))
 
 
 def _labelling(run: Run) -> Tally:

@@ -25,7 +25,7 @@ THRESHOLDS = 500
 
 
 def _tables(run: Run, result: Analysis) -> Tables:
-    tally, settings = run.tally, run.settings
+    tally, settings = run.gated.tally, run.gated.settings
     mix: dict[str, Any] = {"no_truth_share": settings.mix}
     if settings.prevalence and not tally.outcomes[[CORRECT, SPURIOUS]].all():
         problem = "--prevalence needs both positives and negatives to reweight; add some"
@@ -59,28 +59,26 @@ def _tables(run: Run, result: Analysis) -> Tables:
     curve = with_rounded(gate_sweep.price_gate(tally, threshold=stops, **mix), tally)
     curve.loc[curve["threshold"].isin(given), "rounded"] = settings.threshold or 0.0
     tables = {"gate_sweep": sweep, "gate_curve": curve, **gates}
-    if tally.binary:
-        points = curve[["threshold", "rounded", "recall", "precision", "fpr"]]
-        return tables | {"precision_recall": points[::-1].reset_index(drop=True)}
-    return tables | {
-        "risk_coverage": risk.risk_coverage(tally, points=200),
-        "risk_areas": risk.risk_areas(tally),
-    }
+    tables["risk_coverage"] = risk.risk_coverage(run.tally, points=200)
+    if not tally.binary:
+        return tables | {"risk_areas": risk.risk_areas(run.tally)}
+    points = curve[["threshold", "rounded", "recall", "precision", "fpr"]]
+    return tables | {"precision_recall": points[::-1].reset_index(drop=True)}
 
 
 def _fits(run: Run, table: pd.DataFrame) -> bool:
     """Whether a sweep or a risk curve agrees with the slider on what each gate keeps."""
-    mix = run.settings.mix if "precision" in table else None
+    tally, mix = (run.gated.tally, run.settings.mix) if "precision" in table else (run.tally, None)
     thresholds = table["threshold"].to_numpy()
-    gates = gate_sweep.price_gate(run.tally, threshold=thresholds, no_truth_share=mix)
+    gates = gate_sweep.price_gate(tally, threshold=thresholds, no_truth_share=mix)
     return np.allclose(np.sort(table["coverage"]), np.sort(gates["coverage"]))
 
 
 def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
-    sample = sample_finding(run, result.about["unit"])
+    sample = sample_finding(run.gated, result.about["unit"])
     yield sample
-    if run.tally.n:
-        yield from gate_findings(run.tally, result, sample)
+    if run.gated.tally.n:
+        yield from gate_findings(run.gated.tally, result, sample)
 
 
 PRECISION: Column = Column("Precision", "percent", ("precision_ci_low", "precision_ci_high"))

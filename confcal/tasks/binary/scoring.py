@@ -13,6 +13,7 @@ from confcal.core.calls import assemble, judge
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, listed, quoted, suggestion
 from confcal.core.ids import Id
+from confcal.core.lists import averaged
 from confcal.tasks.shared.truths import matched
 
 _SPELLED = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0)
@@ -31,6 +32,7 @@ def score(
     count: str | None = None,
     ignore_case: bool = False,
     lower_is_surer: bool = False,
+    logprob: bool = False,
     missing: Missing = (),
     na_is_label: bool = False,
 ) -> pd.DataFrame:
@@ -50,6 +52,7 @@ def score(
         frame, score = {truth: frame, "score": score}, "score"
     frame = columns.as_frame(cast("Table", frame))
     name = _score_column(frame, score, confidence)
+    frame = averaged(frame, name, missing) if logprob else frame
     cells: dict[str, Any] = {"flags" if positive is None else "labels": [truth], "others": [name]}
     frame = settled(frame, missing, na_is_label=True, ignore_case=ignore_case, **cells)
     truths, scores = columns.find(frame, truth), columns.find(frame, name)
@@ -62,6 +65,7 @@ def score(
     }
     read = {"truth": truths, "confidence": scores}
     settings = {"positive": label, "binary": True, "lower_is_surer": lower_is_surer or None}
+    settings["logprob"] = logprob or None
     return assemble(frame, own, task="binary", id=id, count=count, read=read, settings=settings)
 
 

@@ -32,6 +32,10 @@ TERMS = {
     "spurious removed": "true negatives",
     "share of spurious removed": "specificity",
     "true answers still found": "positives that are flagged",
+    "errors among the kept": "negatives among the flagged",
+    "keeping more answers lets more errors through": "flagging more items takes in more negatives",
+    "errors": "negatives",
+    "surest first": "likeliest first",
     "confcal gate": "confcal gate",
     "a gate hides the answers that the detector is least sure of. it removes bad ones and loses "
     "some good ones": "a cut-off flags the items that score highest. A looser one finds more "
