@@ -6,7 +6,13 @@ from typing import Any
 # Chart modules load on first use; one dict names them.
 _CHARTS = {
     "charts.ranking": ("discrimination", "slices", "distribution", "bands", "error_by_band", "roc"),
-    "charts.gate": ("gate_sweep", "gate_tradeoff", "precision_recall", "risk_coverage"),
+    "charts.gate": (
+        "gate_sweep",
+        "gate_tradeoff",
+        "precision_recall",
+        "recall_by_fpr",
+        "risk_coverage",
+    ),
     "charts.probability": ("reliability", "calibration"),
     "charts.unlabelled": ("coverage", "confidences"),
     "charts.comparison": (

@@ -7,7 +7,13 @@ from confcal.charts.comparison import (
     system_gates,
     systems,
 )
-from confcal.charts.gate import gate_sweep, gate_tradeoff, precision_recall, risk_coverage
+from confcal.charts.gate import (
+    gate_sweep,
+    gate_tradeoff,
+    precision_recall,
+    recall_by_fpr,
+    risk_coverage,
+)
 from confcal.charts.probability import calibration, reliability
 from confcal.charts.ranking import bands, discrimination, distribution, error_by_band, roc, slices
 from confcal.charts.unlabelled import confidences, coverage
@@ -42,6 +48,7 @@ __all__ = [
     "precision_recall",
     "precisions",
     "predicted_against_actual",
+    "recall_by_fpr",
     "recordings",
     "reliability",
     "residuals",

@@ -121,6 +121,8 @@ def tips(**fields: tuple[str, str]) -> list[alt.Tooltip]:
     ]
 
 
+# As text, a threshold keeps every digit, and so gives the counts shown beside it.
+THRESHOLD = alt.Tooltip("threshold:N", title="Gate")
 INTERVAL = {"ci_low": ("95% from", ".1%"), "ci_high": ("95% to", ".1%")}
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from confcal.charts.marks import (
     INTERVAL,
+    THRESHOLD,
     along,
     curve,
     hover,
@@ -164,6 +165,6 @@ def roc(table: pd.DataFrame) -> Chart:
     """Draw `cc.roc`, against the diagonal that a coin would give."""
     data = curve(slim(table, "threshold", ["threshold", "fpr", "tpr"]))
     x, y = share(alt.X, "fpr", "Wrong answers kept"), share(alt.Y, "tpr", "Right answers kept")
-    about = tips(threshold=("Gate", ".6~g"), tpr=("Right kept", ".1%"), fpr=("Wrong kept", ".1%"))
+    about = [THRESHOLD, *tips(tpr=("Right kept", ".1%"), fpr=("Wrong kept", ".1%"))]
     line = alt.Chart().mark_line(strokeWidth=2, order=False).encode(x=x, y=y)
     return panels(data, guide([0, 1], [0, 1]), line, hover(x, y, about))

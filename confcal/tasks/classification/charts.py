@@ -165,7 +165,7 @@ def class_roc(table: pd.DataFrame) -> Chart:
         color=alt.ColorValue(GREY),
         tooltip=[
             alt.Tooltip("label:N", title="Class"),
-            alt.Tooltip("threshold:Q", title="Score at least", format=".4~g"),
+            alt.Tooltip("threshold:N", title="Score at least"),
             alt.Tooltip("tpr:Q", title="Found", format=".1%"),
             alt.Tooltip("fpr:Q", title="Others flagged", format=".1%"),
         ],
