@@ -134,6 +134,7 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
             for item in each.about["inputs"]
         ],
         "unlabelled": True,
+        "lost_labels": not before.unlabelled,
         "unpaired_because": "a run has no labels",
         "pairs": 0,
         "threshold": threshold,

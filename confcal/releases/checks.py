@@ -117,8 +117,8 @@ def lacks_items(standard: Standard, change: Analysis | None) -> bool:
     """Whether a run has lost too many of its baseline's items to take that one's place."""
     if change is None or standard.new_baseline:
         return False
-    if change.sides[1].unlabelled:
-        return not change.sides[0].unlabelled
+    if change.unlabelled:
+        return bool(change.about["lost_labels"])
     lost = left_out.gaps_of(change)
     return sum(gap.share for gap in lost if gap.needs == "truths") > standard.max_missing + 1e-12
 
