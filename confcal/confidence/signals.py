@@ -76,9 +76,7 @@ def ranked(
         # Every signal is judged on the same calls: those that have a confidence.
         scores = np.where(np.isnan(confidence), np.nan, scores)
         area, moves = _area(judged, scores)
-        blank = (
-            inner(pd.isna(signals[name]), judged.weights * judged.known) if name in signals else 0
-        )
+        blank = inner(pd.isna(signals.get(name, scores)), judged.weights * judged.known)
         row = {"signal": name, "direction": direction, "blank": int(blank), "auroc": area.value}
         row["ci_low"], row["ci_high"] = area.bounds()
         if not rows:

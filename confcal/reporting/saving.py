@@ -51,9 +51,25 @@ def save(job: Job) -> Path:
     return page
 
 
-def save_map(text: str, settings: RunSettings, out: Path) -> Path:
-    """Write a run's recalibration map, over none but an earlier map of the same run or name."""
-    names = [f"{name}-recalibration" for name in (settings.title, with_folder(settings))]
+def _names(settings: RunSettings, kind: str) -> list[str]:
+    return [f"{name}-{kind}" for name in (settings.title, with_folder(settings))]
+
+
+def save_gate(text: str | None, settings: RunSettings, out: Path) -> Path | None:
+    """Write a run's gate. With none, an earlier one may be in use, so it stays, and is told of."""
+    if text is not None:
+        return save_map(text, settings, out, "gate")
+    for name in dict.fromkeys(_names(settings, "gate")):
+        if (path := out / f"{name}.json").exists():
+            ownership.log.warning(
+                "%s is from an earlier fit, and holds no promise of this one", path
+            )
+    return None
+
+
+def save_map(text: str, settings: RunSettings, out: Path, kind: str = "recalibration") -> Path:
+    """Write a run's map or gate, over none but an earlier one of the same run or name."""
+    names = _names(settings, kind)
     source, path = ownership.source_of([settings.run], out), out / f"{names[0]}.json"
     with locked(out / "files"):
         if settings.name:

@@ -9,12 +9,14 @@ from confcal.confidence.combining import Values
 from confcal.confidence.signals import FEWEST
 from confcal.core import columns
 from confcal.core.arrays import Ints
-from confcal.core.calls import CORRECT, SPURIOUS, outcome_codes, weights
+from confcal.core.calls import CORRECT, SPURIOUS, WRONG, outcome_codes, weights
 from confcal.core.errors import InputError, quoted
 from confcal.core.ids import id_names
 
 # A category has this many levels whatever the run's size, and none of its names is longer.
 ALWAYS_LEVELS, LONGEST_LEVEL = 20, 100
+# A signal that ranks this well was probably made from the truth.
+SUSPECT = 0.98
 # A copy shows in this many rows as well as in all.
 _LOOKED_AT = 20_000
 _REMEDY = "name only what is known when the detector answers"
@@ -41,8 +43,11 @@ def is_category(values: pd.Categorical, calls: pd.DataFrame) -> bool:
     return bool(few and not (values.categories.str.len() > LONGEST_LEVEL).any())
 
 
-def check_values(calls: pd.DataFrame, values: Values, name: str, option: str) -> None:
-    """Refuse ids or text, and a copy of the truth or of the verdict under any other names."""
+def check_values(calls: pd.DataFrame, values: Values, name: str, option: str) -> bool:
+    """Refuse ids or text, and a copy of the truth or of the verdict under any other names.
+
+    Gives whether it is nearly always the truth where the detector is wrong.
+    """
     if isinstance(values, pd.Categorical) and not is_category(values, calls):
         problem = "holds ids or text, not numbers or levels that recur"
         raise InputError(f"{option} {quoted(name)} {problem}; name a number or a category")
@@ -53,17 +58,20 @@ def check_values(calls: pd.DataFrame, values: Values, name: str, option: str) ->
     right = codes == CORRECT
     # With hardly an error, whatever follows the answer follows the truth too.
     if min(right.sum(), (~right).sum()) < FEWEST:
-        return
+        return False
     for verdicts in (right, codes, codes == SPURIOUS):
         if len(np.unique(verdicts)) > 1 and _renames(own.codes, verdicts):
             raise InputError(f"{option} {quoted(name)} is a copy of the verdict; {_REMEDY}")
-    if "truth" in calls and not columns.holds_lists(calls["truth"]):
-        stated = codes != SPURIOUS
-        own, truths = own[stated], reading.levels(calls["truth"].iloc[rows[stated]])
-        same = np.array_equal(np.asarray(own, dtype=object), np.asarray(truths, dtype=object))
-        recurs = 1 < len(truths.categories) <= len(truths) / 2 and (~right & stated).any()
-        if (same and len(own)) or (recurs and _renames(own.codes, truths.codes)):
-            raise InputError(f"{option} {quoted(name)} is a copy of the truth; {_REMEDY}")
+    wrong = codes == WRONG
+    if "truth" not in calls or columns.holds_lists(calls["truth"]) or not wrong.any():
+        return False
+    stated = right | wrong
+    own, truths = own[stated], reading.levels(calls["truth"].iloc[rows[stated]])
+    same = np.asarray(own, dtype=object) == np.asarray(truths, dtype=object)
+    recurs = 1 < len(truths.categories) <= len(truths) / 2
+    if same.all() or (recurs and _renames(own.codes, truths.codes)):
+        raise InputError(f"{option} {quoted(name)} is a copy of the truth; {_REMEDY}")
+    return wrong.sum() >= 4 * FEWEST and same[wrong[stated]].mean() >= 0.9
 
 
 def _renames(one: Ints, other: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """`cc.Gate`: a gate as a file, and its decision on each row."""
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass, fields, replace
@@ -12,6 +13,7 @@ import pandas as pd
 from confcal.analysis.gates import reading
 from confcal.analysis.settings import flag
 from confcal.confidence.combining import Lookup, looked_up
+from confcal.confidence.tally import Tally
 from confcal.core import columns, saved_files
 from confcal.core.arrays import Bools, Floats
 from confcal.core.errors import InputError, quoted
@@ -158,6 +160,12 @@ class Gate:
         for name in (name for name in self.columns if name != answer):
             if not columns.places(table, name):
                 raise InputError(f"--gate needs the column {quoted(name)}, which this run lacks")
+
+
+def fingerprint(tally: Tally) -> str:
+    """What tells the run that a gate was fitted on, in whatever file or order it comes again."""
+    marks = [tally.quantiles(100).tolist(), tally.n]
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
 
 
 def margins(

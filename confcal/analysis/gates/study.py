@@ -22,6 +22,7 @@ from confcal.core.errors import InputError, in_file
 from confcal.core.memory import recall
 
 TARGETS = ("min_precision", "min_recall", "max_fpr")
+RISK = 0.05
 
 
 class Study:
@@ -36,6 +37,7 @@ class Study:
             self.reading["modes"] = modes
         self.targets = {x: getattr(settings, x) for x in TARGETS if getattr(settings, x)}
         confidence, first = tables.confidences(calls, self.sign), self.reading["confidence"]
+        self.suspect: list[str] = []
         with in_file(settings.run):
             if not run.tally.n:
                 raise InputError("no judged answer has a confidence; name one with --confidence")
@@ -70,9 +72,9 @@ class Study:
     def _column(self, name: str, option: str) -> tuple[str, Values]:
         """A column's own name, and its values: numbers if it can be read so, or else levels."""
         assert self.run.draft is not None
-        if self.answers is not None:
-            if columns.folded(name) == columns.folded(self.reading["prediction"]):
-                return self.reading["prediction"], self.answers
+        answer = self.reading.get("prediction", "")
+        if self.answers is not None and columns.folded(name) == columns.folded(answer):
+            return answer, self.answers
         leaks.check_name(self.run, name, option)
         raw = columns.find(self.run.draft.frames[-1], name)
         name = str(raw.name)
@@ -81,10 +83,11 @@ class Study:
         column = reading.cells(self.calls, name, self.reading)
         named = option == "--each" or raw.dtype.kind == "b" or raw.dtype == "category"
         values = reading.levels(column) if named or _is_text(column) else columns.floats(column)
-        leaks.check_values(self.calls, values, name, option)
+        if leaks.check_values(self.calls, values, name, option):
+            self.suspect.append(name)
         return name, values
 
-    def choose(self, tally: Tally, risk: float = 0.05) -> pd.DataFrame:
+    def choose(self, tally: Tally, risk: float = RISK) -> pd.DataFrame:
         """The gate for the run's targets."""
         return choose_gate(tally, **self.targets, risk=risk, no_truth_share=self.run.settings.mix)
 
@@ -132,13 +135,20 @@ class Study:
 
         combined = self.combined.held_out if len(self.signals) > 1 else self.confidence
         log.info("Ranking the signals")
-        return signals.ranked(self.judged, self.folds, self.signals, self.sign, combined, priced)
+        table = signals.ranked(self.judged, self.folds, self.signals, self.sign, combined, priced)
+        if len(table) > 1 and len(self.combined.lookups) == 1:
+            # The confidence alone may gain from being bent or turned, which is no signal's doing.
+            table.loc[table.index[-1], "verdict"] = "unclear"
+        suspect = [
+            x in self.suspect or area >= leaks.SUSPECT
+            for x, area in table[["signal", "auroc"]].to_numpy()[1:-1]
+        ]
+        return table.assign(suspect=[False, *suspect, False][: len(table)])
 
     @property
     def helps(self) -> bool:
         """Whether the combination is shown to rank better than the confidence, out of fold."""
-        better = self.table["verdict"].iloc[-1] == "better"
-        return better and len(self.combined.lookups) > 1
+        return self.table["verdict"].iloc[-1] == "better"
 
 
 # What can be promised where no gate can.
@@ -151,6 +161,17 @@ class Combined:
 
     lookups: list[Lookup]
     held_out: Floats
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A gate's lookups and each call's score as shipped; its price, and that of each level."""
+
+    lookups: list[Lookup]
+    scores: Floats
+    row: pd.DataFrame
+    levels: pd.DataFrame
+    promised: bool
 
 
 def _is_text(column: pd.Series) -> bool:
