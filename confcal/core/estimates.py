@@ -29,9 +29,13 @@ from confcal.core.columns import Table
 from confcal.core.grouping import By, cluster_codes, per_group
 
 # share: a proportion of items. bounded: anything else from 0 to `top`. rate: errors per unit of
-# truth, which may pass 1. positive: a size of error. real: anything else. exact: has no interval.
-Scale = Literal["share", "bounded", "rate", "positive", "real", "exact"]
-SKEWED = ("rate", "positive")
+# truth, which may pass 1. part: such a rate that cannot. positive: a size of error. real: anything
+# else. exact: has no interval.
+Scale = Literal["share", "bounded", "rate", "part", "positive", "real", "exact"]
+RATES = ("rate", "part")
+SKEWED = (*RATES, "positive")
+# An interval says nothing once its top is this many times the value and, for a rate, over 100%.
+WIDEST_RATE, WIDEST_SIZE = 5, 100
 
 
 @dataclass(frozen=True)
@@ -141,14 +145,14 @@ class Spread:
     shortfall: float = 0.0
 
     def bounds(self) -> tuple[float, float]:
-        """The 95% interval; null where the run cannot give one."""
+        """The 95% interval; null where the run cannot give one that says anything."""
         value, scale, top = self.value, self.scale, self.top
         if scale == "share" and not self.clustered:
             return intervals.clopper_pearson(np.rint(value * self.n), self.n)
         if scale == "exact" or self.units < 2 or np.isnan(value):
             return np.nan, np.nan
         still = self.variance <= (1e-12 * value) ** 2
-        if scale in ("share", "bounded") or (scale == "rate" and still and value <= 1):
+        if scale in ("share", "bounded") or (scale in RATES and still and value <= 1):
             part = min(1.0, value / top)
             most = self.n if scale == "share" else np.inf
             variance = 0.0 if still else self.variance / top**2
@@ -167,7 +171,9 @@ class Spread:
         # Errors are skewed: the log scale reaches further up, and never below 0. A run usually
         # lacks its share of the worst, so the top also allows for one more like the largest seen.
         down, up = np.exp(np.minimum([reach / value, (reach + self.largest) / value], 50.0))
-        return value / down, value * up
+        if up > (WIDEST_SIZE if scale == "positive" else max(WIDEST_RATE, 1 / value)):
+            return np.nan, np.nan
+        return value / down, min(value * up, top if scale == "part" else np.inf)
 
 
 def spread(estimate: Estimate, sizes: Ints | None, clusters: Ints | None) -> Spread:

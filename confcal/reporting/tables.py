@@ -8,7 +8,18 @@ import pandas as pd
 
 from confcal.core.columns import rows_of
 from confcal.core.labels import Column, Metric
-from confcal.core.text import UNDEFINED, Unit, amount, distinct, exact, number, percent, shift, span
+from confcal.core.text import (
+    TOO_FEW,
+    UNDEFINED,
+    Unit,
+    amount,
+    distinct,
+    exact,
+    number,
+    percent,
+    shift,
+    span,
+)
 
 
 class Cells(NamedTuple):
@@ -38,6 +49,10 @@ def _texts(values: pd.Series, unit: str) -> list[str]:
     return [f"{x:,.0f}" if x.is_integer() and abs(x) < 1e15 else number(x) for x in floats]
 
 
+def _interval(low: float, high: float, unit: Unit) -> str:
+    return TOO_FEW if np.isnan(low) else span(low, high, unit, 1)
+
+
 def cells(table: pd.DataFrame, columns: Mapping[str, Column] | None = None) -> Cells:
     """These columns of a table, each with its interval where it has one; or all, as they are."""
     columns = columns or {name: Column.plain(name) for name in table.columns}
@@ -48,7 +63,7 @@ def cells(table: pd.DataFrame, columns: Mapping[str, Column] | None = None) -> C
             unit: Unit = "percent" if column.unit == "percent" else "number"
             limits = table[list(column.interval)].to_numpy(dtype=float)
             shown = [
-                text if np.isnan(low) else f"{text} ({span(low, high, unit, 1)})"
+                text if text == UNDEFINED else f"{text} ({_interval(low, high, unit)})"
                 for text, (low, high) in zip(shown, limits, strict=True)
             ]
         texts.append(shown)
@@ -67,7 +82,9 @@ def metric_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cells:
         label, unit, meaning = metric.label, metric.unit, metric.meaning
         if np.isnan(row.value):
             meaning += " Undefined here." if row.n else " This run has nothing to measure it on."
-        interval = "–" if np.isnan(row.ci_low) else span(row.ci_low, row.ci_high, unit, 1)
+        # AURC has no interval on a run of any size.
+        has_one = not np.isnan(row.value) and row.metric != "aurc"
+        interval = _interval(row.ci_low, row.ci_high, unit) if has_one else "–"
         rows.append([label, amount(row.value, unit), interval])
         meanings.append(meaning)
     return Cells(["Metric", "Value", "95% interval"], rows, [False, True, True], meanings)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.analysis.chapter import Chapter, Tables, has
-from confcal.analysis.chapters import accuracy, gate
+from confcal.analysis.chapters import accuracy, gate, ranking
 from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
@@ -171,6 +171,7 @@ SLICES = Chapter(
             layout="slices",
             terminal="Slices",
             most_rows=LISTED,
+            terms=ranking.whom,
         ),
         Section(
             "Ranking within each slice",
@@ -182,6 +183,7 @@ SLICES = Chapter(
             columns=_COLUMNS,
             layout="slices",
             applies=has("auroc"),
+            terms=ranking.whom,
         ),
         Section(
             "Accuracy by band, slice by slice",
@@ -190,6 +192,7 @@ SLICES = Chapter(
             f"At most the first {PANELS} slices are drawn.",
             chart="bands",
             columns={**accuracy.COLUMNS, "overall": Column("Overall", "percent")},
+            terms=accuracy.whom,
         ),
         Section("", "slice_metrics"),
         Section("", "slice_differences"),
