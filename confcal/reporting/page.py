@@ -27,6 +27,7 @@ from confcal.core.text import counted, plural
 from confcal.reporting import parts
 from confcal.reporting.kernel_process import SUMMARY
 from confcal.reporting.parts import part
+from confcal.reporting.slider import slider
 from confcal.reporting.views import applies, sections, view
 from confcal.reporting.wording import for_run
 from confcal.tasks.section import Section
@@ -243,7 +244,7 @@ class Page:
 
     def slider(self) -> None:
         """A threshold to drag, with the counts that each position keeps and removes."""
-        parts.slider(self.result, self.threshold)
+        slider(self.result, self.threshold)
 
     def footer(self) -> None:
         """What the page was made from: inputs and their hashes, settings and versions."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import cache
-from typing import Any
 from unicodedata import bidirectional
 from urllib.parse import quote
 
@@ -13,9 +12,8 @@ from jinja2 import Environment
 
 from confcal.analysis.chapters.ranking import may_be_weak
 from confcal.analysis.result import Analysis
-from confcal.charts.marks import INFINITIES
 from confcal.core.columns import rows_of
-from confcal.core.text import Finding, exact, measured, number, percent, plural
+from confcal.core.text import Finding, number, plural
 from confcal.reporting.export import asset
 from confcal.reporting.tables import Cells
 
@@ -133,37 +131,3 @@ def _direction(words: pd.DataFrame) -> str:
     """That of most letters. A browser would go by the first, which may be of a foreign name."""
     kinds = Counter(map(bidirectional, "".join([*words["truth"], *words["prediction"]])))
     return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
-
-
-def slider(result: Analysis, threshold: float | None) -> None:
-    """A threshold to drag, with the counts that each position keeps and removes."""
-    curve, answers = result["gate_curve"], plural(result.words.answer)
-    if curve.empty:
-        return
-    stops = [_stop(row) for row in rows_of(curve)]
-    start = int(np.argmax(curve["threshold"] == threshold))
-    # The loosest gate keeps everything, so its counts are the totals.
-    kinds = [
-        (name, f"{label} {answers}", stops[0][f"{name}_kept"])
-        for name, label in (("correct", "Right"), ("wrong", "Wrong"), ("spurious", "Spurious"))
-        if stops[0][f"{name}_kept"]
-    ]
-    rule = "at most" if result.settings.lower_is_surer else "at least"
-    data = {"fields": list(stops[0]), "stops": [list(stop.values()) for stop in stops]}
-    part("slider", data, stops[start], start, kinds, rule, answers)
-
-
-def _stop(row: Any) -> dict[str, Any]:
-    interval = measured(row.precision, row.precision_ci_low, row.precision_ci_high)
-    return {
-        "threshold": INFINITIES.get(row.threshold, row.threshold),
-        "gate": exact(row.rounded),
-        "precision": interval,
-        "coverage": percent(row.coverage),
-        "correct_kept": row.kept_exact,
-        "wrong_kept": row.kept_true - row.kept_exact,
-        "spurious_kept": row.kept_spurious,
-        "correct_removed": row.lost_correct,
-        "wrong_removed": row.removed_wrong,
-        "spurious_removed": row.removed_spurious,
-    }
