@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from confcal.analysis.chapters.ranking import WEAK, errors, how_well, may_be_flipped
-from confcal.analysis.gate_findings import the_gate
+from confcal.analysis.gate_findings import effects, the_gate, wanted
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.confidence.gate_targets import WORTH_KEEPING
@@ -66,25 +66,27 @@ def _helps(result: Analysis, gate: Any) -> bool:
 def _at(run: Run, result: Analysis, gate: Any) -> Advice:
     """On the page's gate. One that a target chose has its evidence; any other must show some."""
     name = "the saved gate" if result.settings.gate else f"the gate at {exact(gate.rounded)}"
-    effects, likely = _effects(run, result, gate), np.isfinite(gate.get("clusters_needed", np.nan))
+    detail, likely = _effects(run, result, gate), pd.notna(gate.get("clusters_needed"))
     if likely:
-        effects += " It is no promise: the run has too few clusters."
+        detail += " It is no promise: the run has too few clusters."
     if gate.coverage == 1:
         if gate.status == "given":
-            return "do not gate", f"Do not count on {name}: it removes nothing.", effects
+            return "do not gate", f"Do not count on {name}: it removes nothing.", detail
         if likely:
-            return "label more", "Keep everything for now, and label more clusters.", effects
+            return "label more", "Keep everything for now, and label more clusters.", detail
         why = "at these costs no gate pays" if gate.status == "cheapest" else "the target is met"
-        return "no gate needed", f"Keep everything: {why}.", effects
+        if pd.notna(gate.get("target_recall")):
+            why = f"no gate is sure to give {wanted(gate)}"
+        return "no gate needed", f"Keep everything: {why}.", detail
     if gate.status == "given" and gate.correct_kept < WORTH_KEEPING:
-        return "do not gate", f"Loosen {name}: it hides nearly every right answer.", effects
+        return "do not gate", f"Loosen {name}: it hides nearly every right answer.", detail
     if gate.status in ("given", "cheapest") and not _helps(result, gate):
-        return "unproven", f"Do not count on {name} yet: it is not shown to help.", effects
-    start = f"{'Keep' if gate.status == 'given' else 'Set'} {name}"
+        return "unproven", f"Do not count on {name} yet: it is not shown to help.", detail
+    start = f"{'Use' if gate.status == 'given' else 'Set'} {name}"
     if likely:
-        return "label more", f"{start} for now, and label more clusters.", effects
+        return "label more", f"{start} for now, and label more clusters.", detail
     cost = ", if you can spare most right answers" if gate.correct_lost > 0.5 else ""
-    return "gate", f"{start} to {_purpose(run, result, gate)}{cost}.", effects
+    return "gate", f"{start} to {_purpose(run, result, gate)}{cost}.", detail
 
 
 def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
@@ -99,7 +101,7 @@ def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
 
 def _purpose(run: Run, result: Analysis, gate: Any) -> str:
     if gate.status == "chosen":
-        return "meet the target"
+        return f"get {wanted(gate)}"
     # "Most" must hold on new data too, so it takes a clear lead over a half.
     sizes = sorted(filter(None, run.tally.counts[WRONG:]), reverse=True)
     stopped = [
@@ -112,23 +114,16 @@ def _purpose(run: Run, result: Analysis, gate: Any) -> str:
 
 def _effects(run: Run, result: Analysis, gate: Any) -> str:
     """What it did on this run, and to how many answers that does not apply."""
-    words, said = result.words, []
-    answers = plural(words.answer)
-    if run.tally.sign < 0 and not result.settings.gate and gate.coverage < 1:
-        said.append("It keeps confidences at or under that.")
-    removed = [f"{percent(x)} of the {kind}" for kind, x in _removed(run, result, gate).items()]
-    effects = [f"removes {' and '.join(removed)}"] if removed else []
-    if run.tally.counts[0]:
-        effects.append(f"loses {percent(gate.correct_lost)} of the right {answers}")
-    if gate.coverage < 1:
-        said.append(f"On this run it {', and '.join(effects)}.")
-    if not np.isnan(gate.precision):
+    tally, words = run.gated.tally, result.words
+    said = effects(gate, tally, words, result["gate_curve"]["precision"].iloc[0])
+    if gate.coverage == 1:
         precision = measured(gate.precision, gate.precision_ci_low, gate.precision_ci_high)
-        mix = "" if result.settings.mix is None else " at the given mix"
-        said.append(f"Of the {answers} kept{mix}, {precision} are right.")
-    if unrated := run.tally.aside[: SPURIOUS + 1].sum():
-        said.append(f"That leaves out {counted(unrated, words.answer)} with no confidence.")
-    return " ".join(said)
+        said = f"With no gate, {precision} of the {plural(words.answer)} are right."
+    if result.settings.mix is not None:
+        said += " That is at the given mix."
+    if unrated := tally.aside[: SPURIOUS + 1].sum():
+        said += f" That leaves out {counted(unrated, words.answer)} with no confidence."
+    return said
 
 
 def _blind_spot(run: Run, result: Analysis, gate: Any) -> Iterator[Advice]:
@@ -154,11 +149,14 @@ def _blind_spot(run: Run, result: Analysis, gate: Any) -> Iterator[Advice]:
 def _for_the_target(choice: Any, finding: Finding) -> Advice:
     """On a target that the page's gate does not come from."""
     if choice.status == "chosen":
-        how = f"set the gate at {exact(choice.rounded)}" if choice.coverage < 1 else "keep all"
-        return "gate", f"To be sure of the target, {how}.", finding.headline
+        how = (
+            f"set the gate at {exact(choice.rounded)}" if choice.coverage < 1 else "keep everything"
+        )
+        return "gate", f"For {wanted(choice)}, {how}.", _told(finding)
+    target = wanted(choice, bounds=False)
     if choice.status == "out_of_reach":
-        return "do not gate", "Do not count on a gate to meet the target.", _told(finding)
-    return "label more", "Label more before you count on the target.", _told(finding)
+        return "do not gate", f"Do not count on a gate for {target}.", finding.detail
+    return "label more", f"Label more before you count on {target}.", finding.detail
 
 
 def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
@@ -187,7 +185,7 @@ def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
         more = " clusters" if tally.clustered else ""
         detail = f"{evidence} That is too uncertain to show whether a gate would help."
         return "label more", f"Label more{more} before you choose a gate.", detail
-    detail = f"No gate is shown to raise precision by much. {evidence}"
+    detail = f"{found['gate'].headline} {evidence}"
     if every.auroc < WEAK:
         return "do not gate", "Do not gate on this confidence.", detail
     return "set a target", "Set a target or costs before you choose a gate.", detail

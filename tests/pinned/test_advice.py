@@ -28,14 +28,14 @@ COSTS = {"cost_bad": 1, "cost_lost": 1}
 # fmt: off
 CASES = [
     (SHARP, {}, "gate", "Set the gate at 0.9 to stop most wrong answers."),
-    (SHARP, {"threshold": 0.5}, "gate", "Keep the gate at 0.5 to stop most wrong answers."),
+    (SHARP, {"threshold": 0.5}, "gate", "Use the gate at 0.5 to stop most wrong answers."),
     (SHARP, COSTS, "gate", "Set the gate at 0.9 to stop most wrong answers."),
-    (SHARP, {"min_precision": 0.8}, "gate", "Set the gate at 0.9 to meet the target."),
+    (SHARP, {"min_precision": 0.8}, "gate", "Set the gate at 0.9 to get at least 80% precision."),
     # Of 1,000 wrong answers it removes 510, which may be under half on new data.
     (items(0.2, 10, 510) + items(0.9, 990, 490), {"threshold": 0.5}, "gate",
-     "Keep the gate at 0.5 to raise precision."),
+     "Use the gate at 0.5 to raise precision."),
     (items(0.2, 60, 98) + items(0.9, 40, 2), {"threshold": 0.5}, "gate",
-     "Keep the gate at 0.5 to stop most wrong answers, if you can spare most right answers."),
+     "Use the gate at 0.5 to stop most wrong answers, if you can spare most right answers."),
     (SHARP, {"threshold": 0.1}, "do not gate",
      "Do not count on the gate at 0.1: it removes nothing."),
     (SHARP, {"threshold": 0.95}, "do not gate",
@@ -52,9 +52,9 @@ CASES = [
      "Keep everything: at these costs no gate pays."),
     (SHARP, {"cost_bad": 50, "cost_lost": 1}, "do not gate", "At these costs, show nothing."),
     (items(0.2, 2, 18) + items(0.9, 17, 3), {"min_precision": 0.8}, "label more",
-     "Label more before you count on the target."),
+     "Label more before you count on 80% precision."),
     (split(600, 1000), {"min_precision": 0.9}, "do not gate",
-     "Do not count on a gate to meet the target."),
+     "Do not count on a gate for 90% precision."),
     (split(500, 1000), {}, "do not gate", "Do not gate on this confidence."),
     (items(0.7, 15, 5), {}, "do not gate", "Do not gate on this confidence."),
     (BACKWARDS, {}, "do not gate", "Do not gate on this confidence as it stands."),
@@ -80,9 +80,10 @@ def test_advice_gives_what_its_gate_did_and_whom_that_leaves_out():
         analysed(MIXED + items(None, 4, 2), threshold=0.5),
         "advice",
         "gate",
-        "Keep the gate at 0.5 to stop most spurious answers. On this run it removes 55% of the "
-        "wrong answers and 84% of the spurious answers, and loses 10% of the right answers. Of the "
-        "answers kept, 80% (…) are right. That leaves out 6 answers with no confidence.",
+        "Use the gate at 0.5 to stop most spurious answers. It removes 84% of the spurious answers "
+        "and 55% of the wrong answers, and loses 10% of the right answers. Precision, the share of "
+        "shown answers that are right, goes from 61% to 80% (…). That leaves out 6 answers with no "
+        "confidence.",
     )
 
 
@@ -98,7 +99,7 @@ def test_advice_names_the_errors_that_its_gate_lets_through():
 
 def test_a_given_gate_does_not_stand_in_for_a_target():
     _, second, *_ = analysed(SHARP, threshold=0.1, min_precision=0.8).findings
-    assert second.headline == "To be sure of the target, set the gate at 0.9."
+    assert second.headline == "For at least 80% precision, set the gate at 0.9."
 
 
 def test_slices_that_differ_are_part_of_the_advice():

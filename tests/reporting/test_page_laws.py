@@ -144,7 +144,7 @@ def test_the_slider_opens_at_the_gate_that_is_advised(name):
     if at := re.search(r" at (-?[\d.]*\d)", advice.headline):
         assert page.html.select_one("[data-text=gate]").get_text() == at[1]
         right, *bad = kept(page.run, float(at[1]))
-        said = re.search(r"([\d.]+)% \(", advice.detail)[1]
+        said = re.search(r"goes from \S+ to ([\d.]+)%", advice.detail)[1]
         assert float(said) == pytest.approx(100 * right / (right + sum(bad)), abs=0.5)
 
 
@@ -189,7 +189,7 @@ def test_a_tick_on_the_ranking_needs_evidence_against_every_error(name):
             assert page.result["discrimination_with_spurious"]["ci_low"][0] >= 0.7
             assert page.result.with_spurious or page.result[table]["ci_low"][0] >= 0.7
     for each in page.html.select(".finding, .also li, .answer"):
-        doubts = re.search(r"weakly|not shown|no promise", each.get_text())
+        doubts = re.search(r"weakly|not shown|no promise", (each.strong or each).get_text())
         assert not (doubts and each.select(".mark.good")), each.get_text()
 
 

@@ -80,6 +80,8 @@ def _notes(run: Run, result: Analysis) -> list[Finding]:
     if tally.n and (unrated := tally.aside[: SPURIOUS + 1].sum()):
         headline = f"The confidence is missing for {counted(unrated, words.answer)}."
         detail = "Those count in the task's metrics, but not in the ranking or the gate."
+        if tally.binary:
+            detail = "Only the prevalence counts those, and recall, as positives not found."
         notes.append(Finding("note", "no confidence", headline, detail))
     if tally.n and (missed := tally.outcomes[MISSED]):
         headline = f"The detector missed {counted(missed, unit)}."
@@ -116,6 +118,7 @@ ANSWERS = Chapter(
             layout="metrics",
             applies=has("value"),
             terminal="Metrics",
+            folded=True,
         ),
     ),
 )
