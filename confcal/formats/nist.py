@@ -177,7 +177,7 @@ def _timed(fields: list[str], line: int) -> Word:
     confidence = _confidence(fields[5], line) if len(fields) > 5 else None
     word = _braced(_untagged(fields[4]))
     marked = word.startswith("{ ")
-    times = start, start + duration
+    times = start, round(start + duration, 6)
     return Word(fields[0], fields[1], *times, word, [confidence], [times], marked, line)
 
 
