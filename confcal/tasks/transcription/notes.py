@@ -42,7 +42,7 @@ def notes_on(compared: Compared, unspaced: Bools, options: Mapping[str, Any]) ->
             "Some text has no spaces between its words, so read the character error rate.",
             f"Chinese, Japanese, Thai or a similar script is in {counted(n, 'true transcript')}. "
             "A whole phrase counts as one word there, which makes the word error rate misleading. "
-            "Its errors are shown by character.",
+            "The report aligns it by character.",
         )
     known = outcome_codes(calls) != UNJUDGED
     yield from truths.unscored(calls, known, "transcript", "A blank truth was read as not known.")
