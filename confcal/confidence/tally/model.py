@@ -196,13 +196,6 @@ class Tally:
         grid = least * (1 - grid) + by_rank[-1] * grid
         return np.union1d(by_rank, self.at(np.minimum(self.under(grid).sum(axis=0), self.n - 1)))
 
-    def stations(self, points: int | None) -> tuple[Floats, Ints]:
-        """`distinct`, or only about `points` of its scores."""
-        if points is None:
-            return self.distinct()
-        scores = self.landmarks(max(points, 4))
-        return scores, self.under(scores)
-
     def cluster_counts(self) -> Floats:
         """Each outcome's calls in each cluster."""
         return next(self.by_cluster(np.array([-np.inf])))
