@@ -24,6 +24,7 @@ CORRECT, WRONG, SPURIOUS, MISSED, SILENT, UNJUDGED = range(6)
 OUTCOME = pd.CategoricalDtype(list(OUTCOMES))
 # Words and turns name their item in this column, and are clustered by it.
 PART_OF = "part_of"
+SAME_COLUMN = "is both the truth and the prediction; name another with --truth or --prediction"
 _RESERVED = ("id", "confidence", "outcome", "count", PART_OF)
 
 
@@ -70,8 +71,7 @@ def assemble(
     sources = dict(read or {})
     truths, answers = sources.get("truth"), sources.get("prediction")
     if truths is not None and answers is not None and truths.name == answers.name:
-        problem = "is both the truth and the prediction; name another with --truth or --prediction"
-        raise InputError(problem, column=truths.name)
+        raise InputError(SAME_COLUMN, column=truths.name)
     if "id" not in own and (ids := item_ids(frame, id)) is not None:
         ours["id"] = sources["id"] = ids
     ours |= own

@@ -54,7 +54,14 @@ def as_frame(table: Table) -> pd.DataFrame:
     if isinstance(table, Mapping):
         return _from_arrays(table)
     if hasattr(table, "__arrow_c_stream__"):
-        return pa.table(table).to_pandas()
+        arrow = pa.table(table)
+        # Arrow cannot turn Polars' lists of texts into NumPy arrays, so those stay as they are.
+        viewed = {
+            x: pd.ArrowDtype(x)
+            for x in arrow.schema.types
+            if pa.types.is_nested(x) and "_view" in str(x)
+        }
+        return arrow.to_pandas(types_mapper=viewed.get)
     raise InputError(
         "expected a pandas, Polars or Arrow table or a dict of arrays, "
         f"not {type(table).__name__}; cc.read opens a file"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from confcal.core import columns, grouping
 from confcal.core.blanks import Missing, settled
-from confcal.core.calls import calls, kept_as
+from confcal.core.calls import SAME_COLUMN, calls, kept_as
 from confcal.core.columns import Table
 from confcal.core.errors import InputError
 from confcal.core.ids import Id
@@ -54,6 +54,8 @@ def calls_from_verdicts(
         for role in _SIDES
         if role in given and (not judge or given[role] != role or columns.places(frame, role))
     }
+    if len(set(named.values())) < len(named):
+        raise InputError(SAME_COLUMN, column=named["truth"])
 
     def settle(cells: pd.DataFrame, **roles: Any) -> pd.DataFrame:
         how = {name: bool(given.get(name)) for name in ("ignore_case", "strip_punctuation")}
@@ -81,10 +83,15 @@ def calls_from_verdicts(
     stated, none = standing(
         frame, truths, blank=blank, none=never, has_truth=has_truth, blank_truth=blank_truth
     )
+    declined = never
     if judge:
-        stated = stated | (~none & matched(frame) & scored["correct"].notna().to_numpy())
-    # A judge who passes an answer where none is true has read it as "there is none".
-    declined = none & (scored["correct"] == 1).to_numpy() if judge else never
+        passed, inside = (scored["correct"] == 1).to_numpy(), matched(frame)
+        if "prediction" in sides:
+            abstained = columns.label_codes(sides["prediction"])[0] < 0
+            none = none | (passed & abstained & inside & (blank | ("truth" not in sides)))
+        stated = (stated | (inside & scored["correct"].notna().to_numpy())) & ~none
+        # A judge who passes an answer where none is true has read it as "there is none".
+        declined = none & passed
     # Whatever was worked out for a row with no true answer means nothing.
     figures = [name for name in ("correct", *task.metrics) if name in scored]
     scored = scored.astype({name: float for name in figures if scored[name].dtype == bool})

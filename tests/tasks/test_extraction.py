@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -187,6 +188,24 @@ def test_a_judge_needs_no_truth_and_no_prediction():
         "accuracy": 0.75,
         "all_right": 0.5,
     }
+
+
+def test_an_abstention_that_a_judge_passes_is_silent():
+    run = {"prediction": ["unanswerable"] * 2, "judge": ["pass", "fail"]}
+    calls = cc.extraction.score(run, correct="judge", missing="unanswerable")
+    assert calls.outcome.tolist() == ["silent", "missed"]
+
+
+def test_a_column_is_not_scored_against_itself():
+    with pytest.raises(cc.InputError, match="both the truth and the prediction"):
+        cc.extraction.score({"truth": ["a"]}, prediction="truth")
+
+
+def test_polars_lists_are_read():
+    tokens = [[{"token": "b", "logprob": -1.0}], []]
+    run = pl.DataFrame({"truth": [["a", "b"], ["c"]], "prediction": [["b"], ["d"]], "p": tokens})
+    calls = cc.extraction.score(run, confidence="p", logprob=True)
+    assert (calls.outcome.tolist(), calls.confidence[0]) == (["correct", "wrong"], -1)
 
 
 def forms(seed=0):
