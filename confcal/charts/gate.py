@@ -138,7 +138,7 @@ def recall_by_fpr(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
     decades = int(np.ceil(-np.log10(least)))
     scale = alt.Scale(type="symlog", constant=10.0**-decades, domain=[0, 1])
     ticks = [0, *(10.0**-power for power in range(decades, -1, -1))]
-    axis = alt.Axis(values=ticks, format="~%", labelOverlap="greedy")
+    axis = alt.Axis(values=ticks, labelExpr="format(datum.value, '.1~p')", labelOverlap="greedy")
     x = alt.X("value:Q", title="False positive rate (stretched)", scale=scale, axis=axis)
     y = share(alt.Y, "recall", "Recall")
     about = [_GATE, *tips(recall=("Recall", ".1%"), value=("False positive rate", ".3~p"))]

@@ -49,12 +49,15 @@ def slider(result: Analysis, threshold: float | None) -> None:
 
 
 def _stop(row: Any, binary: bool) -> dict[str, Any]:
-    shares = ("recall", "fpr") if binary else ("coverage",)
+    shares = {"coverage": percent(row.coverage)}
+    if binary:
+        # A false positive rate may be tiny, and then its second digit matters.
+        shares = {"recall": percent(row.recall, 1), "fpr": percent(row.fpr, 1 + (row.fpr < 0.01))}
     return {
         "threshold": INFINITIES.get(row.threshold, row.threshold),
         "gate": exact(row.rounded),
         "precision": measured(row.precision, row.precision_ci_low, row.precision_ci_high),
-        **{name: percent(getattr(row, name), int(binary)) for name in shares},
+        **shares,
         "correct_kept": row.kept_exact,
         "wrong_kept": row.kept_true - row.kept_exact,
         "spurious_kept": row.kept_spurious,

@@ -109,7 +109,7 @@ _SWEEP = {
 _EFFECTS = {
     "precision": PRECISION,
     "recall": Column("Recall", "percent"),
-    "fpr": Column("FPR", "percent", needs="false_positives"),
+    **_rate("fpr", "FPR", "false_positives"),
     "coverage": KEPT,
     **_COUNTS,
 }

@@ -65,7 +65,6 @@ def score(
     }
     read = {"truth": truths, "confidence": scores}
     settings = {"positive": label, "binary": True, "lower_is_surer": lower_is_surer or None}
-    settings["logprob"] = logprob or None
     return assemble(frame, own, task="binary", id=id, count=count, read=read, settings=settings)
 
 

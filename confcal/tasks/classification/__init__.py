@@ -8,20 +8,20 @@ import pandas as pd
 from confcal.core.calls import clustered
 from confcal.core.columns import Table
 from confcal.core.errors import listed, quoted
-from confcal.core.labels import COUNT, PREDICTION, TRUTH, Column, Words
+from confcal.core.labels import COUNT, GATE, PREDICTION, TRUTH, Column, Words
 from confcal.core.memory import recall
-from confcal.core.text import Finding, counted, measured, plural
+from confcal.core.text import Finding, counted, from_to, isolated, measured, percent, plural
 from confcal.tasks.classification import class_scores
 from confcal.tasks.classification.class_scores import roc
 from confcal.tasks.classification.classes import case_twins, condense
 from confcal.tasks.classification.measures import METRICS, estimates, metrics
+from confcal.tasks.classification.one_class_score import one_class_score
 from confcal.tasks.classification.scoring import judged, score
 from confcal.tasks.classification.tables import (
     SHOWN_CLASSES,
     confusion,
     confusions,
     per_class,
-    weakest,
 )
 from confcal.tasks.section import Section
 from confcal.tasks.shared.tables import shortened
@@ -40,8 +40,10 @@ __all__ = [
 ]
 
 WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
-_MOST_PAIRS, _CURVES, _POINTS, _LABEL = 15, 5, 250, 32
+_MOST_CLASSES, _MOST_PAIRS, _CURVES, _POINTS, _LABEL = 300, 15, 5, 250, 120
 _NAMING = ("class", "truth", "prediction")
+# The commonest class's score joins the headline if accuracy leads it by less than this.
+_NEAR = 0.1
 
 _PAIRS = {
     "truth": TRUTH,
@@ -72,8 +74,9 @@ SECTIONS = (
             "recall": Column("Recall", "percent", ("recall_low", "recall_high")),
             "f1": Column("F1", "percent", ("f1_low", "f1_high")),
             "fpr": Column("FPR", "percent", ("fpr_low", "fpr_high")),
-            "class_auroc": Column("Class AUROC"),
+            "class_auroc": Column("Class AUROC", "percent"),
         },
+        most_rows=_MOST_CLASSES,
     ),
     Section(
         "What is mistaken for what?",
@@ -90,7 +93,7 @@ SECTIONS = (
         layout="curve",
         columns={
             "class": Column("Class"),
-            "threshold": Column("Gate", "confidence"),
+            "threshold": GATE,
             "fpr": Column("FPR", "percent"),
             "tpr": Column("TPR", "percent"),
         },
@@ -109,14 +112,14 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     classes, pairs = per_class(labelled, cluster=cluster), confusions(cells)
     tables = {
         "confusion": confusion(cells, top=SHOWN_CLASSES).drop(columns="value"),
-        "per_class": weakest(classes),
+        "per_class": classes.sort_values(["f1_high", "f1"], kind="stable", ignore_index=True),
         "confusions": pairs.head(_MOST_PAIRS),
     }
     cuts = []
     if len(classes) > SHOWN_CLASSES:
         cuts.append(
             f"Of {len(classes):,} classes, the matrix shows the {SHOWN_CLASSES} in the commonest "
-            f"confusions, and the figures per class the {SHOWN_CLASSES} most surely weak."
+            f"confusions, and the chart of classes the {SHOWN_CLASSES} most surely weak."
         )
     if len(pairs) > _MOST_PAIRS:
         cuts.append(
@@ -128,7 +131,7 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
         tables["class_roc"] = class_scores.curves(calls, labels, _POINTS // max(1, len(labels)))
         if len(ranked) > _CURVES:
             cuts.append(f"ROC curves are drawn for the {_CURVES} classes with the lowest AUROC.")
-    notes = list(_cautions(calls, classes))
+    notes = [*_cautions(calls, classes), *one_class_score(calls)]
     if cuts:
         headline = "The class tables show their most telling part."
         notes.append(Finding("note", "cut", headline, " ".join(cuts)))
@@ -142,7 +145,7 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
         yield _note(
             "A score alone names no class.",
             "No cut-off is assumed, so nothing is judged and only the score's ranking is "
-            "measured. Add a --prediction column to measure accuracy.",
+            "measured. Give --task binary to choose one, or add a --prediction column.",
         )
     for rate, why in (("precision", "never predicted"), ("recall", "never the true class")):
         if len(names := judged["class"][judged[rate].isna()]):
@@ -170,7 +173,7 @@ def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
-    """How many labels are right, and the commonest mistake."""
+    """How many labels are right, the commonest mistake, and what no skill would score."""
     accuracy, area, item = metrics["accuracy"], metrics.get("class_auroc"), scored.words.item
     if not accuracy.n and area is not None and area.n:
         chance = measured(area.value, area.ci_low, area.ci_high)
@@ -197,7 +200,20 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
             else "The commonest mistake"
         )
         more.append(f"{lead} is {quoted(truth)} taken for {quoted(answer)} ({counted(n, item)}).")
-    return share_right(accuracy, scored.words, " ".join(more))
+    found = share_right(accuracy, scored.words, " ".join(more))
+    return _beside_commonest(found, accuracy, scored.tables["per_class"]) if accuracy.n else found
+
+
+def _beside_commonest(found: Finding, accuracy: Any, classes: pd.DataFrame) -> Finding:
+    """The finding, with what it would score to give the commonest class every time."""
+    commonest = classes.iloc[classes["n"].argmax()]
+    baseline, label = commonest["n"] / accuracy.n, isolated(quoted(commonest["class"]))
+    ours, theirs = from_to(accuracy.value, baseline, "percent")
+    if accuracy.value - baseline < _NEAR:
+        headline = f"{ours} {found.headline.partition(' ')[2][:-1]}"
+        return found._replace(headline=f"{headline}; always giving {label} would get {theirs}.")
+    detail = f"Always giving the commonest class, {label}, would get {percent(baseline)}."
+    return found._replace(detail=f"{found.detail} {detail}")
 
 
 TASK = Task(
@@ -210,4 +226,5 @@ TASK = Task(
     batch=judged,
     words=WORDS,
     sections=SECTIONS,
+    categories={"label": str},
 )

@@ -50,12 +50,11 @@ METRICS = {
     },
     "class_auroc": Metric(
         "Class AUROC",
-        "number",
+        "percent",
         "higher",
         "How often a class's score is higher for one of its own than for another's. "
         "The confidence's AUROC is a different figure, on right and wrong answers.",
         rests_on="values",
-        top=1,
     ),
     "spurious_rate": SPURIOUS_RATE,
 }
