@@ -66,6 +66,8 @@ def report_on(
     static: bool,
 ) -> Path:
     """`report`. A kernel reads files, so tables in memory and standard input are put in some."""
+    if settings.normalize in tables:
+        raise InputError("a report imports its --normalize function; define that in a module")
     with tempfile.TemporaryDirectory(prefix="confcal-") as folder:
         files = {name: _as_file(table, Path(folder, name)) for name, table in tables.items()}
         if settings.run == "-":
