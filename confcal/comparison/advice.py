@@ -70,15 +70,15 @@ def _by_checks(
         [x for x in checks if x.status == each] for each in ("fail", "inconclusive")
     )
     which = [f"{row.check}; found: {row.found}." for row in failed or undecided]
-    of = f"of its {len(checks):,} checks" if len(checks) > 1 else "check"
+    some = f"{len(which):,} of its {len(checks):,} checks" if len(checks) > 1 else "its check"
     if failed:
         gated = any(row.metric.startswith("gate") for row in failed)
-        headline = f"Do not ship {new}: it fails {len(failed):,} {of}."
+        headline = f"Do not ship {new}: it fails {some}."
         return _say("do not ship", headline, *which, _moved_gate(result) if gated else "")
     if undecided:
         reasons = dict.fromkeys(row.reason for row in undecided if row.reason)
         remedy = "Settle that, and run it again." if reasons else _label_more(result)
-        headline = f"Do not ship {new} yet: {len(undecided):,} {of} cannot be decided."
+        headline = f"Do not ship {new} yet: {some} cannot be decided."
         return _say("not shown", headline, *which, *reasons, remedy)
     if worse or doubts:
         headline = f"The checks pass, but weigh what they leave out before you ship {new}."

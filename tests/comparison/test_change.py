@@ -32,7 +32,8 @@ def test_changed_labels_are_not_credited_to_the_detector(change):
     run = cc.example("key")
     relabelled = run.assign(true_key=run.key.where(run.true_key != "none", "none"))
     result = change(run, relabelled, **KEY, independent=True)
-    assert result["findings"].headline[0] == "The truth itself changed for 504 tracks."
+    assert result.findings[0].headline.startswith("These runs cannot show whether to ship")
+    assert result["findings"].headline[1] == "The truth itself changed for 504 tracks."
     assert drop_check(result, "accuracy").status == "inconclusive"
 
 
@@ -47,7 +48,7 @@ def test_a_summary_made_with_other_settings_is_flagged(tmp_path):
     settings = cc.examples.settings("tempo")
     (tmp_path / "old.json").write_text(cc.analyse(settings).to_json())
     result = cc.analyse_change(tmp_path / "old.json", settings | {"tolerance": 0.4})
-    assert "differ in --tolerance" in result["findings"].text[0]
+    assert "differ in --tolerance" in result["findings"].text[1]
 
 
 def test_the_matching_gate_is_the_nearest_side_of_a_tie(change):

@@ -1,5 +1,7 @@
 """What a comparison's findings say, for each verdict. Row n of each run is the same item."""
 
+import re
+
 import pytest
 
 import confcal as cc
@@ -51,7 +53,30 @@ GATE, SHIPPED = {"threshold": 0.5}, "The shipped gate at 0.5"
 UNMOVED = shares("stays at 80.0%", "stays at 80.0%")
 RANKS = "How often a right answer outscores a wrong one"
 # fmt: off
+NEW = "the new release"
 CASES = {
+    "advice": [
+        (FIXED[::-1], {}, "do not ship", f"Do not ship {NEW}. Accuracy is worse."),
+        (STRICT, GATE, "do not ship",
+         f"Do not ship {NEW} with this gate. {SHIPPED} now loses more of the right answers. "
+         "The confidence's ranking is worse."),
+        (SHUT, GATE, "do not ship",
+         f"Do not ship {NEW} with this gate. {SHIPPED} now lets nothing through. A gate at 0.45 "
+         "would keep about as many answers as before; compare again there."),
+        # Nobody has a gate at the median, so a scale that has moved harms nothing.
+        (SHUT, {}, "not shown",
+         "These items give no reason to prefer either release. Accuracy is unchanged. To tell "
+         "them apart, add items on which they differ."),
+        (LEAK, {}, "not shown",
+         f"Weigh what got worse before you ship {NEW}. The confidence's ranking is worse."),
+        (after((15, SHOWN_WRONG, SHOWN_RIGHT)), {}, "ship",
+         f"Ship {NEW}. Accuracy is better. The confidence's ranking is better. Nothing is shown "
+         "to be worse, though small losses cannot be ruled out."),
+        (NOISE, {}, "not shown",
+         f"It is not shown whether to ship {NEW}. Accuracy may have changed by anything from −… "
+         "to +… points. Four times the labelled items would about halve the range. If a loss of "
+         "that size would do no harm, say so in a max_drop check."),
+    ],
     "gate": [
         (LEAK, GATE, "worse", f"{SHIPPED} now shows a larger share of bad answers. "
          + shares(moves(80, 50, "−30.0"), "stays at 80.0%")),
@@ -95,7 +120,8 @@ CASES = {
          f"The confidence's ranking is better. {RANKS} {moves(50, 80, '+30.0')}."),
         # The mean of 81 / 101 and 79 / 99.
         (NOISE, {}, "unclear",
-         f"The confidence's ranking shows no clear change. {RANKS} {moves(80, 80, '−0.002')}."),
+         f"The confidence's ranking shows no clear change. {RANKS} goes from 80.000% to 79.998% "
+         "(−0.002 points; 95% interval …)."),
         (SAME, {}, "same", f"The confidence's ranking is unchanged. {RANKS} stays at 80.0%."),
         # Every held answer is now right: the mean of 80 / 180 and 0.
         (after((80, HELD_WRONG, HELD_RIGHT)), {}, "worse",
@@ -140,3 +166,49 @@ def test_a_comparison_with_a_summary_says_that_it_is_unpaired(tmp_path):
         "did not price this gate."
     )
     assert_says(result, "gate", "undefined", unpriced)
+
+
+@pytest.mark.parametrize(
+    ("runs", "check", "verdict", "headline"),
+    [
+        (FIXED, {"min": 0.9}, "do not ship", f"Do not ship {NEW}: it fails its check."),
+        (NOISE, {"min": 0.5}, "not shown", f"Do not ship {NEW} yet: its check cannot be decided."),
+        (NOISE, {"max_drop": 0.1}, "ship", f"Ship {NEW}: it passes every check."),
+        (
+            FIXED[::-1],
+            {"min": 0.1},
+            "not shown",
+            f"The checks pass, but weigh what they leave out before you ship {NEW}.",
+        ),
+    ],
+)
+def test_a_pages_advice_follows_the_releases_checks(runs, check, verdict, headline):
+    result = compared(*runs)
+    result["checks"] = cc.check(result, {"checks": {"accuracy": check}})
+    advice = [each for each in cc.Page(result).result.findings if each.topic == "advice"]
+    assert [each[1:3] for each in advice] == [(verdict, headline)]
+
+
+def test_the_labels_that_the_advice_asks_for_show_the_change():
+    runs = after((8, SHOWN_WRONG, SHOWN_RIGHT), (4, SHOWN_RIGHT, SHOWN_WRONG))
+    asked = re.search(r"about ([\d,]+) labelled items", compared(*runs).findings[0].detail)
+    times = int(asked[1].replace(",", "")) // 200
+    assert compared(*(run * times for run in runs)).findings[0].verdict == "ship"
+    assert compared(*(run * (times // 4) for run in runs)).findings[0].verdict == "not shown"
+
+
+def test_two_binary_runs_are_compared_by_their_positives():
+    truth = [True] * 50 + [False] * 50
+    old, new = ({"truth": truth, "score": [0.9] * n + [0.1] * (100 - n)} for n in (40, 70))
+    result = cc.analyse_change(old, new, task="binary", threshold=0.5)
+    gate = (
+        f"The shipped cut-off at 0.5 now flags more negatives. Recall {moves(80, 100, '+20.0')}. "
+        f"The false positive rate {moves(0, 40, '+40.0')}. Precision {moves(100, 71.4, '−28.6')}."
+    )
+    assert_says(result, "gate", "worse", gate)
+    ranking = f"How often a positive outscores a negative {moves(90, 80, '−10.0')}."
+    assert_says(
+        result, "ranking", "unclear", f"The score's ranking shows no clear change. {ranking}"
+    )
+    changed = "10 items fixed, 20 broken at that cut-off. The other 70 fare as they did."
+    assert_says(result, "items", "changed", changed)
