@@ -175,13 +175,16 @@ class _Fit:
             places = np.array(self._places())
             spread = np.linalg.inv(curvature[np.ix_(places, places)])
             beta[places] = spread @ pull[places]
-            strengths = {}
+            chances = {}
             for number in self.numbers[1:]:
                 own = np.isin(places, self.block(number))
-                found = beta[places[own]]
-                strengths[number] = found @ np.linalg.solve(spread[np.ix_(own, own)], found)
-            weakest = min(strengths, key=strengths.__getitem__)
-            if special.chdtrc(len(_RIDGE) - 1, strengths[weakest]) < ENTRY:
+                found, information = beta[places[own]], np.linalg.inv(spread[np.ix_(own, own)])
+                # A plain slope is the likeliest shape, so it has a test of its own.
+                slope = (information @ found)[0] ** 2 / information[0, 0]
+                tests = special.chdtrc([1, len(_RIDGE) - 1], [slope, found @ information @ found])
+                chances[number] = 2 * tests.min()
+            weakest = max(chances, key=chances.__getitem__)
+            if chances[weakest] < ENTRY:
                 break
             self.numbers.remove(weakest)
             self.beta[self.block(weakest)] = 0

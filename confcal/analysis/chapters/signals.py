@@ -32,30 +32,27 @@ def on_the_signals(table: pd.DataFrame, words: Words) -> Iterator[Finding]:
         yield Finding("signals", "none", say("The confidence was the only signal to try."), detail)
         return
     *others, combined = others
-    before, after = from_to(first.auroc, combined.auroc, "percent")
-    detail = (
-        f"Out of fold, they put a right {words.answer} above an error in {after} of pairs, "
-        f"against {before} for the confidence alone."
-    )
-    if combined.correct_kept > 0:
+    tried, helps = listed((each.signal for each in others), 5), combined.verdict == "better"
+    ahead = listed((each.signal for each in others if each.verdict == "better"), 5)
+    headline = "Nothing helped: adding {tried} is not shown to rank better."
+    if helps:
+        headline = "Combining the confidence with {tried} ranks better."
+    elif ahead:
+        headline = "Ranking by {ahead} beats the confidence, but combining is not shown to."
+    said = []
+    if abs(combined.difference) > 0:
+        before, after = from_to(first.auroc, combined.auroc, "percent")
+        said.append(
+            f"Out of fold, the combination puts a right {words.answer} above a bad one in {after} "
+            f"of pairs, against {before} for the confidence."
+        )
+    if helps and combined.correct_kept > 0:
         alone = percent(first.correct_kept) if first.correct_kept else "no gate at all"
         kept = f"{percent(combined.correct_kept)} of the right {answers}"
-        detail += f" At the target they keep {kept}, against {alone}." * (
-            combined.verdict == "better"
-        )
-    detail = say(detail) if pd.notna(combined.auroc) else ""
-    for verdict, how in (("better", "better"), ("worse", "less well")):
-        if names := [each.signal for each in others if each.verdict == verdict]:
-            text = (
-                f" Alone, {{names}} {'rank' if names[1:] else 'ranks'} {how} than the confidence."
-            )
-            detail += say(text, names=listed(names, 5))
-    tried = listed((each.signal for each in others), 5)
-    if combined.verdict == "better":
-        headline = say("Combining the confidence with {tried} ranks better.", tried=tried)
-    else:
-        headline = say("Nothing helped: adding {tried} is not shown to rank better.", tried=tried)
-    yield Finding("signals", combined.verdict, headline, detail.strip())
+        said.append(f"At the target it keeps {kept}, against {alone}.")
+    said += ["Ranking by {ahead} alone beats the confidence too."] * bool(helps and ahead)
+    texts = (say(text, tried=tried, ahead=ahead) for text in (headline, " ".join(said)))
+    yield Finding("signals", combined.verdict, *texts)
     for each in (each for each in others if each.suspect):
         headline = f"{quoted(each.signal)} predicts the verdict suspiciously well."
         detail = "If it was made from the truth, a gate that uses it will fail on new items."

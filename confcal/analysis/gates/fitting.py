@@ -133,13 +133,17 @@ def _fit(study: Study, lookups: list[Lookup], held_out: Floats) -> Fitted:
     )
     if len(groups) > MOST_LEVELS:
         raise InputError(f"--each {quoted(name)} has over the limit of {MOST_LEVELS:,} levels")
-    rows, risk = [], RISK / len(groups)
+    counts = study.judged.weights * study.judged.known
+    sizes = np.array([counts[own].sum() for own in groups], dtype=int)
+    # The levels share the risk, but for those too small to pass even with all of it.
+    floor = max(1 - x if target == "max_fpr" else x for target, x in study.targets.items())
+    rows, risk = [], RISK / max(1, np.count_nonzero(floor**sizes <= RISK))
     for number, own in enumerate(groups, 1):
         log.info("Choosing the gate of level %s of %s", number, len(groups))
         judged, scores = study.judged.take(own), held_out[own]
-        row = _chosen(study, judged, scores, scores if shipped is held_out else shipped[own], risk)
-        rows.append(row.assign(n=int(judged.weights[judged.known].sum())))
-    levels = grouping.stack(labels, rows, pd.DataFrame)
+        again = scores if shipped is held_out else shipped[own]
+        rows.append(_chosen(study, judged, scores, again, risk))
+    levels = grouping.stack(labels.assign(n=sizes), rows, pd.DataFrame)
     figures = levels.columns.difference(["level", "n"])
     levels.loc[levels["level"].isna(), figures] = np.nan
     levels["status"] = levels["status"].fillna("blank")

@@ -22,7 +22,7 @@ def rows(gate: Gate) -> list[dict[str, Any]]:
     found = [tried[i] for side in (kept, ~kept) for i in nearest[side[nearest]][:EACH_WAY]]
     for name, values in known.items():
         by_level = isinstance(values[0], str)
-        odd = [UNSEEN] if by_level else [min(values) - 1, max(values) + 1]
+        odd = [UNSEEN] if by_level else [np.floor(min(values)) - 1, np.ceil(max(values)) + 1]
         # The gate is asked only where there is an answer, and in its task's own terms.
         if not (by_level and name == gate.reading.get("prediction")):
             found += [found[0] | {name: value} for value in (None, *odd)]
@@ -35,14 +35,18 @@ def rows(gate: Gate) -> list[dict[str, Any]]:
 def _values(gate: Gate) -> dict[str, list[Any]]:
     """Values worth trying in each column, all taken from the gate's own tables."""
     bars = [*gate.each["thresholds"].values()] if gate.each else [gate.cut]
-    near = [x for bar in bars if np.isfinite(bar) for x in (bar, bar - 1e-3, bar + 1e-3)]
+    near = [x for bar in bars if np.isfinite(bar) for x in (bar, *_short([bar - 1e-3, bar + 1e-3]))]
     known: dict[str, list[Any]] = {}
     for signal in gate.signals:
         knots = np.array(signal.get("x", ()))
-        between = [float(f"{x:.12g}") for x in (knots[1:] + knots[:-1]) / 2]
+        between = _short(knots[1:] / 2 + knots[:-1] / 2)
         usual = [*signal["levels"]] or [UNSEEN] if "levels" in signal else between or near or [0.0]
         known[signal["column"]] = usual
     return known | ({gate.each["column"]: [*gate.each["thresholds"]]} if gate.each else {})
+
+
+def _short(values: Any) -> list[float]:
+    return [float(f"{x:.12g}") for x in values]
 
 
 def _scores(gate: Gate, made: list[dict[str, Any]]) -> Any:

@@ -133,12 +133,10 @@ class Study:
             figures = row[["correct_kept", "errors_removed"]]
             return {"status": row.status, **(figures if row.status == "chosen" else _NO_GATE)}
 
-        combined = self.combined.held_out if len(self.signals) > 1 else self.confidence
+        learnt = len(self.signals) > 1 and len(self.combined.lookups) > 1
+        combined = self.combined.held_out if learnt else self.confidence
         log.info("Ranking the signals")
         table = signals.ranked(self.judged, self.folds, self.signals, self.sign, combined, priced)
-        if len(table) > 1 and len(self.combined.lookups) == 1:
-            # The confidence alone may gain from being bent or turned, which is no signal's doing.
-            table.loc[table.index[-1], "verdict"] = "unclear"
         suspect = [
             x in self.suspect or area >= leaks.SUSPECT
             for x, area in table[["signal", "auroc"]].to_numpy()[1:-1]
