@@ -8,7 +8,7 @@ import pandas as pd
 
 from confcal.core.arrays import Bools, Floats, Ints, divide
 from confcal.core.calls import UNJUDGED, outcome_codes
-from confcal.core.estimates import Estimate, ratio, total
+from confcal.core.estimates import Estimate, Scale, ratio, total
 from confcal.core.labels import Metric
 
 # sclite's clamp, without which one sure mistake would make NCE infinite.
@@ -47,13 +47,15 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     edits = {name: calls[name].to_numpy() for name in ("substitutions", "deletions", "insertions")}
     distance = calls["edit_distance"].to_numpy()
 
-    def rate(errors: Any, size: Ints) -> Estimate:
-        return ratio(calls, errors, size, scale="rate", counted=known)
+    def rate(errors: Any, size: Ints, scale: Scale = "rate") -> Estimate:
+        return ratio(calls, errors, size, scale=scale, counted=known)
 
     return {
         "wer": rate(sum(edits.values()), true),
         "cer": rate(distance, length),
-        **{name: rate(errors, true) for name, errors in edits.items()},
+        "substitutions": rate(edits["substitutions"], true, "part"),
+        "deletions": rate(edits["deletions"], true, "part"),
+        "insertions": rate(edits["insertions"], true),
         "edit_distance": ratio(calls, distance, scale="positive", counted=known),
         "normalised_edit_distance": ratio(
             calls, divide(distance, length), scale="rate", counted=length > 0
