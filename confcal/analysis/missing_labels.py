@@ -52,10 +52,10 @@ def is_unlabelled(names: Sequence[str], settings: RunSettings, task: Task) -> bo
     return bool(rated) and not maybe_labels(names, settings)
 
 
-def blank_labels(task: Task) -> dict[str, str]:
-    """The options under which `with_blank_labels` is read."""
-    options = {label_option(task) or "": "no labels", "has_truth": "no labels either"}
-    options["blank_truth"] = "unknown"
+def blank_labels(task: Task) -> dict[str, str | None]:
+    """The options under which `with_blank_labels` is read. With no errors, none is scaled."""
+    blank = {label_option(task) or "": "no labels", "has_truth": "no labels either"}
+    options = {**blank, "blank_truth": "unknown", "history": None, "season": None}
     return {name: value for name, value in options.items() if name in task.options}
 
 

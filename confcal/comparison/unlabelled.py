@@ -19,7 +19,7 @@ from confcal.analysis.run import Run
 from confcal.comparison import left_out
 from confcal.comparison.opening import Opened, opened
 from confcal.comparison.unlabelled_findings import estimate_findings
-from confcal.confidence.coverage import answers
+from confcal.confidence.coverage import answers, coverage
 from confcal.confidence.mixture import Explained, Mixture
 from confcal.confidence.tally import Tally
 from confcal.core import columns, grouping, saved_files
@@ -173,15 +173,15 @@ def _by_slice(old: Run, new: Run, threshold: float, whole: Mixture) -> pd.DataFr
     labels, own = new.sliced.labels, {}
     if old.sliced and old.by == new.by:
         own = dict(zip(grouping.slice_names(old.sliced.labels), old.sliced.tallies, strict=True))
-    rows = []
+    parts = []
     for name, tally in zip(grouping.slice_names(labels), new.sliced.tallies, strict=True):
         mixture = _mixture(old, own[name], threshold) if name in own else whole
         status, share, precision = mixture.explain(answers(tally))
-        row = {"status": status, "rests_on": "this slice" if name in own else "the whole run"}
-        for metric, figure in (("no_truth_share", share), ("gate_precision", precision)):
-            row |= {
-                f"{metric}{end}": x
-                for end, x in zip(("", "_ci_low", "_ci_high"), figure, strict=True)
-            }
-        rows.append(row)
-    return kept(new, threshold, by_slice=True).join(pd.DataFrame(rows), rsuffix="_estimate")
+        row = {"status": [status], "rests_on": ["this slice" if name in own else "the whole run"]}
+        for metric, (value, low, high) in (
+            ("no_truth_share", share),
+            ("gate_precision", precision),
+        ):
+            row |= {metric: [value], f"{metric}_ci_low": [low], f"{metric}_ci_high": [high]}
+        parts.append(coverage(answers(tally), np.array([whole.score])) | row)
+    return grouping.stack(labels, parts, dict)

@@ -110,8 +110,8 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
     rows = json_rows(checks.check(result, standard.plain()) if change is None else change["checks"])
     gate = ["gate"] if result.settings.threshold is not None else []
     topics = {
-        "report": ["sample", "answers", *(gate if change is None else [])],
-        "comparison": ["caveat", *gate, "answers", "pairing"],
+        "report": ["sample", "answers", "coverage", *(gate if change is None else [])],
+        "comparison": ["caveat", *gate, "estimate", "answers", "pairing"],
     }
     reasons = " ".join(row["reason"] for row in rows)
     compared = [] if change is None else rows_of(change["findings"])

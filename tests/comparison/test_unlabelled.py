@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import confcal as cc
 from confcal.analysis.loading import loaded
@@ -59,7 +59,7 @@ def test_every_tasks_example_can_be_read_without_its_labels(task):
     settings = cc.examples.settings(task)
     whole = cc.load(settings)
     run = cc.example(task).drop(columns=settings.get("truth", "truth"))
-    options = {name: value for name, value in settings.items() if name not in ("run", "history")}
+    options = {name: value for name, value in settings.items() if name != "run"}
     result = cc.analyse(run, **options | {"truth": ""})
     assert result.unlabelled
     assert result["confidences"]["n"].sum() == whole.tally.n
@@ -96,7 +96,8 @@ def test_the_share_is_the_one_of_greatest_likelihood():
     )
 
     def loss(share):
-        return -new @ np.log((1 - share) * keyed / keyed.sum() + share * keyless / keyless.sum())
+        mix = (1 - share) * keyed / keyed.sum() + share * keyless / keyless.sum()
+        return -special.xlogy(new, mix).sum()
 
     best = optimize.minimize_scalar(loss, bounds=(0, 1)).x
     assert estimates(compared(LOG)).loc["no_truth_share", "value"] == pytest.approx(best, abs=2e-3)
