@@ -4,6 +4,9 @@ from confcal import charts as charts
 from confcal import examples as examples
 from confcal.analysis import chapters as chapters
 from confcal.analysis.analyse import analyse as analyse
+from confcal.analysis.gates.fitting import fit_gate as fit_gate
+from confcal.analysis.gates.fitting import signals as signals
+from confcal.analysis.gates.saved import Gate as Gate
 from confcal.analysis.loading import load as load
 from confcal.analysis.result import Analysis as Analysis
 from confcal.analysis.run import Run as Run
@@ -65,6 +68,7 @@ __all__ = [
     "Analysis",
     "Column",
     "Finding",
+    "Gate",
     "InputError",
     "Metric",
     "Page",
@@ -95,6 +99,7 @@ __all__ = [
     "example",
     "examples",
     "extraction",
+    "fit_gate",
     "gate_menu",
     "gate_sweep",
     "history",
@@ -115,6 +120,7 @@ __all__ = [
     "risk_areas",
     "risk_coverage",
     "roc",
+    "signals",
     "slices",
     "system_chapters",
     "tally",

@@ -185,6 +185,25 @@ def compare(
 
 
 @app.command(sort_key=5)
+def gate(settings: Settings, *, out: Out = REPORTS, json: Json = False) -> int:
+    """Find the best gate for a target, from the confidence and other signals, and save it as JSON.
+
+    Exits 3, and writes nothing, where no gate can be promised.
+    """
+    with _progress():
+        from confcal.analysis.gates.fitting import fitted
+        from confcal.reporting import saving
+
+        found, result = fitted(settings)
+    path = saving.save_gate(found.to_json() if found else None, settings, out)
+    result.about["gate_file"] = path.name if path else None
+    _show(result, json)
+    if not json:
+        print(f"\n{path or 'No gate was saved.'}")
+    return 0 if path else 3
+
+
+@app.command(sort_key=5)
 def recalibrate(
     settings: Settings,
     *,

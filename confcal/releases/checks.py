@@ -48,8 +48,9 @@ def validate(standard: Standard, settings: RunSettings) -> None:
         if of_a_class and check.metric.startswith("gate_"):
             raise InputError(f'{check.metric} is of every class; for one, use task = "binary"')
         known([check.metric], metrics, "metric")
-        if check.metric.startswith("gate_") and settings.threshold is None:
-            raise InputError(f"{check.metric} is measured at the shipped gate; add `threshold`")
+        if check.metric.startswith("gate_") and settings.threshold is None and not settings.gate:
+            problem = f"{check.metric} is measured at the shipped gate"
+            raise InputError(f"{problem}; add `threshold` or `gate`")
         if check.metric == "accuracy_strict" and not settings.accept:
             raise InputError("accuracy_strict is measured beside `accept`; use accuracy")
         if check.metric == "aurc":
@@ -127,7 +128,7 @@ def _keeps_nothing(result: Analysis) -> bool:
     if result.unlabelled:
         return "estimates" in result and not result["estimates"]["kept"].iloc[0]
     answers = result["outcomes"].query("outcome in ('correct', 'wrong', 'spurious')")["n"].sum()
-    if result.settings.threshold is None or not answers:
+    if (result.settings.threshold is None and not result.settings.gate) or not answers:
         return False
     return not result["gate"][["kept_true", "kept_spurious"]].to_numpy().sum()
 

@@ -108,7 +108,7 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
     standard, result = request.entries[run].standard, results["report"]
     change = results.get("comparison")
     rows = json_rows(checks.check(result, standard.plain()) if change is None else change["checks"])
-    gate = ["gate"] if result.settings.threshold is not None else []
+    gate = ["gate"] if result.settings.threshold is not None or result.settings.gate else []
     topics = {
         "report": ["sample", "answers", "coverage", *(gate if change is None else [])],
         "comparison": ["caveat", *gate, "estimate", "answers", "pairing"],
