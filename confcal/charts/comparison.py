@@ -8,6 +8,7 @@ import pandas as pd
 
 from confcal.charts.marks import (
     INTERVAL,
+    THRESHOLD,
     WRAPPED,
     along,
     curve,
@@ -90,11 +91,7 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
     marked = [threshold] if threshold is not None and np.isfinite(threshold) else []
     scale = spread([*data["threshold"], *marked])
     data, x = data.assign(at=scale.place(data["threshold"])), along(alt.X, "at", "Gate", scale)
-    about = tips(
-        threshold=("Gate", ".6~g" if scale.even else ".16~g"),
-        precision=("Precision", ".1%"),
-        correct_kept=("Right kept", ".1%"),
-    )
+    about = tips(precision=("Precision", ".1%"), correct_kept=("Right kept", ".1%"))
     base = (
         alt.Chart()
         .transform_fold(["precision", "correct_kept"], as_=["field", "share"])
@@ -107,7 +104,7 @@ def compare_gates(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
         base.mark_line(strokeWidth=2, interpolate=steps).encode(
             color=_releases(), strokeDash=dashes
         ),
-        base.mark_circle(size=120, opacity=0, aria=False).encode(tooltip=about),
+        base.mark_circle(size=120, opacity=0, aria=False).encode(tooltip=[THRESHOLD, *about]),
     ]
     if marked:
         layers.append(guide(scale.place(marked).tolist(), None))
@@ -145,15 +142,13 @@ def system_gates(table: pd.DataFrame, *, target: float | None = None) -> Chart:
     data = spelled(data.round({"precision": 4, "recall": 4}).assign(step=range(len(data))))
     names = data["system"].unique().tolist()
     named = names[: len(PALETTE) - 1]
-    about = tips(
-        threshold=("Gate", ".16~g"), precision=("Precision", ".1%"), recall=("Recall", ".1%")
-    )
+    about = tips(precision=("Precision", ".1%"), recall=("Recall", ".1%"))
     base = alt.Chart().encode(
         x=share(alt.X, "recall", "Recall", zero=True),
         y=share(alt.Y, "precision", "Precision", zero=False),
         detail="system:N",
         order="step:Q",
-        tooltip=[alt.Tooltip("system:N", title="System"), *about],
+        tooltip=[alt.Tooltip("system:N", title="System"), THRESHOLD, *about],
     )
     first = alt.datum.step < int(data["system"].isin(named).sum())
     colour = colours("system", named).legend(columns=WRAPPED)

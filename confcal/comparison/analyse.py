@@ -18,7 +18,7 @@ from confcal.analysis.settings import RunOptions, RunSettings
 from confcal.comparison import left_out, metrics, pairing, unlabelled
 from confcal.comparison.advice import advise
 from confcal.comparison.caveats import partial, unlike
-from confcal.comparison.figures import GatedRun
+from confcal.comparison.figures import GATE_SCORE, GatedRun
 from confcal.comparison.findings import change_findings
 from confcal.comparison.opening import MOST_PAIRED
 from confcal.comparison.significance import Measured
@@ -65,6 +65,10 @@ def analyse_change(
     threshold, source = _shipped(settings[1], *results)
     shipped = results[0].settings.threshold if stored else settings[0].threshold
     thresholds = (threshold if shipped is None else shipped, threshold)
+    if any(each.settings.gate for each in results):
+        # A saved gate's threshold is on its own score, so neither side can borrow the other's.
+        thresholds, source = (_given(results[0]), _given(results[1])), "saved"
+        threshold = thresholds[1]
     pairs = pairing.unpaired(why_not) if why_not else _pairs(runs)
     measured = list(map(_measured, runs, results, thresholds))
     if runs[0] and runs[1] and not pairs.why_not:
@@ -76,7 +80,7 @@ def analyse_change(
     for name in ("outcomes", "bands", "gate_curve"):
         both = {side: each.table(name) for side, each in zip(SIDES, results, strict=True)}
         tables[name] = stacked(both, "release")
-    if runs[0] and runs[1] and thresholds[0] is not None:
+    if runs[0] and runs[1] and thresholds[0] is not None and source != "saved":
         tables["matching_gate"] = _matching(runs[0], runs[1], thresholds[0])
     tables["left_out"] = left_out.since(runs, results, pairs)
     differing = unlike(runs, results, pairs)
@@ -117,6 +121,12 @@ def _assumptions(old: Analysis, new: Analysis) -> list[Finding]:
     return list(found.values())
 
 
+def _given(result: Analysis) -> float | None:
+    """The threshold of the gate in use, whether that is a plain one or a saved one."""
+    rows = rows_of(result.table("gate"))
+    return next((row.threshold for row in rows if row.status == "given"), None)
+
+
 def _shipped(settings: RunSettings, old: Analysis, new: Analysis) -> tuple[float | None, str]:
     """The threshold to try on both releases, and where it came from."""
     for threshold in (settings.threshold, new.settings.threshold, old.settings.threshold):
@@ -150,7 +160,7 @@ def _paired(
     """The tables on the items that both runs have and have judged, and how many those are."""
     weight = spurious_weight(new.tally, new.settings.mix)
     before, after = (
-        GatedRun(x.task, x.calls, x.scored.parts, new.cluster, threshold, x.tally.sign, weight)
+        GatedRun(x.task, *_with_gate_scores(x), new.cluster, threshold, x.tally.sign, weight)
         for x, threshold in zip((old, new), thresholds, strict=True)
     )
     pairs = metrics.judged_in_both(before, after, pairs)
@@ -172,6 +182,16 @@ def _paired(
     return tables, len(pairs.new)
 
 
+def _with_gate_scores(run: Run) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Its calls and parts, with a saved gate's scores beside the confidences."""
+    calls, parts, gated = run.calls, run.scored.parts, run.gated.scored
+    if gated is run.scored:
+        return calls, parts
+    if parts is None or gated.parts is None:
+        return calls.assign(**{GATE_SCORE: gated.calls["confidence"].to_numpy()}), None
+    return calls, parts.assign(**{GATE_SCORE: gated.parts["confidence"].to_numpy()})
+
+
 def _slice_changes(table: pd.DataFrame, headline: str) -> pd.DataFrame:
     """The headline metric in each slice, the clearest change first, allowing for their number."""
     rows = table[table["metric"] == headline]
@@ -186,7 +206,7 @@ def _measured(run: Run | None, result: Analysis, threshold: float | None) -> dic
     gate = result.table("gate_curve")
     if run is not None and threshold is not None:
         mix = run.settings.mix
-        gate = price_gate(run.tally, threshold=threshold, no_truth_share=mix)
+        gate = price_gate(run.gated.tally, threshold=threshold, no_truth_share=mix)
     elif not gate.empty:
         # A summary knows only the thresholds on its curve.
         gate = gate[(gate["threshold"] == threshold) | (gate["rounded"] == threshold)].head(1)
@@ -225,7 +245,8 @@ def _changed(
     figure = new.task.item_figure
     if figure is None:
         codes = [outcome_codes(each) for each in (before, after)]
-        good = np.array([*map(_good, (before, after), (old, new), thresholds)], dtype=int)
+        gated = (old.gated.calls.take(pairs.old), new.gated.calls.take(pairs.new))
+        good = np.array([*map(_good, gated, (old, new), thresholds)], dtype=int)
         gain = (good[1] - good[0]) * ((codes[0] != UNJUDGED) & (codes[1] != UNJUDGED))
         # The changes that the new release is surest of come first.
         rank = np.nan_to_num(new.tally.sign * after["confidence"].to_numpy(), nan=-np.inf)

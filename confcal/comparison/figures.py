@@ -14,7 +14,11 @@ from confcal.confidence.tally.counting import count
 from confcal.core.arrays import Bools, Floats, Ints
 from confcal.core.calls import CORRECT, PART_OF, SPURIOUS, UNJUDGED, WRONG, outcome_codes, weights
 from confcal.core.estimates import Estimate, spread
+from confcal.core.memory import remember
 from confcal.tasks.task import Task
+
+# Where a run has this column, its threshold is a bar for that and not for the confidence.
+GATE_SCORE = "score of the saved gate"
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,8 @@ def figures(run: GatedRun, clusters: Ints | None, *, ranking: bool = True) -> di
     if tally.n:
         found["augrc"] = figure(risk.augrc_estimate(tally, scores, right, wrong | spurious))
     if tally.n and run.threshold is not None:
+        if GATE_SCORE in rows:
+            rows = remember(rows.assign(confidence=rows[GATE_SCORE]), logprob=None)
         rates = gate_sweep.gate_estimates(rows, run.threshold, sign, run.spurious_weight)
         found |= {gate_metric(name): figure(estimate) for name, estimate in rates.items()}
     return found

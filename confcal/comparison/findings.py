@@ -92,8 +92,9 @@ def _gate(result: Analysis, rows: dict[str, Any]) -> Finding | None:
         "given": f"The shipped gate at {exact(threshold)}",
         "chosen": f"The old release's gate at {exact(threshold)}",
         "median": f"A trial gate at {exact(threshold)}",
+        "saved": "The shipped gate",
     }[source]
-    if (before := result.about["old_threshold"]) != threshold:
+    if source != "saved" and (before := result.about["old_threshold"]) != threshold:
         gate = f"The shipped gate, moved from {exact(before)} to {exact(threshold)},"
     say, answers, metrics = result.words.say, plural(result.words.answer), result.glossary
     if "gate_precision" not in rows:

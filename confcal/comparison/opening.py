@@ -36,13 +36,11 @@ def opened(sides: list[Given], judged_on: str | Path | None) -> Opened:
     if judged_on is None:
         return _both(sides)
     saved = Analysis.load(judged_on)
-    old = replace(
-        sides[0].settings, **{name: getattr(saved.settings, name) for name in _AS_SHIPPED}
-    )
+    shipped = {name: getattr(saved.settings, name) for name in _AS_SHIPPED}
+    old = replace(sides[0].settings, **shipped, gate=saved.settings.gate and sides[0].settings.gate)
     new, why = sides[1], "the old release's files are not the ones that it was judged on"
-    shared = {
-        role for role, path in old.paths() if role != "run" and (role, path) in new.settings.paths()
-    }
+    # A gate that was fitted again is not the one that the old release shipped with.
+    shared = {role for role, _ in {*old.paths()} & {*new.settings.paths()}} - {"run", "gate"}
     try:
         if _changed(inputs(old), saved) <= shared:
             found = _both([Given(old, {}), new])

@@ -58,7 +58,8 @@ def test_identical_runs_differ_by_zero_with_p_one(task):
     settings = examples.settings(task)
     path = settings.pop("run")
     table = cc.compare(path, path, **settings).dropna(subset="p_value")
-    assert {next(iter(tasks.load(task).metrics)), "auroc", "augrc"} <= set(table.metric)
+    risk = "gate_fpr" if task == "binary" else "augrc"
+    assert {next(iter(tasks.load(task).metrics)), "auroc", risk} <= set(table.metric)
     assert (table.difference == 0).all()
     assert (table.p_value == 1).all()
     assert (table[table.paired].verdict == "same").all()
