@@ -14,7 +14,7 @@ from confcal.core.calls import clustered
 from confcal.core.columns import Table
 from confcal.core.estimates import metrics_table, total
 from confcal.core.labels import CI, COUNT, PREDICTION, TRUTH, Column, Words
-from confcal.core.text import Finding, counted, measured, percent
+from confcal.core.text import TOO_FEW, Finding, counted, measured, percent
 from confcal.tasks.section import Section
 from confcal.tasks.shared import tokens
 from confcal.tasks.task import Scored, Task
@@ -140,8 +140,13 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         f"There are {per_hundred} errors for every 100 words.",
         f"Against {size}, the predictions change {changed:,}, drop {dropped:,} and add {added:,}: "
         f"a word error rate of {measured(wer.value, wer.ci_low, wer.ci_high)}. "
-        f"Counted in characters, it is {measured(cer.value, cer.ci_low, cer.ci_high)}.",
+        f"Counted in characters, it is {measured(cer.value, cer.ci_low, cer.ci_high)}."
+        + _unsure(wer),
     )
+
+
+def _unsure(rate: Any) -> str:
+    return f" The transcripts are {TOO_FEW} how far that holds." if np.isnan(rate.ci_low) else ""
 
 
 def _by_character(cer: Any, calls: pd.DataFrame) -> Finding:
@@ -154,7 +159,7 @@ def _by_character(cer: Any, calls: pd.DataFrame) -> Finding:
         "measured",
         f"There are {percent(cer.value, 1).removesuffix('%')} errors for every 100 characters.",
         f"Against {size}, the character error rate is "
-        f"{measured(cer.value, cer.ci_low, cer.ci_high)}.",
+        f"{measured(cer.value, cer.ci_low, cer.ci_high)}.{_unsure(cer)}",
     )
 
 
