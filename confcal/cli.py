@@ -17,7 +17,7 @@ from unicodedata import normalize
 from cyclopts import App, CycloptsError, Parameter
 
 from confcal import __version__, tasks
-from confcal.analysis.settings import RunSettings
+from confcal.analysis.settings import RunSettings, flag
 from confcal.core.errors import InputError
 
 app = App(
@@ -75,6 +75,11 @@ def _show(result: Any, as_json: bool) -> None:
         from confcal.reporting.terminal import show
 
         show(result)
+
+
+def _refuse(settings: RunSettings, command: str, *options: str) -> None:
+    for name in (name for name in options if getattr(settings, name)):
+        raise InputError(f"{flag(name)} does not apply to confcal {command}; leave it out")
 
 
 @app.command(sort_key=0)
@@ -165,6 +170,7 @@ def compare(
         raise InputError("give two runs or more, or one run with --system for its columns")
     if "-" in (settings.run, *others) and not json:
         raise InputError("a comparison report cannot read standard input; save the run as a file")
+    _refuse(settings, "compare", "signal", "each")
     if notebook and json:
         raise InputError("--json runs no notebook; leave it out, and read the report's JSON file")
     with _progress():
@@ -217,6 +223,7 @@ def recalibrate(
     method
         By default logistic under 1,000 answers, and isotonic from there.
     """
+    _refuse(settings, "recalibrate", "signal", "each", "gate")
     with _progress():
         from confcal.analysis.loading import load
         from confcal.confidence.recalibration import recalibrate

@@ -45,7 +45,11 @@ class World:
         if clusters:
             homes, shifts = rng.integers(clusters, size=n), rng.normal(size=(2, clusters))
             # A cluster's calls share their luck, and a trait that says nothing of new clusters.
-            run["group"], run["trait"], odds = homes, shifts[1, homes], odds + 0.6 * shifts[0, homes]
+            run["group"], run["trait"], odds = (
+                homes,
+                shifts[1, homes],
+                odds + 0.6 * shifts[0, homes],
+            )
         return pd.DataFrame(run), expit(odds)
 
 

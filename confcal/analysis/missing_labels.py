@@ -52,10 +52,10 @@ def is_unlabelled(names: Sequence[str], settings: RunSettings, task: Task) -> bo
     return bool(rated) and not maybe_labels(names, settings)
 
 
-def blank_labels(task: Task) -> dict[str, str | None]:
+def blank_labels(task: Task) -> dict[str, object]:
     """The options under which `with_blank_labels` is read. With no errors, none is scaled."""
     blank = {label_option(task) or "": "no labels", "has_truth": "no labels either"}
-    options = {**blank, "blank_truth": "unknown", "history": None, "season": None}
+    options = {**blank, "blank_truth": "unknown", "history": None, "season": 1}
     return {name: value for name, value in options.items() if name in task.options}
 
 

@@ -15,7 +15,7 @@ def _runs(table: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
     if "release" not in table:
         return table, alt.value(BLUE)
     named = table.assign(run=table["release"].map({"old": "Old run", "new": "New run"}))
-    return named, colours("run", ["Old run", "New run"], [GREY, BLUE])
+    return named, colours("run", ["Old run", "New run"], [GREY, BLUE]).legend(symbolOpacity=1)
 
 
 @themed

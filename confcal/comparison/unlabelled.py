@@ -20,6 +20,7 @@ from confcal.comparison import left_out
 from confcal.comparison.opening import Opened, opened
 from confcal.comparison.unlabelled_findings import estimate_findings
 from confcal.confidence.coverage import answers, coverage
+from confcal.confidence.gate_sweep import price_gate
 from confcal.confidence.mixture import Explained, Mixture
 from confcal.confidence.tally import Tally
 from confcal.core import columns, grouping, saved_files
@@ -116,6 +117,8 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
         explained = Explained("no_run" if old is None else "no_labels")
         if old and not before.unlabelled and after.unlabelled:
             whole = _mixture(old.gated, old.gated.tally, threshold)
+            priced = price_gate(old.gated.tally, threshold=threshold)
+            tables["kept"] = tables["kept"].join(priced.filter(regex="^precision"))
             explained = whole.explain(answers(new.gated.tally))
             if new.sliced:
                 tables["slice_estimates"] = _by_slice(old.gated, new.gated, threshold, whole)
@@ -142,8 +145,9 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
         "threshold_source": source,
         "unlike": {},
     }
-    result = Analysis(tables, after.settings, about, found.results, after.task)
-    result["findings"] = findings_table(estimate_findings(result, status, old), after.settings)
+    labels = {name: getattr(before.settings, name) for name in ("truth", "correct", "blank_truth")}
+    result = Analysis(tables, replace(after.settings, **labels), about, found.results, after.task)
+    result["findings"] = findings_table(estimate_findings(result, status), after.settings)
     return result
 
 

@@ -8,8 +8,6 @@ import numpy as np
 from confcal.analysis.chapter import Chapter, has
 from confcal.analysis.chapters.unlabelled import KEPT
 from confcal.analysis.result import Analysis
-from confcal.analysis.run import Run
-from confcal.confidence.gate_sweep import price_gate
 from confcal.core.columns import rows_of
 from confcal.core.grouping import slice_names
 from confcal.core.labels import Column, Metric
@@ -29,14 +27,14 @@ _WHY_NOT = {
 }
 
 
-def estimate_findings(result: Analysis, status: str, old: Run | None) -> list[Finding]:
+def estimate_findings(result: Analysis, status: str) -> list[Finding]:
     """What to do, what the gate keeps, and the estimate or why there is none."""
     rows = {row.metric: row for row in rows_of(result["estimates"])}
     found = [_advice(result, status, rows.get("gate_precision"))]
     if rows:
         found.append(_coverage(result))
-    if status == "estimated" and old:
-        found.append(_estimate(result, rows, old))
+    if status == "estimated":
+        found.append(_estimate(result, rows))
     else:
         headline = "The gate's precision on the new run is not estimated."
         if status == "changed":
@@ -74,9 +72,11 @@ def _advice(result: Analysis, status: str, precision: Any) -> Finding:
     if status == "changed":
         detail = f"The labelled run's figures do not carry over to this one. {detail}"
         return Finding("advice", "stop", say(f"{step} before you trust it here."), say(detail))
-    target = result.settings.min_precision
-    if status == "estimated" and target is not None and precision.ci_high < target:
-        headline = f"The gate probably misses its {percent(target)} precision on the new run."
+    bar, name = result.settings.min_precision, "its target"
+    if bar is None and status == "estimated":
+        bar, name = result["kept"]["precision_ci_low"].iloc[0], "the labelled run's"
+    if status == "estimated" and precision.ci_high < bar:
+        headline = f"The gate's precision on the new run is probably under {name}."
         return Finding("advice", "stop", say(headline), say(f"{step} to confirm it. {detail}"))
     end = "to confirm the estimate" if status == "estimated" else "to learn how many are right"
     return Finding("advice", "label", say(f"{step}, {end}."), say(detail))
@@ -97,11 +97,10 @@ def _coverage(result: Analysis) -> Finding:
     return Finding("coverage", "measured", words.say(f"{headline}."), words.say(detail))
 
 
-def _estimate(result: Analysis, rows: dict[str, Any], old: Run) -> Finding:
+def _estimate(result: Analysis, rows: dict[str, Any]) -> Finding:
     words, precision, share = result.words, rows["gate_precision"], rows["no_truth_share"]
     figure = measured(precision.value, precision.ci_low, precision.ci_high)
-    before = price_gate(old.gated.tally, threshold=result.about["threshold"])["precision"].iloc[0]
-    detail = f"On the labelled run it is {percent(before)}. "
+    detail = f"On the labelled run it is {percent(result['kept']['precision'].iloc[0])}. "
     if np.isnan(share.value):
         detail += f"This assumes that each {words.answer} is as often right as a labelled one of "
         detail += "the same confidence. "
@@ -154,7 +153,6 @@ ESTIMATES = Chapter(
     "Does the gate still hold on the new run?",
     introduction="What a gate keeps can be counted without labels. Whether those answers are right "
     "can only be estimated.",
-    topics=("sample", "coverage", "estimate", "coverage_by_slice"),
     needs_labels=False,
     sections=(
         Section(

@@ -102,9 +102,8 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
         least, most = (percent(each) for each in ends["coverage"])
         by = " · ".join(run.by)
         first, last = slice_names(ends.iloc[:, : len(run.by)])
-        detail = (
-            f"The least is in {by} {first}, and the most in {last}. Small slices vary by chance."
-        )
+        detail = f"The least is in {by} {first}, and the most in {by} {last}. "
+        detail += "Small slices vary by chance."
         headline = f"By slice, it keeps from {least} to {most}."
         yield Finding("coverage_by_slice", "measured", headline, detail)
     if unrated := tally.aside.sum():
@@ -128,7 +127,6 @@ CONFIDENCES = {**LIMITS, "n": COUNT, "share": Column("Share", "percent")}
 UNLABELLED = Chapter(
     "What does a gate keep of this run?",
     introduction="This needs no labels. It does not show whether what is kept is right.",
-    topics=("coverage", "coverage_by_slice", "cluster"),
     needs_labels=False,
     tables=_tables,
     findings=_findings,
