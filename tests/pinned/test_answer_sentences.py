@@ -14,7 +14,7 @@ ANSWERS = [
     (None, made.MIXED, {}, "measured",
      "67% of items get the right answer. That is 100 of 150 items with a true answer "
      "(95% interval: …)."),
-    (None, made.items(0.5, unjudged=3), {}, "undefined", NOTHING.format("item")),
+    (None, made.items(0.5, spurious=3), {}, "undefined", NOTHING.format("item")),
     # 6 + 4 + 3 + 2 of the 25 wrong keys are near.
     ("key", made.KEYS, {"noun": "loop"}, "measured",
      "40% of loops get the right key. That is 20 of 50 loops with a true key (95% interval: …). "
@@ -29,12 +29,13 @@ ANSWERS = [
     ("tempo", UNKNOWN, {"blank_truth": "unknown"}, "undefined", NOTHING.format("track")),
     ("classification", made.PETS, {}, "measured",
      "80% of items get the right label. That is 16 of 20 items with a true label (95% interval: "
-     "…). The commonest mistake is 'cat' taken for 'dog' (3 items)."),
+     "…). The commonest mistake is 'cat' taken for 'dog' (3 items). Always giving the commonest "
+     "class, 'cat', would get 60%."),
     # 9 of 12 cats, and 9 of 10 so labelled.
     ("classification", made.PETS, {"positive": "cat"}, "measured",
      "80% of items get the right label. That is 16 of 20 items with a true label (95% interval: "
      "…). Of the items that are 'cat', 75% (…) are found. Of those labelled 'cat', 90% (…) really "
-     "are."),
+     "are. Always giving the commonest class, 'cat', would get 60%."),
     # The cat wins 3 of the 4 pairs.
     ("classification", made.SCORES, {"positive": "cat", "score": "p"}, "measured",
      "One item of the class outscores one outside it 75% (…) of the time. A coin would manage 50%. "
