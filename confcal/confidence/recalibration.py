@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from confcal.confidence import fair_sample
-from confcal.confidence.calibration import BIN_LOWS, are_probabilities, isotonic
+from confcal.confidence.calibration import BIN_LOWS, Steps, are_probabilities, isotonic
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.sorted_scores import SortedScores
 from confcal.confidence.tally.tables import Calls, whole
@@ -122,13 +122,30 @@ def _finite(tally: Tally) -> Tally:
     return replace(tally, by_outcome=tuple(raised))
 
 
+def _doubted(steps: Steps) -> Steps:
+    """The steps with one call of the other kind added to an end that is all right or all wrong.
+
+    So 19 of 19 is 95%. An end of very few calls must then be pooled with its neighbour.
+    """
+    right, n = steps.right.copy(), steps.n.copy()
+    if steps.right[-1] == steps.n[-1]:
+        n[-1] += 1
+    if steps.right[0] == 0:
+        right[0], n[0] = 1, n[0] + 1
+    return steps._replace(right=right, n=n)
+
+
 def _fit(tally: Tally, method: Method) -> tuple[Floats, Floats]:
+    from scipy.optimize import isotonic_regression
+
     tally = _finite(tally) if tally.infinite else tally
     if method == "logistic":
-        return _logistic(tally)
-    steps = isotonic(tally)
+        knots, heights = _logistic(tally)
+        # A curve runs on to certainty at a far-out score, which no number of calls can show.
+        return knots, heights.clip(1 / (tally.n + 1), tally.n / (tally.n + 1))
+    steps = _doubted(isotonic(tally))
     knots, firsts = np.unique(np.column_stack([steps.low, steps.high]), return_index=True)
-    return knots, (steps.right / steps.n)[firsts // 2]
+    return knots, isotonic_regression(steps.right / steps.n, weights=steps.n).x[firsts // 2]
 
 
 def _held_out(tally: Tally, folds: int, seed: int) -> list[list[Ints]]:
@@ -215,7 +232,7 @@ def recalibrate(
 
     The fit is logistic under 1,000 calls and isotonic from there. It is judged out of fold, whole
     clusters at a time (`folds=0` skips that), then fitted to every call. Labels that are no fair
-    sample of the run give no map.
+    sample of the run give no map. None says 0% or 100%, since the next call may differ.
 
     >>> outcomes = ["wrong", "wrong", "correct", "correct"]
     >>> fit = recalibrate(pd.DataFrame({"confidence": [1e6, 2e6, 3e6, 4e6], "outcome": outcomes}))

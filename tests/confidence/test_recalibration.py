@@ -122,7 +122,7 @@ def test_the_ece_out_of_fold_does_not_flatter_the_map():
 def test_a_cluster_is_never_on_both_sides_of_a_fold():
     calls = made([0.2] * 50 + [0.8] * 50, ["wrong"] * 50 + ["correct"] * 50)
     calls = calls.assign(pack=calls.confidence, all="one")
-    assert cc.recalibrate(calls, method="isotonic").evaluation.after[0] == 0
+    assert cc.recalibrate(calls, method="isotonic").evaluation.after[0] < 0.001
     for seed in range(5):
         held = cc.recalibrate(calls, method="isotonic", cluster="pack", seed=seed)
         assert held.evaluation.after[0] == 1
