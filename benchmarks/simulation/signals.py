@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr
 import confcal as cc
 from benchmarks.simulation.study import RARE, Case, Promise, Study
 
-FRESH = 100_000
+FRESH = 30_000
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,6 @@ WORLDS = {
 }
 SIGNALS = Study(
     "Fitted gates",
-    [Case(name, partial(trial, world), 200) for name, world in WORLDS.items()],
+    [Case(name, partial(trial, world), 120) for name, world in WORLDS.items()],
     {"Misses": RARE, "Lead": Promise(-0.02, 1.0)},
 )

@@ -1,6 +1,6 @@
 """One score from several signals: an additive logistic model of being right, as lookup tables.
 
-A number goes through its normal scores to a line with three bends. A category has an offset for
+A number goes through its normal scores to a line with five bends. A category has an offset for
 each level, shrunk by how much its levels are seen to differ. Each fold picks its own signals, so
 that the scores out of fold pay for the picking too.
 """
@@ -29,9 +29,9 @@ ENTRY = 0.01
 FEWEST_IN_LEVEL = 5
 # The most right calls, and the most errors, that a model is fitted to.
 MOST_FITTED = 60_000
-_KNOTS, _BENDS = special.ndtr(np.linspace(-3.5, 3.5, 29)), np.array([-0.8, 0.0, 0.8])
-# On a number's slope, its three bends and its blank.
-_RIDGE = (0.5, 4.0, 4.0, 4.0, 1.0)
+_KNOTS, _BENDS = special.ndtr(np.linspace(-3.5, 3.5, 29)), np.linspace(-1.2, 1.2, 5)
+# On a number's slope, its bends and its blank.
+_RIDGE = (0.5, *[6.0] * len(_BENDS), 1.0)
 
 
 class Judged(NamedTuple):
@@ -107,7 +107,7 @@ def _normal_scores(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _basis(z: Floats) -> Floats:
-    """The columns of a line with three bends, then one that marks a blank."""
+    """The columns of a line with bends, then one that marks a blank."""
     line = np.column_stack([z, (np.abs(z[:, None] - _BENDS) - np.abs(_BENDS)) / 2])
     return np.column_stack([np.nan_to_num(line), np.isnan(z)])
 

@@ -15,7 +15,7 @@ from confcal.confidence.gate_sweep import price_gate
 from confcal.core.arrays import Bools, Floats
 from confcal.core.calls import SPURIOUS, UNJUDGED
 from confcal.core.errors import listed, quoted
-from confcal.core.text import Finding, counted, distinct, percent, plural
+from confcal.core.text import Finding, counted, distinct, exact, percent, plural
 
 # With more levels than this, only the easiest and the hardest are told of.
 NAMED_LEVELS = 4
@@ -61,8 +61,12 @@ def _promise(study: Study, fit: Fitted, result: Analysis) -> Finding:
         )
     if len(fit.lookups) == 1:
         return found
-    made = f"These figures are for one score made from {names}, and are out of fold."
-    return found._replace(detail=f"{found.detail} {made}")
+    row, say = fit.row.iloc[0], result.words.say
+    if not fit.promised:
+        return found._replace(detail=f"{found.detail} That is with {names} combined.")
+    headline = say("A gate on {names} gives {target}.", names=names, target=wanted(row))
+    start = f"It adds them into one score, with a threshold of {exact(row.rounded)}."
+    return Finding("gate", "chosen", headline, f"{start} Out of fold: {found.detail}")
 
 
 def _each(study: Study, fit: Fitted, result: Analysis) -> Finding:
@@ -101,7 +105,7 @@ def _learnt(study: Study, fit: Fitted) -> Iterator[Finding]:
         needs = _needs(first, study.sign, list(leads.values()))
         told = "; ".join(f"{need} where {kind}" for kind, need in zip(leads, needs, strict=True))
         headline = say("The confidence that it takes depends on {name}.", name=quoted(name))
-        yield Finding("learnt", "learnt", headline, f"A typical one needs {told}.")
+        yield Finding("learnt", "learnt", headline, f"Typically it takes {told}.")
 
 
 def _kinds(study: Study, name: str, lead: Floats, usable: Bools) -> dict[str, Bools]:
@@ -130,7 +134,7 @@ def _needs(first: dict[str, Any], sign: float, leads: list[float]) -> list[str]:
 
     def need(passes: Floats) -> str:
         if len(passes) in (0, len(grid)):
-            return "any at all" if len(passes) else "more than it ever has"
+            return "any at all" if len(passes) else "more than can be had"
         low, high = passes[[0, -1]]
         if high == grid[-1] or low == grid[0]:
             return f"{texts[low]} or more" if high == grid[-1] else f"{texts[high]} or less"
