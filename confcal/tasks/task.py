@@ -137,7 +137,8 @@ class Task:
             made = score(*tables, logprob=True, **options)
         else:
             run = columns.as_frame(tables[-1])
-            run = averaged(run, options.get("confidence"), options.get("missing"))
+            for name in (options.get("confidence"), *filter(None, [options.get("score")])):
+                run = averaged(run, name, options.get("missing"))
             made = score(*tables[:-1], run, **options)
         if isinstance(made, pd.DataFrame):
             return remember(made, logprob=True)

@@ -6,8 +6,9 @@ import numpy as np
 
 from confcal.confidence.tally.model import ANSWERED, Tally
 from confcal.confidence.tally.sorted_scores import PIECE, SortedScores, sort_scores
-from confcal.core.arrays import Floats, Ints
+from confcal.core.arrays import Floats, Ints, starts
 from confcal.core.calls import MISSED, OUTCOMES, SILENT, UNJUDGED
+from confcal.core.columns import MOST_ITEMS
 from confcal.core.threads import threaded
 
 SLOT_BITS = 14
@@ -43,6 +44,32 @@ def count(
     ungated = [of(outcome) for outcome in (MISSED, SILENT, UNJUDGED)]
     aside[MISSED:] += [each.n for each in ungated]
     return Tally(tuple(by_outcome), aside, sign, tuple(ungated))
+
+
+def from_counts(scores: Floats, counts: list[Ints], sign: float) -> Tally | None:
+    """The tally of each outcome's counts at confidences that are in order already; else None.
+
+    A last, null confidence holds the items that have none.
+    """
+    end = len(scores) - int(np.isnan(scores[-1:]).any())
+    scores = scores[:end] if sign > 0 else -scores[:end]
+    # A null among the scores fails the comparison, unless it is alone.
+    if not (scores[1:] >= scores[:-1]).all() or np.isnan(scores[:1]).any():
+        return None
+    # One pass tells whether a column has only 0 and 1, or a negative number.
+    bits = [int(np.bitwise_or.reduce(each)) for each in counts]
+    if min(bits) < 0 or max(bits) * len(counts) * (end + 1) >= MOST_ITEMS:
+        return None
+
+    def of(outcome: int) -> SortedScores:
+        sizes = counts[outcome][: end if bits[outcome] else 0]
+        rows = np.flatnonzero(sizes != 0)
+        return SortedScores(scores.take(rows), starts(sizes[rows]) if bits[outcome] > 1 else None)
+
+    every = threaded(of, range(len(OUTCOMES)), end > 4 * PIECE)
+    aside = np.array([each[end:].sum() for each in counts])
+    aside[MISSED:] += [each.n for each in every[MISSED:]]
+    return Tally(tuple(every[:MISSED]), aside, sign, tuple(every[MISSED:]))
 
 
 def _slots(scores: Floats) -> Ints:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.tally.counting import count
+from confcal.confidence.tally.counting import count, from_counts
 from confcal.confidence.tally.model import Tally, combine
 from confcal.core import columns, grouping
 from confcal.core.arrays import Floats, Ints, run_starts
@@ -51,7 +51,7 @@ def _as_calls(
     )
     if cluster is None:
         cluster = usual_cluster(frame) or (PART_OF if PART_OF in frame else None)
-    if "outcome" not in frame and recall(frame, "lower_is_surer") and OUTCOMES[0] in frame:
+    if _is_tally(frame):
         _check_direction(direction(frame), lower_is_surer)
         sizes = np.array([columns.counts(columns.find(frame, name)) for name in OUTCOMES])
         codes, rows = np.nonzero(sizes)
@@ -59,6 +59,25 @@ def _as_calls(
         frame = frame.drop(columns=list(OUTCOMES)).take(rows)
         frame = frame.assign(outcome=outcomes, count=sizes[codes, rows])
     return frame, cluster, direction(frame, lower_is_surer)
+
+
+def _is_tally(frame: pd.DataFrame) -> bool:
+    return "outcome" not in frame and OUTCOMES[0] in frame and bool(recall(frame, "lower_is_surer"))
+
+
+def _marks(frame: pd.DataFrame) -> dict[str, Any]:
+    return {name: bool(recall(frame, name)) for name in _MARKS}
+
+
+def _as_made(data: Calls) -> Tally | None:
+    """An unclustered table still as `tally` made it needs no sort: a tenth of the time."""
+    if not isinstance(data, pd.DataFrame) or not _is_tally(data):
+        return None
+    counts, sign = [columns.find(data, name).to_numpy() for name in OUTCOMES], direction(data)
+    if usual_cluster(data) or PART_OF in data or any(each.dtype != np.int64 for each in counts):
+        return None
+    made = from_counts(confidences(data, sign), counts, sign)
+    return made and replace(made, **_marks(data))
 
 
 def _check_direction(sign: float, lower_is_surer: bool | None) -> None:
@@ -87,12 +106,11 @@ def is_binary(calls: pd.DataFrame) -> bool:
 def split(frame: pd.DataFrame, by: By, clusters: Ints | None, sign: float) -> Sliced:
     """A tally for each group of calls, given a cluster number for each; one group without `by`."""
     codes, scores, sizes = outcome_codes(frame), confidences(frame, sign), weights(frame)
-    marks: dict[str, Any] = {name: bool(recall(frame, name)) for name in _MARKS}
+    marks = _marks(frame)
 
     def part(rows: Ints | slice) -> Tally:
         own_sizes, own_clusters = (None if x is None else x[rows] for x in (sizes, clusters))
-        counted = count(scores[rows], codes[rows], own_sizes, own_clusters, sign)
-        return replace(counted, **marks)
+        return replace(count(scores[rows], codes[rows], own_sizes, own_clusters, sign), **marks)
 
     if not grouping.names(by):
         return Sliced(pd.DataFrame(index=[0]), [part(slice(None))])
@@ -104,6 +122,8 @@ def sliced(
     data: Calls, by: By, cluster: str | None = None, lower_is_surer: bool | None = None
 ) -> Sliced:
     """A tally for each group. A run's own tallies cannot be sliced, clustered or turned anew."""
+    if cluster is None and not grouping.names(by):
+        data = _as_made(data) or data
     if not isinstance(data, Tally | Sliced):
         frame, cluster, sign = _as_calls(data, by, cluster, lower_is_surer)
         return split(frame, by, grouping.cluster_codes(frame, cluster), sign)
@@ -197,8 +217,14 @@ def _rows(tally: Tally) -> dict[str, Any]:
         counts = [np.add.reduceat(sizes * (codes == x), starts) for x in range(len(OUTCOMES))]
         scores, rows[_CLUSTER] = scores[order[starts]] + 0.0, clusters[order[starts]]
     else:
-        scores, under = every.distinct()
-        counts = list(np.diff(under, append=every.counts[:, None]))
+        # Most runs lack most outcomes, and passing over those halves the time.
+        present = np.flatnonzero(every.counts).tolist() or [0]
+        some = Tally(tuple(every.by_outcome[x] for x in present), tally.aside)
+        scores, under = some.distinct()
+        counts = [np.zeros(len(scores), dtype=np.int64) for _ in OUTCOMES]
+        for outcome, before, n in zip(present, under, some.counts, strict=True):
+            np.subtract(before[1:], before[:-1], out=counts[outcome][:-1])
+            counts[outcome][-1:] = n - before[-1:]
     rows |= {"confidence": tally.confidence(scores), **dict(zip(OUTCOMES, counts, strict=True))}
     if (unrated := tally.outcomes - every.counts).any():
         # Items with no confidence need no cluster, so they borrow the first.
