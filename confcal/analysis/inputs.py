@@ -157,6 +157,7 @@ class Inputs:
             task=task.annotation,
             prediction=settings.prediction,
             columns=wanted,
+            fields=task.any_of,
             only=task.batch is not None and not settings.class_scores and settings.run != "-",
         )
 

@@ -89,13 +89,15 @@ def read_run(
     task: str | None = None,
     only: bool = False,
     typed: bool = False,
+    fields: bool = False,
 ) -> Rows:
     """As `read`, but text stays text unless `typed`, and a table in memory serves as a path does.
 
     A reference must have the column that `truth` names, if any. It arrives as `truth_as` (or under
     its own name), and further ones with `_2`, `_3` and so on. Without a truth, a reference with
     one value an item gives the `verdict`. The columns in `own` come from the run alone. With
-    `only`, Parquet loads just the columns looked for.
+    `only`, Parquet loads just the columns looked for. With `fields`, the rows are a form's
+    fields, among which a total is an item like any other.
     """
     keys, prediction, answer = id_names(id), prediction or "prediction", truth or verdict or "truth"
     wanted = _wanted(columns) | _wanted([*_USUAL, *keys, answer, prediction])
@@ -124,7 +126,9 @@ def read_run(
     roles = Roles(keys, truth, truth_as or answer, detectors, by_row)
     for table in tables:
         with naming(table.source.path):
-            _check(table, roles, wanted, named=bool(id and references) and not by_row)
+            if table.kind is Kind.TABLE and not fields:
+                refuse_totals(table.frame, wanted, keys)
+            _check(table, roles, named=bool(id and references) and not by_row)
     with naming(source.path):
         rows = join(run, references, roles) if references else Rows(run.frame, run.unread)
 
@@ -225,11 +229,9 @@ def _same_ids(tables: list[Input], id: Sequence[str]) -> list[Input]:
     return [x if x.has(id) else replace(x, frame=x.frame.rename(columns=plain)) for x in tables]
 
 
-def _check(table: Input, roles: Roles, wanted: Collection[str], named: bool) -> None:
+def _check(table: Input, roles: Roles, named: bool) -> None:
     """Stop at rows that are no items of this run. Ids that were `named` must be there."""
     if named and table.kind is not Kind.LINES:
         key_of(table.frame, roles.id)
-    if table.kind is Kind.TABLE:
-        refuse_totals(table.frame, wanted, roles.id)
     if table.files is not None and not roles.by_row:
         refuse_overlaps(table.frame, table.files, roles.id, roles.truth or "truth", roles.own)

@@ -252,3 +252,9 @@ def test_wrong_answers_that_an_option_would_forgive_are_counted():
         "--strip-punctuation": 2,
         "--ignore-case --strip-punctuation": 3,
     }
+
+
+def test_a_field_named_total_is_no_summary_row():
+    amounts = [100, 20, 120, 50, 10, 60]
+    run = {"field": ["net", "tax", "total"] * 2, "truth": amounts, "prediction": amounts}
+    assert len(cc.load(run, task="extraction").calls) == 6
