@@ -74,7 +74,7 @@ def calls_from_verdicts(
         read["correct"], cells[verdicts.name] = verdicts.name, columns.flags(verdicts)
     if document := given.get("document"):
         documents = columns.find(frame, document)
-        read["document"], cells[documents.name] = documents.name, grouping.tidy(documents)
+        read["document"], cells[documents.name] = documents.name, columns.labels(documents)
     scored = _scored(task, frame, cells, own | read)
 
     never = np.zeros(len(frame), dtype=bool)
