@@ -276,3 +276,33 @@ def test_a_models_matrix_of_probabilities_gives_sklearns_figures(labels):
 def test_a_matrix_must_fit_its_classes(classes, message):
     with pytest.raises(cc.InputError, match=message):
         classification.score(["a", "b"], class_scores=np.eye(2), classes=classes)
+
+
+def _two_classes():
+    rng = np.random.default_rng(0)
+    p = rng.beta(0.3, 2, 2000)
+    truth, answer = (np.where(x, "fraud", "ok") for x in (rng.random(2000) < p, p > 0.5))
+    columns = {"p": p, "logit": np.log(p / (1 - p)), "sure": np.maximum(p, 1 - p)}
+    return pd.DataFrame({"truth": truth, "prediction": answer, "p_ok": 1 - p, **columns})
+
+
+@pytest.mark.parametrize(
+    ("column", "label"), [("p", "fraud"), ("logit", "fraud"), ("p_ok", "ok"), ("sure", None)]
+)
+def test_a_confidence_that_is_one_classs_score_is_called_that(column, label):
+    said = repr(cc.analyse(_two_classes(), task="classification", confidence=column))
+    assert "--lower-is-surer" not in said
+    assert (f"--task binary --positive '{label}'" in said) if label else "one class" not in said
+
+
+def test_accuracy_stands_beside_that_of_always_giving_the_commonest_class():
+    run = _two_classes()
+    findings = cc.analyse(run, task="classification")["findings"].set_index("topic")
+    baseline = (run.truth == "ok").mean()
+    assert findings.headline["answers"].endswith(f"always giving 'ok' would get {baseline:.1%}.")
+
+
+@pytest.mark.parametrize("option", ["min_precision", "min_recall", "threshold"])
+def test_a_gate_with_a_positive_class_stops_and_names_the_binary_task(option):
+    with pytest.raises(cc.InputError, match="binary"):
+        cc.analyse(_two_classes(), task="classification", positive="fraud", **{option: 0.9})

@@ -56,6 +56,9 @@ def score(
     cells: dict[str, Any] = {"flags" if positive is None else "labels": [truth], "others": [name]}
     frame = settled(frame, missing, na_is_label=True, ignore_case=ignore_case, **cells)
     truths, scores = columns.find(frame, truth), columns.find(frame, name)
+    if truths.name == scores.name:
+        problem = "is both the truth and the score; name another with --truth or --score"
+        raise InputError(problem, column=truths.name)
     label = None if positive is None else str(positive).strip()
     found = _positives(truths, label, ignore_case, na_is_label)
     yes = found == 1
@@ -81,8 +84,10 @@ def _score_column(frame: pd.DataFrame, score: str | None, confidence: str | None
 
 def _positives(truths: pd.Series, label: str | None, fold: bool, na_is_label: bool) -> Floats:
     """1 for a positive, 0 for a negative and NaN for a blank."""
-    if label is None and truths.dtype.kind == "b":
-        return columns.flags(truths)
+    if label is None and truths.dtype.kind in "iubf":
+        values = columns.floats(truths)
+        if ((values == 0) | (values == 1) | np.isnan(values)).all():
+            return values
     codes, distinct = columns.label_codes(truths)
     if label is None:
         # Not every verdict will do: a "fail" is as often the class of interest as not.

@@ -40,7 +40,7 @@ __all__ = [
 ]
 
 WORDS = Words("item", "label", spurious="spurious label", empty="with no class")
-_MOST_CLASSES, _MOST_PAIRS, _CURVES, _POINTS, _LABEL = 300, 15, 5, 250, 120
+_MOST_CLASSES, _MOST_PAIRS, _CURVES, _POINTS, _LABEL = 300, 15, 5, 250, 32
 _NAMING = ("class", "truth", "prediction")
 # The commonest class's score joins the headline if accuracy leads it by less than this.
 _NEAR = 0.1
@@ -112,7 +112,6 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     classes, pairs = per_class(labelled, cluster=cluster), confusions(cells)
     tables = {
         "confusion": confusion(cells, top=SHOWN_CLASSES).drop(columns="value"),
-        "per_class": classes.sort_values(["f1_high", "f1"], kind="stable", ignore_index=True),
         "confusions": pairs.head(_MOST_PAIRS),
     }
     cuts = []
@@ -135,7 +134,10 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     if cuts:
         headline = "The class tables show their most telling part."
         notes.append(Finding("note", "cut", headline, " ".join(cuts)))
-    return Scored(calls, WORDS, shortened(tables, _NAMING, _LABEL), tuple(notes))
+    # Here every class can be looked up by its whole name, the most surely weak first.
+    every = classes.sort_values(["f1_high", "f1"], kind="stable", ignore_index=True)
+    tables = shortened(tables, _NAMING, _LABEL) | {"per_class": every}
+    return Scored(calls, WORDS, tables, tuple(notes))
 
 
 def _cautions(calls: pd.DataFrame, classes: pd.DataFrame) -> Iterator[Finding]:
