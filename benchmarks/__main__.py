@@ -8,6 +8,7 @@ from benchmarks.harness import run
 GROUPS = (
     "confidence",
     "music",
+    "binary",
     "classification",
     "transcription",
     "diarization",

@@ -7,6 +7,7 @@ from benchmarks.simulation import (
     coverage,
     gates,
     probabilities,
+    targets,
     unlabelled,
 )
 
@@ -20,6 +21,8 @@ STUDIES = {
     "mapie": gates.AGAINST_MAPIE,
     "clusters": gates.FEW_CLUSTERS,
     "repricing": gates.REPRICED,
+    "targets": targets.TARGETS,
+    "average-precision": targets.AVERAGE_PRECISION,
     "labels": gates.LABELS,
     "shape": alarms.SHAPE,
     "slices": alarms.SLICES,

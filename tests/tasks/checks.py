@@ -64,7 +64,9 @@ def assert_reports(task, run, **options):
         {row.metric: row for row in metrics(task, scored).itertuples()}, scored
     )
     assert not {"nan", "n/a"} & set(f"{finding.headline} {finding.detail}".lower().split())
-    assert sum(len(t.to_json(orient="records")) for t in scored.tables.values()) < 120_000
+    # Every class must be in the summary, so that one table grows with their number.
+    bounded = [table for name, table in scored.tables.items() if name != "per_class"]
+    assert sum(len(table.to_json(orient="records")) for table in bounded) < 120_000
     for spec in drawn(module, scored.tables):
         assert json.dumps(spec, allow_nan=False)
     return finding
