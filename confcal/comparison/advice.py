@@ -83,7 +83,18 @@ def _by_checks(
     if worse or doubts:
         headline = f"The checks pass, but weigh what they leave out before you ship {new}."
         return _say("not shown", headline, *worse, *doubts)
-    return _say("ship", f"Ship {new}: it passes every check.", "Nothing else is shown to be worse.")
+    return _say("ship", f"Ship {new}: it passes every check.", _lesser_losses(result))
+
+
+def _lesser_losses(result: Analysis) -> str:
+    """What is worse among the figures that do not decide."""
+    rows = result["comparison"].query("verdict == 'worse'")["metric"]
+    if result.about["threshold_source"] == "median":
+        rows = rows[~rows.str.startswith("gate_")]
+    if rows.empty:
+        return "Nothing is shown to be worse, though small losses cannot be ruled out."
+    labels = ", ".join(result.glossary[name].label for name in rows)
+    return f"Check first that you do not rely on these, which look worse: {labels}."
 
 
 def _unharmed(result: Analysis, new: str, shown: list[Finding], better: list[str]) -> Finding:
@@ -98,12 +109,10 @@ def _unharmed(result: Analysis, new: str, shown: list[Finding], better: list[str
         return _say("not shown", unsettled, *undefined, *better, remedy)
     # Gains elsewhere do not show that the answers themselves are no worse.
     if better and row.verdict in ("better", "same"):
-        rest = "Nothing is shown to be worse, though small losses cannot be ruled out."
-        return _say("ship", f"Ship {new}.", *better, rest)
+        return _say("ship", f"Ship {new}.", *better, _lesser_losses(result))
     if row.verdict == "same":
-        detail = "To tell them apart, add items on which they differ."
-        headline = f"These {plural(result.words.item)} give no reason to prefer either release."
-        return _say("not shown", headline, f"{metric.label} is unchanged.", detail)
+        headline = f"These {plural(result.words.item)} show no gain from shipping {new}."
+        return _say("not shown", headline, f"{metric.label} is unchanged.", _lesser_losses(result))
     low, high = (
         shift(end, metric.unit, suffix=end == row.ci_high) for end in (row.ci_low, row.ci_high)
     )

@@ -77,7 +77,8 @@ def analyse_change(
     else:
         table = metrics.table(metrics.unpaired(*measured), results[1].glossary)
         tables, compared = {"comparison": table}, 0
-    for name in ("outcomes", "bands", "gate_curve"):
+    pooled = ["bands_with_spurious"] * all("bands_with_spurious" in each for each in results)
+    for name in ("outcomes", "bands", *pooled, "gate_curve"):
         both = {side: each.table(name) for side, each in zip(SIDES, results, strict=True)}
         tables[name] = stacked(both, "release")
     if runs[0] and runs[1] and thresholds[0] is not None and source != "saved":

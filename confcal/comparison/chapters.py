@@ -1,7 +1,11 @@
 """The chapters of a comparison's report."""
 
+from dataclasses import replace
+from functools import partial
+
 from confcal.analysis.chapter import Chapter, has
 from confcal.analysis.chapters import accuracy, gate
+from confcal.analysis.result import Analysis
 from confcal.comparison.unlabelled_findings import ESTIMATES
 from confcal.core.labels import CONFIDENCE, COUNT, Column
 from confcal.tasks.section import Section
@@ -56,19 +60,33 @@ ANSWERS = Chapter(
         Section("", "checks"),
     ),
 )
+
+
+def _whom(result: Analysis, *, pooled: bool) -> dict[str, str]:
+    """Terms that say whether the bands count the spurious answers, where there are any."""
+    spurious = result["outcomes"].query("outcome == 'spurious'")["n"].sum()
+    if not spurious or "gate_fpr" in result.glossary:
+        return {}
+    counted = "included" if pooled or result.with_spurious else "left out"
+    return dict.fromkeys(("accuracy", "answers right"), f"share right, spurious {counted}")
+
+
+_BANDS = Section(
+    "Accuracy, in each band of confidence",
+    "bands",
+    "Each step spans one band, shaded by its 95% interval. Steps that slide sideways mean that "
+    "the scale has moved.",
+    chart="compare_bands",
+    columns=accuracy.COLUMNS,
+    terms=partial(_whom, pooled=False),
+)
 RANKING = Chapter(
     "Does the confidence still rank?",
     topics=("ranking",),
     otherwise="This needs right and wrong answers with confidences.",
     sections=(
-        Section(
-            "Accuracy in each band of confidence",
-            "bands",
-            "Each step spans one band, shaded by its 95% interval. Steps that slide sideways mean "
-            "that the scale has moved.",
-            chart="compare_bands",
-            columns=accuracy.COLUMNS,
-        ),
+        replace(_BANDS, table="bands_with_spurious", terms=partial(_whom, pooled=True)),
+        _BANDS,
     ),
 )
 _ITEM = {
@@ -89,14 +107,21 @@ ITEMS = Chapter(
             columns=_ITEM,
             layout="items",
             shows_items=True,
+            folded=True,
         ),
         Section(
-            "Better in the new release", "fixed", columns=_ITEM, layout="items", shows_items=True
+            "Better in the new release",
+            "fixed",
+            columns=_ITEM,
+            layout="items",
+            shows_items=True,
+            folded=True,
         ),
         Section(
             "The outcomes of each release",
             "outcomes",
             columns={"outcome": Column("Outcome"), "n": COUNT},
+            folded=True,
         ),
     ),
 )

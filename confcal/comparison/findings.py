@@ -131,7 +131,9 @@ def _gate_verdict(verdicts: dict[_Rate, str]) -> tuple[str, str]:
 
 
 def _ranking(result: Analysis, rows: dict[str, Any]) -> Finding | None:
-    joined = result.about["with_spurious"] and "auroc_with_spurious" in rows
+    plain, every = (getattr(rows.get(x), "verdict", None) for x in ("auroc", "auroc_with_spurious"))
+    # A confidence may rank wrong answers as well as ever, and no longer tell the spurious ones.
+    joined = every and (result.with_spurious or (plain != "worse" and every == "worse"))
     row = rows.get("auroc_with_spurious" if joined else "auroc")
     if row is None or (np.isnan(row.old) and np.isnan(row.new)):
         return None

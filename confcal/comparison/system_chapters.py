@@ -60,6 +60,13 @@ def gates(result: Analysis) -> Chapter:
         )
     }
     recall = Column("Recall", "percent")
+    gate = {
+        "kept_exact": Column("Right answers kept"),
+        "recall": recall,
+        "precision": PRECISION,
+        "threshold": Column("Gate", "exact"),
+        "status": Column("Status"),
+    }
     return Chapter(
         "Which keeps the most right answers behind a gate?",
         topics=("gate", "ranking"),
@@ -68,8 +75,9 @@ def gates(result: Analysis) -> Chapter:
             Section(
                 "Every system at every gate",
                 "system_gates",
-                "Each line is one system. A stricter gate lowers recall, the share of true answers "
-                "found, and should raise precision. The best lines run nearest the top right.",
+                "Each line is one system; past the sixth they are grey. A stricter gate lowers "
+                "recall, the share of true answers still found, and should raise precision. The "
+                "best lines run nearest the top right.",
                 chart=partial(charts.system_gates, target=result.settings.min_precision),
                 columns=_SYSTEM | {"threshold": GATE, "precision": PRECISION, "recall": recall},
                 layout="curve",
@@ -77,17 +85,8 @@ def gates(result: Analysis) -> Chapter:
             Section(
                 "Each system's confidence and gate",
                 "systems",
-                columns=_SYSTEM
-                | areas
-                | {
-                    "threshold": Column("Gate", "exact"),
-                    "status": Column("Status"),
-                    "precision": PRECISION,
-                    "kept_exact": Column("Right answers kept"),
-                    "recall": recall,
-                },
+                columns=_SYSTEM | gate | areas,
                 applies=lambda _: not result["system_gates"].empty,
-                folded=False,
                 most_rows=_EVERY_ROW,
             ),
         ),

@@ -12,7 +12,7 @@ from confcal.comparison import left_out
 from confcal.comparison.caveats import SERIOUS
 from confcal.comparison.lineup import Entrant, scores_only
 from confcal.core.columns import rows_of
-from confcal.core.errors import InputError, quoted
+from confcal.core.errors import InputError
 from confcal.core.grouping import slice_names
 from confcal.core.text import (
     Finding,
@@ -76,7 +76,8 @@ def _advice(result: Analysis, rows: list[Any], serious: list[Finding]) -> Findin
     else:
         verdict, headline = "ship", f"Choose {leader}."
         detail = f"It leads on {_in_passing(label)}, and every other system is shown to be behind."
-    if (best := _keeper(result)) is not None and best.system != rows[0].system:
+    best = _keeper(result)
+    if best is not None and best.kept_exact > np.nan_to_num(rows[0].kept_exact):
         if verdict == "ship":
             verdict, headline = "not shown", f"{leader} leads, but may not be the one to gate."
         said = " Behind a gate, {name} keeps the most right answers."
@@ -113,18 +114,19 @@ def _leader(result: Analysis, rows: list[Any]) -> Finding | None:
 
 def _ranking(result: Analysis) -> Finding | None:
     table = result["systems"]
-    name = "auroc_with_spurious" if table["auroc_with_spurious"].notna().any() else "auroc"
-    if table[name].count() < 2:
+    # Of a system with no spurious answers, the plain AUROC counts every error already.
+    areas = table["auroc_with_spurious"].fillna(table["auroc"])
+    if areas.count() < 2:
         return None
-    best = table.loc[table[name].idxmax()]
+    best = table.loc[areas.idxmax()]
+    name = "auroc" if np.isnan(best["auroc_with_spurious"]) else "auroc_with_spurious"
+    label = "AUROC with spurious" if table["auroc_with_spurious"].count() else "AUROC"
     figure = measured(best[name], best[f"{name}_ci_low"], best[f"{name}_ci_high"])
-    headline = result.words.say(
-        "{name} has the highest AUROC: {figure}.", name=_named(result, [best.system]), figure=figure
-    )
+    headline = f"{_named(result, [best.system])} has the highest {label}: {figure}."
     detail = result.words.say(
         "That is how often its confidence ranks a right answer above a bad answer. "
         "The lowest is {lowest}; the differences are not tested.",
-        lowest=percent(table[name].min()),
+        lowest=percent(areas.min()),
     )
     return Finding("ranking", "measured", headline, detail)
 
@@ -154,17 +156,13 @@ def _gate(result: Analysis) -> Finding | None:
     )
     said = "At {target}, {name} keeps the most right answers: {n:,.0f}."
     headline = say(said, target=target, name=_named(result, [best.system]), n=best.kept_exact)
-    rest = table[table["system"] != best.system]
-    rival = rest.iloc[0] if table["system"].iloc[0] != best.system else None
-    if rival is None and rest["kept_exact"].count():
-        rival = rest.loc[rest["kept_exact"].idxmax()]
-    if rival is None:
-        detail = say("No other system is shown to have such a gate.")
-    elif np.isnan(rival.kept_exact):
-        detail = say("The leader is not shown to have such a gate.")
-    else:
-        name = _named(result, [rival.system])
-        detail = f"{name} keeps {rival.kept_exact:,.0f}; the difference is not tested."
+    rival = table.iloc[0]
+    if rival.system == best.system:
+        rival = table[1:].sort_values("kept_exact", ascending=False).iloc[0]
+    said = "{name} keeps {n:,.0f}; the difference is not tested."
+    if np.isnan(rival.kept_exact):
+        said = "{name} is not shown to have such a gate."
+    detail = say(said, name=_named(result, [rival.system]), n=rival.kept_exact)
     if best.status == "likely":
         detail += say(" There are too few clusters to promise that gate.")
     return Finding("gate", "measured", headline, detail)
@@ -223,13 +221,12 @@ def caveats(
 
 
 def _unread(error: InputError) -> Finding:
-    places = [f"line {error.line}"] * (error.line is not None)
-    places += [f"row {error.row}"] * (error.row is not None)
-    places += [f"column {quoted(error.column)}"] * (error.column is not None)
-    detail = "It has no figures, and is not ranked." + f" See {', '.join(places)}." * bool(places)
-    return Finding(
-        "caveat", "serious", "Its values cannot be scored.", detail, f"There, {error.problem}."
-    )
+    # Its file's name would bring the user's folders with it.
+    cause = InputError(error.problem, line=error.line, row=error.row, column=error.column)
+    detail, example = "It has no figures, and is not ranked.", f"See {cause.for_commands()}."
+    if error.row is None and error.line is None:
+        example = f"The cause: {cause.for_commands()}."
+    return Finding("caveat", "serious", "Its values cannot be scored.", detail, example)
 
 
 def _own(entrant: Entrant, side: Analysis, lacking: int, ranked: bool) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ from confcal.comparison.standings import standings
 from confcal.comparison.system_columns import by_column
 from confcal.comparison.together import stacked, told_apart
 from confcal.core import grouping
+from confcal.core.calls import SPURIOUS
 from confcal.core.errors import InputError
 from confcal.core.estimates import total
 
@@ -69,10 +70,16 @@ def analyse_systems(
     order = [*table["system"], *(name for name in systems if name not in ranked)]
     table = table.set_index("system").reindex(order).reset_index()
     figures = {name: _own_figures(lineup[name], side) for name, side in sides.items()}
+    table = table.join(pd.DataFrame.from_dict(figures, orient="index"), on="system")
+    # Only the first curves get a colour: the leader's, and then those of the best gates.
+    rest = table[1:].sort_values(
+        "kept_exact" if "kept_exact" in table else "auroc", ascending=False
+    )
+    curves = {x: _curve(sides[x]) for x in (order[0], *rest["system"]) if x in sides}
     tables = {
-        "systems": table.join(pd.DataFrame.from_dict(figures, orient="index"), on="system"),
+        "systems": table,
         "outcomes": stacked({name: side["outcomes"] for name, side in sides.items()}, "system"),
-        "system_gates": stacked({x: _curve(sides[x]) for x in order if x in sides}, "system"),
+        "system_gates": stacked(curves, "system"),
     }
     if by:
         tables["slice_systems"] = _by_slice(ranked, by)
@@ -145,6 +152,8 @@ def _own_figures(entrant: Entrant, side: Analysis) -> dict[str, Any]:
     """What a system's own report says of its confidence, and of the gate that was asked for."""
     row: dict[str, Any] = {"missed": entrant.missed}
     figures = side.figures().set_index("metric")
+    if not entrant.run.tally.counts[SPURIOUS]:
+        figures = figures.drop(index="auroc_with_spurious", errors="ignore")
     for name in ("auroc", "auroc_with_spurious", "brier"):
         found = figures.reindex([name]).iloc[0]
         row |= dict(zip((name, f"{name}_ci_low", f"{name}_ci_high"), found, strict=True))

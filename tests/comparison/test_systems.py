@@ -153,7 +153,8 @@ def test_bad_values_are_named_and_cost_only_their_own_system(scores, mistakes):
     pd.testing.assert_frame_equal(table.loc[["a", "b"], figures], clean[figures])
     assert table.loc["stray", figures].isna().tolist() == [False, False, True]
     assert table.loc["text"].isna().all()
-    assert "stray: " in said(result, "caveat") and "row 7, column 'text'" in said(result, "caveat")
+    assert "stray: " in said(result, "caveat") and "text: its values" in said(result, "caveat")
+    assert ("row 7, column 'text': 'oops'" in said(result, "caveat")) == bool(mistakes)
     assert ("oops" in result.to_json()) == bool(mistakes)
 
 

@@ -65,8 +65,8 @@ CASES = {
          "would keep about as many answers as before; compare again there."),
         # Nobody has a gate at the median, so a scale that has moved harms nothing.
         (SHUT, {}, "not shown",
-         "These items give no reason to prefer either release. Accuracy is unchanged. To tell "
-         "them apart, add items on which they differ."),
+         f"These items show no gain from shipping {NEW}. Accuracy is unchanged. Check first "
+         "that you do not rely on these, which look worse: ECE, Brier score."),
         (LEAK, {}, "not shown",
          f"Weigh what got worse before you ship {NEW}. The confidence's ranking is worse."),
         (after((15, SHOWN_WRONG, SHOWN_RIGHT)), {}, "ship",

@@ -62,6 +62,10 @@ TERMS = {
     "it keeps": "it flags",
     "how good are the answers?": "how good is the score?",
     "does the confidence rank right above wrong?": "do positives score above negatives?",
+    "are the answers better or worse?": "is the score better or worse?",
+    "solid lines are the share of shown answers that are right, and dashed ones the share of right "
+    "answers kept": "solid lines are precision, and dashed ones recall",
+    "behind a gate": "at a cut-off",
     "right against wrong": "positives against negatives",
     "is it more often right when it is surer?": "does a higher score mean more positives?",
     "which mistakes was it surest of?": "which negatives scored most like positives?",
