@@ -85,7 +85,7 @@ METRICS = Study(
         ),
         *(
             _metric(f"DER, {n} recordings", "diarization", "der", of.meetings, n)
-            for n in (3, 6, 16)
+            for n in (4, 6, 16)
         ),
         *(
             _metric(f"BLEU, {n} sentences", "translation", "bleu", of.translations, n)

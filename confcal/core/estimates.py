@@ -36,6 +36,8 @@ RATES = ("rate", "part")
 SKEWED = (*RATES, "positive")
 # An interval says nothing once its top is this many times the value and, for a rate, over 100%.
 WIDEST_RATE, WIDEST_SIZE = 5, 100
+# On fewer items or clusters, the intervals narrow enough to be given are too often the lucky ones.
+FEWEST_FOR_RATE = 4
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,7 @@ class Spread:
                 rare = intervals.unseen(self.n)
                 low, high = min(low, part * (1 - rare)), max(high, part + (1 - part) * rare)
             return low * top, min(high * top + self.shortfall, top)
-        if still:
+        if still or (scale in RATES and self.units < FEWEST_FOR_RATE):
             return np.nan, np.nan
         reach = intervals.t_quantile(self.degrees, intervals.ALPHA / 2) * np.sqrt(self.variance)
         if scale == "real":

@@ -6,15 +6,22 @@ import pandas as pd
 
 from confcal.analysis.result import FIGURE_COLUMNS, Analysis
 from confcal.core.errors import InputError
+from confcal.core.text import Finding
 from confcal.releases import records
 
 _FIGURES = ["release", "run", *FIGURE_COLUMNS, "label", "unit", "leading"]
 _RUNS = [
     *("release", "baseline", "release_status", "run", "status", "error", "findings"),
     *("report", "comparison", "passed_over", "partial", "new_baseline", "out_of_date"),
-    *("cautions", "later_error"),
+    *("cautions", "later_error", "partial_because", "created", "warnings"),
 ]
 _CHECKS = ["release", "run", "check", "found", "status", "reason"]
+
+
+def _warns(finding: Finding, known: list[str]) -> bool:
+    """Whether a reader of the checks alone would be misled without this finding."""
+    weak = finding.topic == "slices" and finding.verdict == "fails"
+    return (weak or finding.topic in ("sample", "cluster")) and finding.headline not in known
 
 
 def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
@@ -23,7 +30,7 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
     releases, problems = records.read_all(folder)
     figures, runs, checks = [], [], []
     for release, record in releases.items():
-        about = {"release_status": record["status"]}
+        about = {"release_status": record["status"], "created": record["created"]}
         about["later_error"] = records.last_error(folder / release).exists()
         for run, entry in record["runs"].items():
             keys = {"release": release, "run": run}
@@ -32,7 +39,8 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
                 "comparison": f"{release}/{run}-compare.html",
             }
             links = {k: x if entry[k] and (folder / x).exists() else None for k, x in pages.items()}
-            runs.append(keys | about | entry | links)
+            warnings = list(entry["cautions"])
+            runs.append(keys | about | entry | links | {"warnings": warnings})
             checks += [keys | check for check in entry["checks"]]
             if not entry["report"]:
                 continue
@@ -41,6 +49,7 @@ def history(folder: str | Path = "reports") -> dict[str, pd.DataFrame]:
             except InputError as error:
                 problems.append(error)
                 continue
+            warnings += [x.headline for x in result.findings if _warns(x, warnings)]
             metrics = result.glossary
             leading = {next(iter(metrics)), "auroc", "gate_precision", "gate_correct_kept"}
             leading |= {check["metric"] for check in entry["checks"]}

@@ -30,6 +30,7 @@ BLANK_ENTRY: Record = {
     # The later releases that could not be its baseline, and why.
     "passed_over": {},
     "partial": False,
+    "partial_because": None,
     "new_baseline": False,
     "out_of_date": False,
     # Digests of the config's and the run's paths, and of what later releases rest on.

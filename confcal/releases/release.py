@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from confcal.analysis.settings import check_name
 from confcal.core.errors import InputError
 from confcal.releases.config import Entry, read
-from confcal.reporting import saving
+from confcal.reporting import ownership, saving
 from confcal.reporting.jobs import Job
 from confcal.reporting.pool import KernelPool, kernel_pool
 
@@ -35,6 +35,12 @@ def index_job(out: Path) -> Job:
     folder, page = str(out), out / "index.html"
     job = Job("releases.ipynb", lambda place: {"folder": place(folder)}, "Releases", page)
     return replace(job, other_names=("confcal-index",))
+
+
+def _linked(job: Job, release: str, index: Job) -> Job:
+    """A job whose page links back and names its release, which a comparison's heading does."""
+    title, heading = f"{job.title}, release {release}", release if len(job.inputs) == 1 else None
+    return replace(job, title=title, release=heading, index=f"../{index.page.name}")
 
 
 def release(
@@ -83,12 +89,18 @@ def release_with(kernels: KernelPool, request: Request) -> dict[str, Any]:
     with saving.locked(request.folder):
         plans = verdicts.plan(request)
         recording.guard(request, plans)
+        index = index_job(out)
+        names = (index.page.stem, *index.other_names)
+        index = replace(
+            index, page=ownership.choose(out, names, [".html"], index.source), held=True
+        )
+        for plan in plans.values():
+            plan.jobs.update({x: _linked(job, request.name, index) for x, job in plan.jobs.items()})
         failed = kernels.run([job for plan in plans.values() for job in plan.jobs.values()])
         runs = {run: verdicts.judged(request, run, plan, failed) for run, plan in plans.items()}
         # Records and the index are written under one lock, so the last writer has seen them all.
         with saving.locked(out):
             record = recording.commit(request, plans, runs)
-            index = replace(index_job(out), held=True)
             for problem in kernels.run([index]).values():
                 raise InputError(problem)
             page = saving.save(index)

@@ -12,6 +12,13 @@ _MARKS = {
     "unchecked": "➖ unchecked",
     "out of date": "❔ out of date",
 }
+# What would help, by the reason that a run's evidence is partial.
+_REMEDIES = {
+    "gaps": "Raise max_missing if such gaps are usual; --new-baseline accepts a new test set.",
+    "sample": "Label every item, or a random sample of them.",
+    "settings": "Use the baseline's settings, or accept the new ones with --new-baseline.",
+    "labels": "Label the run.",
+}
 
 
 def _text(text: str) -> str:
@@ -41,10 +48,8 @@ def standing(entry: dict[str, Any]) -> str:
     if entry["out_of_date"]:
         said.append(f"This is out of date, as {baseline} has changed since; run the release again.")
     if entry["partial"] and not entry["new_baseline"]:
-        said.append(
-            "The evidence is partial, so this release will be no baseline. "
-            "Raise max_missing if such gaps are usual; --new-baseline accepts a new test set."
-        )
+        said.append("The evidence is partial, so this release will be no baseline.")
+        said += filter(None, [_REMEDIES.get(entry["partial_because"])])
     if entry.get("later_error"):
         said.append("A later attempt at this release erred; these results are the earlier ones.")
     return " ".join(said)

@@ -12,7 +12,7 @@ def bounds(errors, sizes, scale):
     return estimate.value, *spread(estimate, None, None).bounds()
 
 
-@pytest.mark.parametrize("n", [2, 3, 5, 12, 40])
+@pytest.mark.parametrize("n", [4, 5, 12, 40])
 def test_a_part_of_the_truth_has_an_interval_within_100_percent_or_none(n):
     rng = np.random.default_rng(n)
     sizes = rng.integers(1, 30, (100, n))
