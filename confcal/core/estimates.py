@@ -53,6 +53,8 @@ class Estimate:
     top: float = 1.0
     # How far a "bounded" value may fall short on average, as a mean of ratios of few items does.
     shortfall: float = 0.0
+    # How many items a "bounded" value is a mean of, where that is fewer than move it.
+    mean_of: int | None = None
 
     @cached_property
     def influence(self) -> Floats:
@@ -145,6 +147,7 @@ class Spread:
     # The most that one item or cluster raises the value.
     largest: float = 0.0
     shortfall: float = 0.0
+    mean_of: int | None = None
 
     def bounds(self) -> tuple[float, float]:
         """The 95% interval; null where the run cannot give one that says anything."""
@@ -162,7 +165,7 @@ class Spread:
             low, high = intervals.clopper_pearson(part * size, size)
             if scale == "bounded":
                 # The variance knows nothing of items at either extreme that the run lacks.
-                rare = intervals.unseen(self.n)
+                rare = intervals.unseen(self.mean_of or self.n)
                 low, high = min(low, part * (1 - rare)), max(high, part + (1 - part) * rare)
             return low * top, min(high * top + self.shortfall, top)
         if still or (scale in RATES and self.units < FEWEST_FOR_RATE):
@@ -187,7 +190,7 @@ def spread(estimate: Estimate, sizes: Ints | None, clusters: Ints | None) -> Spr
     members = estimate.counted if sizes is None else estimate.counted * sizes
     pieces = [(estimate.influence, members, clusters)]
     found = spread_of(estimate.value, pieces, estimate.scale, estimate.top)
-    return replace(found, shortfall=estimate.shortfall)
+    return replace(found, shortfall=estimate.shortfall, mean_of=estimate.mean_of)
 
 
 def spread_of(
