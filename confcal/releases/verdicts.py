@@ -130,4 +130,16 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
             if row.topic in topics[kind]
         ],
     }
+    if entry["partial"]:
+        entry["partial_because"] = _why_partial(result, change, reasons)
     return entry | {"digest": records.digest(entry, result)}
+
+
+def _why_partial(result: Analysis, change: Analysis | None, reasons: str) -> str:
+    """The cause to mend first. Only `gaps` can be allowed for with max_missing."""
+    if result.unlabelled:
+        return "labels"
+    if any(x.topic == "sample" and x.headline in reasons for x in (change or result).findings):
+        return "sample"
+    unlike = {} if change is None else change.about.get("unlike", {})
+    return "settings" if any(unlike[x] == 1 and x in reasons for x in unlike) else "gaps"
