@@ -9,6 +9,12 @@ from scipy.special import ndtr, ndtri
 import confcal as cc
 from benchmarks.simulation.study import COVERS, RARE, Case, Study, covers
 from benchmarks.simulation.worlds import normals, packs_of
+from confcal.confidence.gate_sweep import spurious_weight
+from confcal.confidence.gate_targets import choice, just_reaching
+from confcal.confidence.tally.counting import count
+from confcal.core.calls import judge
+
+RISK = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,13 @@ class Screen:
     # The share of packs, or else of items, that get no score.
     unscored: float = 0.0
 
-    def calls(self, rng):
+    def draw(self, rng):
         pack = packs_of(rng, self.n, self.packs, self.spread) if self.packs else None
         truth = normals(rng, self.n, pack) < ndtri(self.prevalence)
         scores = normals(rng, self.n, pack) + self.gap * truth
         scores = np.floor(scores / self.step) * self.step if self.step else scores
         luck = rng.random(self.n) if pack is None else rng.random(self.packs)[pack]
-        calls = cc.binary.score(truth, np.where(luck < self.unscored, np.nan, scores))
-        return calls.assign(pack=pack), "pack" if self.packs else None
+        return truth, np.where(luck < self.unscored, np.nan, scores), pack
 
     def rates(self, threshold, prevalence=None):
         """The true precision, recall and false positive rate."""
@@ -48,28 +53,29 @@ class Screen:
         return self.rates(self.gap + ndtri((np.arange(20_000) + 0.5) / 20_000))[0].mean()
 
 
-def _cut_off(screen, targets, prevalence, rng):
-    calls, cluster = screen.calls(rng)
-    mix = prevalence and 1 - prevalence
-    row = cc.choose_gate(calls, cluster=cluster, no_truth_share=mix, **targets).iloc[0]
+def _cut_off(screen, asked, prevalence, rng):
+    truth, scores, pack = screen.draw(rng)
+    tally = count(scores, judge(truth, has_truth=truth).codes, None, pack)
+    targets = {name.partition("_")[2]: share for name, share in asked.items()}
+    weight = spurious_weight(tally, prevalence and 1 - prevalence)
 
     def misses(threshold):
         precision, recall, fpr = screen.rates(threshold, prevalence)
-        floors = precision < targets.get("min_precision", 0) or recall < targets.get(
-            "min_recall", 0
-        )
-        return floors or fpr > targets.get("max_fpr", 1)
+        floors = precision < targets.get("precision", 0) or recall < targets.get("recall", 0)
+        return floors or fpr > targets.get("fpr", 1)
 
-    promised = row.status == "chosen"
+    found = choice(tally, targets, RISK, weight)
+    promised = found is not None and found.status == "chosen"
+    [just] = just_reaching(tally, [targets], weight)
     return {
         "Promised": promised,
-        "Misses": promised and misses(row.threshold),
-        "Just met, and misses": misses(row.just_threshold) if promised else np.nan,
+        "Misses": promised and misses(found.score),
+        "Just met, and misses": np.nan if np.isnan(just) else misses(just),
     }
 
 
 def _case(name, screen, prevalence=None, **targets):
-    return Case(name, partial(_cut_off, screen, targets, prevalence), 400 if screen.packs else 1000)
+    return Case(name, partial(_cut_off, screen, targets, prevalence), 250 if screen.packs else 1000)
 
 
 _KINDS = {
@@ -107,8 +113,9 @@ TARGETS = Study(
 
 
 def _covered(screen, truth, rng):
-    calls, cluster = screen.calls(rng)
-    row = cc.binary.metrics(calls, cluster=cluster).iloc[0]
+    *sides, pack = screen.draw(rng)
+    calls = cc.binary.score(*sides).assign(pack=pack)
+    row = cc.binary.metrics(calls, cluster="pack" if screen.packs else None).iloc[0]
     return {"Covers": covers(row.ci_low, row.ci_high, truth), "Width": row.ci_high - row.ci_low}
 
 

@@ -140,7 +140,7 @@ def effects(row: Any, tally: Tally, words: Words, ungated: float) -> str:
         text += f" Recall, the share of all true {answers} found, is {_rate(row, 'recall')}."
     if np.isnan(row.precision):
         return text
-    change = f"goes from {percent(ungated)} to {_rate(row, 'precision')}"
+    change = f"goes from {percent(ungated, int(ungated < 0.1))} to {_rate(row, 'precision')}"
     return f"{text} Precision, the share of shown {answers} that are right, {change}."
 
 
@@ -199,7 +199,7 @@ def why_not(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
     seen = {x: from_to(row[f"best_{x}"], bar, "percent")[0] for x, bar in targets.items()}
     best = f"reaches {' and '.join(_RATES[x].format(seen[x]) for x in seen)} on this run"
     at = f" at {exact(row.best_rounded)}" if "best_rounded" in row else ""
-    if "recall" not in targets:
+    if "recall" not in targets and tally.counts[0]:
         best += f", and keeps {percent(row.best_correct_kept)} of the right {answers}"
     if row.status == "needs_labels":
         headline = f"No gate is shown to give {target} yet."

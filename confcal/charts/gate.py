@@ -118,10 +118,12 @@ def precision_recall(table: pd.DataFrame, *, threshold: float | None = None) -> 
     about = [_GATE, *tips(recall=("Recall", ".1%"), precision=("Precision", ".1%"))]
     points = alt.Chart().encode(x=x, y=y)
     # The loosest gate keeps everything, and so has the precision of chance.
-    last = reference(y=y).transform_window(after="count()", frame=[1, None])
+    chance = reference(y=alt.Y("min(last):Q")).transform_window(
+        last="last_value(precision)", frame=[None, None]
+    )
     chart = panels(
         data,
-        last.transform_filter("!datum.after"),
+        chance,
         points.mark_line(strokeWidth=2, order=False, interpolate="step-before"),
         *([] if threshold is None else [points.transform_filter(_HERE).mark_circle(**_DOT)]),
         hover(x, y, about),
@@ -138,7 +140,12 @@ def recall_by_fpr(table: pd.DataFrame, *, threshold: float | None = None) -> Cha
     decades = int(np.ceil(-np.log10(least)))
     scale = alt.Scale(type="symlog", constant=10.0**-decades, domain=[0, 1])
     ticks = [0, *(10.0**-power for power in range(decades, -1, -1))]
-    axis = alt.Axis(values=ticks, labelExpr="format(datum.value, '.1~p')", labelOverlap="greedy")
+    axis = alt.Axis(
+        values=ticks,
+        tickCount=len(ticks),
+        labelExpr="format(datum.value, '.1~p')",
+        labelOverlap="greedy",
+    )
     x = alt.X("value:Q", title="False positive rate (stretched)", scale=scale, axis=axis)
     y = share(alt.Y, "recall", "Recall")
     about = [_GATE, *tips(recall=("Recall", ".1%"), value=("False positive rate", ".3~p"))]

@@ -181,6 +181,8 @@ def shortfall(
 ) -> tuple[dict[str, Any], float | None]:
     """Why no gate passed and what more data might settle it; and the gate that this rests on."""
     sizes = {"precision": tally.n, "recall": with_truth(tally), "fpr": tally.counts[1:].sum()}
+    # Without a positive there is no evidence on a score, for or against.
+    sizes = {} if tally.binary and not tally.counts[0] else sizes
     if not (tally.n and all(map(sizes.get, targets))) or np.isnan(weight):
         return {"status": "no_calls"}, None
     if tally.clustered and _clusters(tally) == 1:

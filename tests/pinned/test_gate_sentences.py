@@ -70,7 +70,7 @@ CASES = {
         (SCREEN, {"task": "binary", "max_fpr": 0.05}, "chosen",
          "A cut-off at 0.9 gives a false positive rate of at most 5%. It flags 80% (…) of the "
          "positives and 2.0% (…) of the negatives. Precision, the share of flagged items that are "
-         f"positive, goes from 9% to 80% (…). {PROMISE}"),
+         f"positive, goes from 9.1% to 80% (…). {PROMISE}"),
         (split(600, 1000), {"min_precision": 0.9}, "out_of_reach",
          f"90% precision looks out of reach. {NEAREST} 60.0% precision on this run, and keeps 60% "
          f"of the right answers. {BETTER}"),

@@ -143,7 +143,7 @@ GATES = Chapter(
         Section(
             "Precision against recall",
             "precision_recall",
-            "The dot is the gate above. The nearer the top right the better; a random score would "
+            "The dot is the gate above. The higher the line stays the better; a random score would "
             "stay on the dashed line.",
             chart="precision_recall",
             chart_takes="threshold",

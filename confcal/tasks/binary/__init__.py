@@ -80,7 +80,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         headline = f"It takes both positive and negative {plural(item)} to judge a score."
         return Finding("answers", "undefined", headline, detail)
     figure = measured(area.value, area.ci_low, area.ci_high)
-    detail += f" A random score would get about their share, {percent(prevalence.value)}."
+    detail += f" A random score would get about their share, {percent(prevalence.value, 1)}."
     return Finding("answers", "measured", f"Average precision is {figure}.", detail)
 
 

@@ -40,7 +40,7 @@ TERMS = {
     "a gate hides the answers that the detector is least sure of. it removes bad ones and loses "
     "some good ones": "a cut-off flags the items that score highest. A looser one finds more "
     "positives, and flags more negatives",
-    "the top right": "the top right",
+    "right is surer than wrong": "a positive outscores a negative",
     "wrong one": "negative",
     "right one": "positive",
     "are right": "are positive",
