@@ -11,7 +11,7 @@ from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.confidence.gate_targets import WORTH_KEEPING
 from confcal.core.calls import SPURIOUS, WRONG
-from confcal.core.text import Finding, counted, exact, measured, percent, plural
+from confcal.core.text import Finding, counted, exact, isolated, measured, percent, plural
 
 # An AUROC whose interval is wider than this does not settle whether a gate can work.
 VAGUE = 0.2
@@ -27,7 +27,7 @@ def advice(run: Run, result: Analysis, findings: Sequence[Finding]) -> Iterator[
     for each in (each for each in findings if each.verdict == "near misses"):
         yield Finding("advice", "cannot say", "Decide whether near misses are right.", each.detail)
     if "slices" in found and found["slices"].verdict == "fails":
-        headline = f"Do not expect the same in every {' and '.join(run.by)}."
+        headline = f"Do not expect the same in every {' and '.join(map(isolated, run.by))}."
         yield Finding("advice", "slices differ", headline, _told(found["slices"]))
 
 

@@ -34,7 +34,7 @@ from confcal.tasks.section import Section
 
 Chart: TypeAlias = alt.TopLevelMixin | Callable[..., object]
 # The findings that open a report in full, and what each is about. The rest give their headlines.
-ADVISED = {"advice": "Advice", "sample": "Labels", "cluster": "Clusters", "answers": "Answers"}
+ADVISED = {"advice": "Advice", "sample": "Labels", "cluster": "Clusters", "answers": "Overall"}
 # Where the advice does not sum them up, more of them must.
 LEADING = ADVISED | {
     "ranking": "Ranking",
@@ -114,9 +114,10 @@ class Page:
         part("notes", [x for x in notes if x.verdict not in _RULES])
 
     def _opening(self) -> HTML:
-        findings, say = parts.marked(self.result), self.result.words.say
+        findings = parts.marked(self.result)
         advised = any(x.topic == "advice" for x in findings)
         advised &= not (self.result.compares or self.result.unlabelled)
+        say = self.result.words.say
         leading = {x: say(name) for x, name in (ADVISED if advised else LEADING).items()}
         return parts.html("summary", findings, leading)
 

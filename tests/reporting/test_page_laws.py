@@ -207,5 +207,5 @@ def test_a_binary_page_speaks_only_of_positives_and_negatives():
     html.footer.decompose()
     titles = re.findall(r'"title": "([^"]*)"', json.dumps([spec for spec, _ in page.charts]))
     text = " ".join([html.get_text(" "), *titles])
-    ours = r"spurious|wrong|answers?|right|correct|gates?|(?<!% )confidences?"
+    ours = r"spurious|wrong|answers?|(?<!top )right|correct|gates?|(?<!% )confidences?"
     assert re.findall(rf"(?i).{{0,30}}\b(?:{ours})\b.{{0,30}}", text) == []
