@@ -42,6 +42,9 @@ def _on_the_gate(run: Run, result: Analysis, found: dict[str, Finding]) -> Itera
             detail = "The labels at hand show the gate's precision, but not what it loses."
         yield "label more", "Label a random sample before you rely on a gate.", detail
         return
+    if "confidence" in found:
+        yield "do not gate", "Do not gate on this as a confidence.", _told(found["confidence"])
+        return
     if not run.tally.n:
         yield "cannot say", "Build no gate on this run yet.", _told(found["ranking"])
         return

@@ -21,6 +21,7 @@ TOPICS = (
     "sample",
     "cluster",
     "answers",
+    "confidence",
     "ranking",
     "spurious",
     "spurious_ranking",

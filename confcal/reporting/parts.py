@@ -27,7 +27,7 @@ _BAD = (
     *("ranks worse", "gate weaker", "both", "serious", "unfair", "do not ship"),
     *("hidden", "less accurate", "more spurious", "loses more"),
     *("less precise", "more false positives", "lower recall"),
-    *("do not gate", "blind spot", "stop", "slices differ"),
+    *("do not gate", "one class", "blind spot", "stop", "slices differ"),
 )
 _DOUBTFUL = (
     *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),

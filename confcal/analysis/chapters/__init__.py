@@ -6,7 +6,8 @@ from confcal.analysis.chapters.gate import GATES
 from confcal.analysis.chapters.mistakes import MISTAKES
 from confcal.analysis.chapters.probability import CALIBRATION
 from confcal.analysis.chapters.ranking import RANKING
+from confcal.analysis.chapters.signals import SIGNALS
 from confcal.analysis.chapters.slices import SLICES
 from confcal.analysis.chapters.unlabelled import UNLABELLED
 
-CHAPTERS = (ANSWERS, RANKING, BANDS, GATES, CALIBRATION, SLICES, MISTAKES, UNLABELLED)
+CHAPTERS = (ANSWERS, RANKING, BANDS, GATES, SIGNALS, CALIBRATION, SLICES, MISTAKES, UNLABELLED)

@@ -86,7 +86,7 @@ def may_be_weak(result: Analysis, topic: str) -> bool:
 
 def may_be_flipped(run: Run) -> bool:
     """Whether to suspect the scale of a backward ranking; not if the task has found its cause."""
-    return all(each.verdict != "near misses" for each in run.scored.findings)
+    return all(each.verdict not in ("near misses", "one class") for each in run.scored.findings)
 
 
 def how_well(row: Any) -> str:
@@ -206,7 +206,7 @@ _ROC = Section(
 )
 RANKING = Chapter(
     "Does the confidence rank right above wrong?",
-    topics=("ranking", "spurious_ranking", "saturation"),
+    topics=("confidence", "ranking", "spurious_ranking", "saturation"),
     tables=_tables,
     findings=_findings,
     editable=("distribution", "roc"),
