@@ -95,9 +95,13 @@ def _at(run: Run, result: Analysis, gate: Any) -> Advice:
 def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
     """The share that a gate removes of each kind of error that the run has, commonest first."""
     words, counts = result.words, run.tally.counts
+    # A reader of the first line has not yet been told what "spurious" means.
+    spurious = f"{plural(words.answer)} on {plural(words.item)} {words.empty}"
+    if result.with_spurious or run.tally.binary:
+        spurious = plural(words.spurious)
     kinds = {
         WRONG: (f"wrong {plural(words.answer)}", gate.wrong_removed),
-        SPURIOUS: (plural(words.spurious), gate.suppression),
+        SPURIOUS: (spurious, gate.suppression),
     }
     return dict(kinds[x] for x in sorted(kinds, key=lambda x: -counts[x]) if counts[x])
 

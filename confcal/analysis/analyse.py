@@ -28,6 +28,7 @@ TOPICS = (
     "gate",
     "gate_choice",
     "cost",
+    "signals",
     "shape",
 )
 

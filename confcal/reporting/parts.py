@@ -20,14 +20,14 @@ from confcal.reporting.tables import Cells
 # Of more metrics than this, only the first few are in full view.
 MOST_METRICS, LEADING_METRICS = 10, 4
 _GOOD = ("better than chance", "chosen", "rises", "better", "pass", "ship", "leader")
-_ACTIONS = ("gate", "no gate needed")
+_ACTIONS = ("gate", "no gate needed", "signals")
 _BAD = (
     *("reversed", "present", "out_of_reach", "falls", "non-monotone", "flat", "saturated", "worse"),
     *("overconfident", "underconfident", "miscalibrated", "fails", "fail", "error"),
     *("ranks worse", "gate weaker", "both", "serious", "unfair", "do not ship"),
     *("hidden", "less accurate", "more spurious", "loses more"),
     *("less precise", "more false positives", "lower recall"),
-    *("do not gate", "one class", "blind spot", "stop", "slices differ"),
+    *("do not gate", "one class", "suspect", "blind spot", "stop", "slices differ"),
 )
 _DOUBTFUL = (
     *("not shown", "needs_labels", "inconclusive", "unclear", "one_cluster", "unpaired"),

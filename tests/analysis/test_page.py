@@ -168,6 +168,24 @@ def test_a_figure_takes_a_table_or_a_chart(run, shown):
     assert html.h3.get_text() == "Mine" and "Chart" in html.get_text() and not html.table
 
 
+def test_terms_reword_our_text_and_never_the_users():
+    terms = {"right answer": "positive", "right": "positive", "confidence": "score"}
+    say = cc.Words("item", "label", terms=terms).say
+    assert say("Right labels, right answers, all right") == "Positives, positives, all positive"
+    assert say("Confidence: give --confidence") == "Score: give --confidence"
+    assert say("Overconfidence in {name}", name="right {x}") == "Overconfidence in right {x}"
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_a_fold_holds_its_chart_and_no_later_chapter(tmp_path, static):
+    table = {"confidence": [0.9, 0.4, 0.7, 0.2] * 10, "correct": [1, 1, 0, 0] * 10}
+    path = cc.report(table, out=tmp_path, static=static)
+    page = BeautifulSoup(path.read_text("utf-8"), "html.parser")
+    [roc] = [each for each in page.select(".fold") if "(ROC)" in each.summary.get_text()]
+    assert roc.select_one(".chart svg" if static else ".chart script") and roc.table
+    assert not page.select(".fold[open], .fold h2, .fold .fold, .fold footer")
+
+
 def test_seconds_are_not_shown_as_shares(shown):
     cc.Page(cc.analyse(cc.examples.settings("diarization"))).table("Speakers", "mapping")
     assert "%" not in shown().get_text()

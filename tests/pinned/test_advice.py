@@ -80,7 +80,8 @@ def test_advice_gives_what_its_gate_did_and_whom_that_leaves_out():
         analysed(MIXED + items(None, 4, 2), threshold=0.5),
         "advice",
         "gate",
-        "Use the gate at 0.5 to stop most spurious answers. It removes 84% of the spurious answers "
+        "Use the gate at 0.5 to stop most answers on items with no true answer. "
+        "It removes 84% of the spurious answers "
         "and 55% of the wrong answers, and loses 10% of the right answers. Precision, the share of "
         "shown answers that are right, goes from 61% to 80% (…). That leaves out 6 answers with no "
         "confidence.",

@@ -196,7 +196,7 @@ def test_a_tick_on_the_ranking_needs_evidence_against_every_error(name):
 def test_the_key_example_answers_its_founding_question():
     page = shown("key")
     gate, blind, *_ = (each.get_text() for each in page.html.select(".advice strong"))
-    assert "stop most spurious keys" in gate and blind == "It will not catch most wrong keys."
+    assert "most keys on loops with no key" in gate and blind == "It will not catch most wrong keys."
     assert page.html.select("#about-spurious_ranking .good")
     assert not page.html.select("#about-ranking .good")
 

@@ -95,6 +95,8 @@ def _notes(run: Run, result: Analysis) -> list[Finding]:
     if result.settings.mix is not None:
         share = percent(result.settings.mix)
         headline = f"Gates are priced for a mix of {share} {plural(words.item)} {words.empty}."
+        if tally.binary:
+            headline = f"Gates are priced for a prevalence of {percent(1 - result.settings.mix)}."
         detail = (
             "Precision and coverage are reweighted to that mix; counts and all other figures are "
             "as seen in this run."

@@ -29,34 +29,32 @@ def _tables(run: Run, result: Analysis) -> Tables:
 
 def _findings(run: Run, result: Analysis) -> Iterator[Finding]:
     if run.tally.n:
-        yield _calibration(run, result)
+        found, say = _calibration(run, result), result.words.say
+        yield found._replace(headline=say(found.headline), detail=say(found.detail))
+
+
+def _no_probability(run: Run) -> Finding:
+    tally = run.tally
+    why = "Lower is surer" if tally.sign < 0 else "It does not stay within 0 to 1"
+    detail = (
+        f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."
+    )
+    if tally.sign > 0 and tally.under(0.0, "right").sum() == tally.n:
+        detail = "It is never above 0. If it is a log-probability, give --logprob to check it."
+    return Finding("calibration", "undefined", "The confidence is not a probability.", detail)
 
 
 def _calibration(run: Run, result: Analysis) -> Finding:
     rows = {row.metric: row for row in rows_of(result["calibration"])}
     ece, floor, accuracy = rows["ece"], rows["ece_noise_floor"], rows["share_right"]
-    words = result.words
     if np.isnan(ece.value):
-        if strays := stray_finding(run):
-            return strays
-        tally = run.tally
-        if tally.sign > 0 and tally.under(0.0, "right").sum() == tally.n:
-            detail = "It is never above 0. If it is a log-probability, give --logprob to check it."
-            return Finding(
-                "calibration", "undefined", "The confidence is not a probability.", detail
-            )
-        why = "Lower is surer" if run.tally.sign < 0 else "It does not stay within 0 to 1"
-        detail = (
-            f"{why}, so calibration does not apply. The command confcal recalibrate maps it to one."
-        )
-        headline = words.say("The confidence is not a probability.")
-        return Finding("calibration", "undefined", headline, detail)
+        return stray_finding(run) or _no_probability(run)
     promised = rows["mean_confidence"].value
     spurious = ", spurious ones included," if run.tally.counts[WRONG:].all() else ""
     detail = (
         f"It averages {percent(promised, 1)}, and "
         f"{measured(accuracy.value, accuracy.ci_low, accuracy.ci_high)} of the "
-        f"{plural(words.answer)}{spurious} are right. Band by band it is off by "
+        f"{plural(result.words.answer)}{spurious} are right. Band by band it is off by "
         f"{100 * ece.value:.1f} points"
     )
     detail += (
@@ -81,7 +79,7 @@ def _calibration(run: Run, result: Analysis) -> Finding:
             detail += f" The true gap could be anything up to {100 * ece.ci_high:.1f}."
     if run.tally.logprob:
         detail += " Each log-probability is read as its probability."
-    return Finding("calibration", verdict, words.say(headline), words.say(detail))
+    return Finding("calibration", verdict, headline, detail)
 
 
 _METRICS = {
@@ -121,6 +119,7 @@ CALIBRATION = Chapter(
                 "band_high": Column("Band high", "percent"),
             },
             layout="curve",
+            folded=True,
             terms=lambda result: whom(result, pooled=True),
         ),
         Section(

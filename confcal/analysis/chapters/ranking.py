@@ -64,9 +64,9 @@ def errors(result: Analysis, *, pooled: bool) -> str:
     return "wrong or spurious" if wrong else "spurious"
 
 
-def whom(result: Analysis) -> dict[str, str]:
-    """Terms for a section whose AUROC and ROC count spurious answers as the run does."""
-    against = errors(result, pooled=result.with_spurious)
+def whom(result: Analysis, *, pooled: bool = False) -> dict[str, str]:
+    """Terms for a section whose AUROC and ROC count the spurious: always, or as the run does."""
+    against = errors(result, pooled=pooled or result.with_spurious)
     return {} if against == "wrong" else {"wrong": against, "auroc": "AUROC with spurious"}
 
 
