@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from confcal.charts.marks import (
@@ -60,9 +61,11 @@ def discrimination(table: pd.DataFrame) -> Chart:
 @themed
 def slices(table: pd.DataFrame) -> Chart:
     """Draw `cc.slices`: the first slices' areas, with those that rank worse picked out."""
-    kinds = ["Ranks worse", "No sign of that", "Too few to tell"]
-    names = {"both": kinds[0], "ranks worse": kinds[0], "too few": kinds[2]}
-    data = slim(table, "n", _AREA).assign(kind=table["verdict"].map(names).fillna(kinds[1]))
+    kinds = ["Ranks worse", "Not shown to be worse", "Too few to tell"]
+    p = table["p_ranking"]
+    data = slim(table, "n", _AREA).assign(
+        kind=np.select([p <= 0.05, p > 0.05], kinds[:2], kinds[2])
+    )
     colour = colours("kind", kinds, [RED, BLUE, GREY]).legend(
         columns={"expr": "width < 440 ? 1 : 3"}
     )

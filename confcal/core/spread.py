@@ -59,7 +59,7 @@ class Spread(NamedTuple):
     def ticks(self) -> dict[float, str]:
         """Round values along a scale that is not even, with their labels."""
         largest = self.top / 2 or max(-self.least, self.most)
-        powers = range(math.ceil(math.log10(self.near_zero)), math.floor(math.log10(largest)) + 1)
+        powers = range(round(math.log10(self.near_zero)), math.floor(math.log10(largest)) + 1)
         rounds = [0.0, *(sign * 10.0**power for power in powers for sign in (-1, 1))]
         labels = {x: number(x) for x in [*rounds, self.top / 2, self.top]}
         for nines in range(1, 16) if self.top else ():

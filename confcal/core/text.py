@@ -115,7 +115,7 @@ def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> st
     ('63–69%', '81.2–81.4%')
     """
     if math.isnan(low) or math.isnan(high):
-        return "no interval"
+        return TOO_FEW
     if unit == "percent" and high - low > 0.01:
         # A bound may be rounded outward, where a value may not.
         low, high = 0 if 0 < low < 5e-4 else low, 1 if 0.9995 < high < 1 else high

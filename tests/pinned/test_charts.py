@@ -66,7 +66,7 @@ CHARTS = [
      ["x: 0.5", "auroc: 0.80375;", "Right: 100; Wrong: 40"]),
     ("slices", "genres", [f"{AREA}, color=kind", "circle: x=auroc, y=slice, color=kind"], AREA_TIPS,
      ["dub / folk", "auroc: 0.4; slice: dub; kind: Ranks worse",
-      "auroc: 0.9; slice: folk; kind: No sign of that"]),
+      "auroc: 0.9; slice: folk; kind: Not shown to be worse"]),
     ("distribution", "mixed",
      ["panels=outcome by correct/wrong/spurious",
       "rect: x=low 'Confidence', x2=high, y=share, y2=0, color=outcome"],
@@ -146,9 +146,9 @@ CHARTS = [
       "8%; label: A fifth below", "6%; label: Relative key", "4%; label: Parallel key",
       "20%; label: Another key; kind: Wrong", "10%; label: No answer; kind: No answer"]),
     ("tempo_relations", "tempos",
-     ["bar: x=value 'Share of the true tempos', y=label by Right tempo/Double/Half/Triple/A third/"
+     ["bar: x=value 'Share of the true tempos', y=label by Same tempo/Double/Half/Triple/A third/"
       "Another tempo/No answer, color=kind", *RATES], RATE_TIPS,
-     ["40%; label: Right tempo", "12%; label: Double", "8%; label: Half", "6%; label: Triple",
+     ["40%; label: Same tempo", "12%; label: Double", "8%; label: Half", "6%; label: Triple",
       "4%; label: A third", "20%; label: Another tempo", "10%; label: No answer"]),
     ("tempo_against_truth", "tempos",
      ["circle: x=truth 'True tempo (BPM)' 111..130 log, y=prediction 'Answer (BPM)' 34.8..414 log, "

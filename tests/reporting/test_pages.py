@@ -110,6 +110,11 @@ ILLEGIBLE = """() => {
     }).map((text) => text.textContent);
 }"""
 
+TEXT = """(main) => {
+    for (const fold of main.querySelectorAll("details.fold")) fold.open = true;
+    return main.innerText;
+}"""
+
 
 def drawn(page):
     return page.evaluate(DRAWN)
@@ -202,8 +207,8 @@ def test_the_slider_opens_at_the_threshold_and_its_counts_are_the_librarys(brows
         assert len(seen) == 6
 
 
-def test_without_a_threshold_the_slider_opens_wide(browser, pages):
-    with opened(browser, pages / "classification.html") as page:
+def test_with_no_gate_to_advise_the_slider_opens_wide(browser, pages):
+    with opened(browser, pages / "hostile.html") as page:
         assert page.inner_text('[data-text="coverage"]') == "100%"
 
 
@@ -222,7 +227,7 @@ def test_users_text_stays_text(browser, pages, name):
     with opened(browser, pages / f"{name}.html") as page:
         assert page.locator("img, a[href^=http]").count() == 0
         assert page.evaluate("window.hit") is None
-        assert "</script><img" in page.inner_text("main")
+        assert "</script><img" in page.locator("main").evaluate(TEXT)
         assert drawn(page) and all(drawn(page))
 
 

@@ -123,7 +123,7 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         detail = f"Nothing was missed, added or confused over {speech}."
         return Finding("answers", "measured", "All scored speech has the right speaker.", detail)
     miss, false_alarm, confusion = (percent(metrics[name].value, 1) for name in PARTS)
-    interval = "" if np.isnan(der.ci_low) else f" (95% interval: {span(der.ci_low, der.ci_high)})"
+    interval = f" (95% interval: {span(der.ci_low, der.ci_high)})" if der.n > 1 else ""
     return Finding(
         "answers",
         "measured",

@@ -166,7 +166,10 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     total = calls["total"].to_numpy(dtype=float)
     parts = {name: calls[name].to_numpy(dtype=float) for name in PARTS}
     seconds = {"der": sum(parts.values()), **parts}
-    return {name: ratio(calls, each, total, scale="rate") for name, each in seconds.items()}
+    return {
+        name: ratio(calls, each, total, scale="part" if name in ("miss", "confusion") else "rate")
+        for name, each in seconds.items()
+    }
 
 
 def recordings(calls: Table, *, by: By = None) -> pd.DataFrame:

@@ -89,6 +89,7 @@ SECTIONS = (
             "share": Column("Share of predictions", "percent"),
             "absolute_error": Column("Off by at most"),
         },
+        shows_items=True,
     ),
 )
 

@@ -57,12 +57,7 @@ def items(calls: pd.DataFrame, rows: Bools, *names: str) -> list[Any]:
 
 
 def cloud(
-    true: Floats,
-    given: Floats,
-    sizes: Any,
-    kinds: Any,
-    place: Callable[[Any], Floats] = np.log,
-    log: bool = True,
+    true: Floats, given: Floats, sizes: Any, kinds: Any, place: Callable[[Any], Floats]
 ) -> pd.DataFrame:
     """`truth`, `prediction`, `n` and `kind`: the mean of each kind's items in each grid cell.
 

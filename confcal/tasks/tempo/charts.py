@@ -11,7 +11,7 @@ from confcal.tasks.shared.charts import KINDS, dots, kind_colours, kinds, relati
 from confcal.tasks.tempo import FACTORS
 
 _LABELS = {
-    "same": "Right tempo",
+    "same": "Same tempo",
     "double": "Double",
     "half": "Half",
     "triple": "Triple",
