@@ -101,7 +101,9 @@ def _walked(tally: Tally, name: str, target: float, risk: float) -> Floats:
     scores = np.unique(tally.at(np.linspace(first, last, CANDIDATES * FINER).round()))
     [(rate, _)] = _floors(tally, scores, {name: target}, 1.0)
     order = slice(None, None, 1 if recall else -1)
-    passes = (_p_values(least, *rate.effective(risk)) <= risk)[order]
+    # Clustered p-values are approximate: at the whole risk, simulated misses pass it.
+    level = risk / 2 if tally.clustered else risk
+    passes = (_p_values(least, *rate.effective(level)) <= level)[order]
     # Clusters that all agree count for one call each, so the very safest gates may fail.
     started = np.logical_or.accumulate(passes)
     return scores[(started & np.logical_and.accumulate(passes | ~started))[order]]
@@ -191,7 +193,7 @@ def shortfall(
     growth, risk = np.geomspace(1.1, 1e6, 280)[:, None], risk / len(targets)
     passes, margins = np.ones((len(growth), len(scores)), dtype=bool), []
     for name, (rate, least) in zip(targets, _floors(tally, scores, targets, weight), strict=True):
-        level = risk / CANDIDATES if name == "precision" else risk
+        level = risk / CANDIDATES if name == "precision" else risk / (1 + tally.clustered)
         # The effective size of very few clusters is too small to extrapolate from.
         seen, n = np.nan_to_num(rate.value), np.fmax(rate.effective(level)[1], 1.0) * growth
         passes &= _p_values(least, seen * n, n) <= level

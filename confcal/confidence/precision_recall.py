@@ -1,5 +1,6 @@
 """Precision against recall at every threshold, and the average precision."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,5 @@ def average_precision(tally: Tally, scores: Floats, right: Bools, erring: Bools)
         moves = np.append(0.0, changes.cumsum())[places]
         return (moves + (hits / kept)[places - 1] - value if is_right else moves) / n
 
-    return Estimate(
-        value,
-        lambda: uncertainty.by_row(influence, scores, right, erring),
-        right | erring,
-        "bounded",
-    )
+    moves = partial(uncertainty.by_row, influence, scores, right, erring)
+    return Estimate(value, moves, right | erring, "bounded", mean_of=int(n))

@@ -36,6 +36,8 @@ TERMS = {
     "keeping more answers lets more errors through": "flagging more items takes in more negatives",
     "errors": "negatives",
     "surest first": "likeliest first",
+    "top right": "top right",
+    "it is surer of a right answer than a wrong one": "a positive outscores a negative",
     "confcal gate": "confcal gate",
     "a gate hides the answers that the detector is least sure of. it removes bad ones and loses "
     "some good ones": "a cut-off flags the items that score highest. A looser one finds more "
