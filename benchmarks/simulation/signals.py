@@ -29,6 +29,7 @@ class World:
     # How many different confidences there are, if they tie.
     steps: int = 0
     each: bool = False
+    goal: str = "min_precision"
 
     def draw(self, rng, offsets, n, clusters):
         """A run, and each call's chance of being right."""
@@ -61,7 +62,10 @@ def trial(world, rng):
     signals = [name for name in run if name not in ("confidence", "group")]
     run["correct"] = rng.random(world.n) < chance
     options = {"cluster": "group"} if world.clusters else {"independent": True}
-    options |= {"min_precision": world.target, "each": "kind" if world.each else None}
+    options |= {world.goal: world.target, "each": "kind" if world.each else None}
+
+    if world.goal != "min_precision":
+        options |= {"task": "binary", "truth": "correct"}
 
     def fate(signal):
         try:
@@ -71,7 +75,11 @@ def trial(world, rng):
         kept = gate.keep(fresh)
         parts = fresh["kind"].cat.codes[kept] if world.each else np.zeros(kept.sum())
         worst = pd.Series(chances[kept]).groupby(np.asarray(parts)).mean().min()
-        return worst < world.target, chances[kept].sum() / chances.sum(), len(gate.signals) > 1
+        recall, fpr = (each[kept].sum() / each.sum() for each in (chances, 1 - chances))
+        shortfalls = {"min_precision": world.target - worst, "min_recall": world.target - recall}
+        misses = shortfalls.get(world.goal, fpr - world.target) > 0
+        # At a promised recall, the better gate is the one that removes more errors.
+        return misses, 1 - fpr if world.goal == "min_recall" else recall, len(gate.signals) > 1
 
     (misses, keeps, combined), (_, plain, _) = fate(signals), fate([])
     return {
@@ -95,6 +103,8 @@ WORLDS = {
     "300 calls, a real signal": World(300, 0.8, 0.7, second=1.5),
     "300 calls, ten of noise": World(300, 0.8, noise=10),
     "Three confidences, four levels": World(levels=4, level=1.0, steps=3, confidence=0.7),
+    "90% recall": World(1000, second=1.0, levels=20, level=0.7, goal="min_recall"),
+    "10% false positives": World(1000, 0.1, second=1.0, levels=20, level=0.7, goal="max_fpr"),
     "Each of five levels": World(10_000, second=1.0, levels=5, level=0.5, each=True),
 }
 SIGNALS = Study(

@@ -122,10 +122,12 @@ def test_the_ece_out_of_fold_does_not_flatter_the_map():
 def test_a_cluster_is_never_on_both_sides_of_a_fold():
     calls = made([0.2] * 50 + [0.8] * 50, ["wrong"] * 50 + ["correct"] * 50)
     calls = calls.assign(pack=calls.confidence, all="one")
-    assert cc.recalibrate(calls, method="isotonic").evaluation.after[0] < 0.001
+    assert cc.recalibrate(calls, method="isotonic").evaluation.after[0] == pytest.approx(
+        41**-2, rel=0.2
+    )
     for seed in range(5):
         held = cc.recalibrate(calls, method="isotonic", cluster="pack", seed=seed)
-        assert held.evaluation.after[0] == 1
+        assert held.evaluation.after[0] == pytest.approx((50 / 51) ** 2)
     assert cc.recalibrate(calls, cluster="all").evaluation.empty
 
 
@@ -134,3 +136,13 @@ def test_bad_input_is_refused():
         cc.recalibrate(made([np.nan], ["correct"]))
     with pytest.raises(cc.InputError, match="logistic or isotonic"):
         cc.recalibrate(graded(9), method="beta")
+
+
+def test_a_map_s_ends_claim_no_more_than_their_calls_support():
+    outcomes = ["wrong"] * 9 + ["correct", "wrong"] * 20 + ["correct"] * 19
+    fit = cc.recalibrate(made([0.1] * 9 + [0.5] * 40 + [0.9] * 19, outcomes), method="isotonic")
+    assert fit([0.1, 0.5, 0.9]).tolist() == pytest.approx([0.1, 0.5, 0.95])
+    lone = made([0.5] * 10 + [0.9], ["wrong"] + ["correct"] * 10)
+    assert cc.recalibrate(lone, method="isotonic")([0.5, 0.9]) == pytest.approx(10 / 12)
+    far = made([*range(98), 1e3], ["wrong"] * 49 + ["correct"] * 50)
+    assert cc.recalibrate(far, method="logistic")(1e3) == 0.99

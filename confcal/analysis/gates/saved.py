@@ -142,6 +142,7 @@ class Gate:
                 raise ValueError
         texts += [self.signals[0]["column"], *self.columns]
         sound = all(type(x) in (int, float) and x == x for x in numbers) and "x" in self.signals[0]
+        sound = sound and isinstance(self.lower_is_surer, bool)
         if not (sound and all(isinstance(x, str) for x in texts)):
             raise ValueError
 

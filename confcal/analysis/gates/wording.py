@@ -72,9 +72,9 @@ def _promise(study: Study, fit: Fitted, result: Analysis) -> Finding:
 def _each(study: Study, fit: Fitted, result: Analysis) -> Finding:
     levels, say = fit.levels, result.words.say
     shown, name = levels["status"] == "chosen", quoted(study.each[0])
-    target, hidden = wanted(levels.filter(like="target").max()), levels["level"][~shown]
+    target, hidden = wanted(levels.filter(like="target").max()), levels["level"][~shown].dropna()
     where = f"{shown.sum():,} of the {counted(len(levels), 'level')} of {name}"
-    lacking = f"The table says what it would take for {listed(hidden.fillna('(blank)'), 5)}."
+    lacking = f"The table says what it would take for {listed(hidden, 5)}." * bool(len(hidden))
     if not fit.promised:
         headline = say("A gate can be promised {target} in {where}.", target=target, where=where)
         lost = "To hide the rest would lose their recall, so there is no gate. " * bool(shown.any())
@@ -84,9 +84,9 @@ def _each(study: Study, fit: Fitted, result: Analysis) -> Finding:
     detail = say(
         "That holds in all of them at once, with 95% confidence on data like this run's. Together "
         f"they keep {percent(row.correct_kept)} of the right {plural(result.words.answer)}, at "
-        f"{percent(row.precision)} precision. Any other level is never shown."
+        f"{percent(row.precision)} precision. Any other level, or a blank, is never shown."
     )
-    return Finding("gate", "chosen", headline, f"{detail} {lacking}" if len(hidden) else detail)
+    return Finding("gate", "chosen", headline, f"{detail} {lacking}".strip())
 
 
 def _learnt(study: Study, fit: Fitted) -> Iterator[Finding]:
