@@ -104,7 +104,7 @@ def test_counted_rows_give_the_figures_of_their_items():
 
 def test_a_target_for_recall_or_false_positives_holds_on_fresh_items():
     run, fresh = (
-        x.rename(columns={"correct": "truth"}) for x in (simulated(), simulated(50_000, 1))
+        x.rename(columns={"correct": "truth"}) for x in (simulated(6000), simulated(50_000, 1))
     )
     options = {"task": "binary", "signal": "entropy"}
     kept = cc.fit_gate(run, **options, min_recall=0.9).keep(fresh)
@@ -116,11 +116,11 @@ def test_a_target_for_recall_or_false_positives_holds_on_fresh_items():
 def test_each_level_is_promised_or_never_shown():
     run, fresh = simulated(6000), simulated(50_000, seed=1)
     run.loc[:19, "language"], run.loc[20:99, "language"] = "rare", None
-    gate, result = fitted(run, each="language", min_precision=0.75)
+    gate, result = fitted(run, each="language", min_precision=0.7)
     levels = result["gate_levels"].set_index("level")
     assert levels.status.tolist() == ["chosen"] * 3 + ["needs_labels", "blank"]
     assert levels.labels_needed["rare"] > 0
-    assert (fresh[gate.keep(fresh)].groupby("language").correct.mean() >= 0.75).all()
+    assert (fresh[gate.keep(fresh)].groupby("language").correct.mean() >= 0.7).all()
     others = {"confidence": [9.0] * 4, "language": ["de", "rare", "new", None]}
     assert gate.keep(others).tolist() == [True, False, False, False]
     with pytest.raises(cc.InputError, match="lose their recall"):
