@@ -1,5 +1,6 @@
 """Intervals on proportions, for independent items and for clusters of them."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ def clopper_pearson(hits: ArrayLike, n: ArrayLike) -> tuple[Any, Any]:
     return np.where(size > 0, low, np.nan)[()], np.where(size > 0, high, np.nan)[()]
 
 
+@lru_cache(maxsize=4096)
 def unseen(n: int) -> float:
     """How common a kind of item may be, and still be absent from `n` of them."""
     return float(clopper_pearson(0, n)[1])

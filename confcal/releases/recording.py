@@ -70,7 +70,8 @@ def commit(request: Request, plans: dict[str, Plan], runs: dict[str, Record]) ->
             continue
         kept[run] = tried[run] = entry
         texts |= {job.file(suffix): text for job in jobs for suffix, text in job.texts.items()}
-        if _digest(before.get(run), folder / f"{run}.json") != entry["digest"]:
+        summary = plans[run].jobs["report"].texts[".json"]
+        if _changed(before.get(run), folder / f"{run}.json", entry, summary):
             changed.append(run)
     if kept != before or texts:
         texts |= _texts(folder, records.made(made, kept)) | _outdated(request, changed)
@@ -86,11 +87,16 @@ def commit(request: Request, plans: dict[str, Plan], runs: dict[str, Record]) ->
     return records.made(made, before | runs) | {"carried_over": carried}
 
 
-def _digest(entry: Record | None, summary: Path) -> str | None:
-    if entry and entry["digest"] is None:
-        with suppress(InputError):
-            return records.digest(entry, Analysis.load(summary))
-    return entry["digest"] if entry else None
+def _changed(before: Record | None, stored: Path, entry: Record, summary: str) -> bool:
+    """Whether a run is no longer what later verdicts rested on."""
+    if before is None or before["digest"] == entry["digest"]:
+        return before is None
+    with suppress(InputError):
+        old, new = Analysis.load(stored), Analysis.parse(summary)
+        # A later version may measure more of the same run, and no verdict rested on that.
+        known = old.figures().dropna()["metric"].tolist() if old.settings == new.settings else None
+        return records.digest(before, old, known) != records.digest(entry, new, known)
+    return True
 
 
 def _texts(folder: Path, record: Record) -> dict[Path, str]:

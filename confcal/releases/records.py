@@ -115,7 +115,10 @@ def unfit(entry: Record) -> str | None:
     return "had partial evidence" if entry["partial"] else None
 
 
-def digest(entry: Record, summary: Analysis) -> str:
+def digest(entry: Record, summary: Analysis, only: list[str] | None = None) -> str:
     """What a later verdict rests on: the inputs and figures, and being fit for a baseline."""
-    rested_on = [unfit(entry), summary.about["inputs"], summary.figures().round(9).to_json()]
+    figures = summary.figures().round(9)
+    if only is not None:
+        figures = figures[figures["metric"].isin(only)].reset_index(drop=True)
+    rested_on = [unfit(entry), summary.about["inputs"], figures.to_json()]
     return hashlib.sha256(json.dumps(rested_on).encode()).hexdigest()[:16]

@@ -110,3 +110,22 @@ def test_a_dask_cluster_tallies_and_sends_back_only_tallies(monkeypatch):
             pd.testing.assert_frame_equal(analysis(parts), analysis(calls), check_dtype=False)
         judged = cc.calls(dd.from_pandas(run, npartitions=3))
         pd.testing.assert_frame_equal(cc.bands(judged), cc.bands(cc.calls(run)))
+
+
+@pytest.mark.parametrize("options", [{}, {"positive": "c7"}, {"ignore_case": True}])
+def test_a_small_slice_of_many_classes_has_its_own_rows_metrics_scanned_or_not(folder, options):
+    rng = np.random.default_rng(0)
+    truth, other = np.char.add("c", rng.integers(400, size=(2, 2400)).astype(str))
+    frame = pd.DataFrame({"truth": truth, "site": np.arange(2400) % 30, "confidence": 0.5})
+    frame["prediction"] = pd.Series(np.where(rng.random(2400) < 0.7, truth, other)).mask(
+        rng.random(2400) < 0.05
+    )
+    if "ignore_case" in options:
+        frame.loc[::7, "prediction"] = frame.prediction.str.upper()
+    settings = cc.RunSettings(folder(frame), task="classification", by="site", **options)
+    scanned, whole = (loading.loaded(settings, most_rows=n).slice_metrics for n in (10, 10_000))
+    pd.testing.assert_frame_equal(scanned, whole)
+    site = frame.site[frame.truth == "c7"].iloc[0]
+    alone = cc.classification.metrics(cc.classification.score(frame[frame.site == site], **options))
+    found = whole[whole.site == str(site)].drop(columns="site").reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, alone)
