@@ -7,6 +7,7 @@ from benchmarks.simulation import (
     coverage,
     gates,
     probabilities,
+    systems,
     targets,
     unlabelled,
 )
@@ -29,6 +30,7 @@ STUDIES = {
     "calibration": probabilities.CALIBRATED,
     "recalibration": probabilities.OUT_OF_FOLD,
     "comparisons": comparisons.CALLS,
+    "systems": systems.LEADERS,
     "bootstrap": comparisons.BOOTSTRAP,
     "unlabelled": unlabelled.ESTIMATES,
 }

@@ -120,10 +120,10 @@ def systems(table: pd.DataFrame, *, metric: Metric | None = None) -> Chart:
     form = ".2~%" if metric and metric.unit == "percent" else ".4~g"
     x = alt.X("value:Q", title=metric and metric.label, scale=alt.Scale(zero=False, padding=10))
     about = tips(value=("Value", form), ci_low=("95% from", form), ci_high=("95% to", form))
-    legend = {"columns": {"expr": "width < 440 ? 1 : 3"}}
+    columns = {"expr": "width < 440 ? 1 : 3"}
     base = alt.Chart().encode(
         y=alt.Y("system:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False)),
-        color=colours("place", [*kinds.values()], [BLUE, ORANGE, GREY]).legend(**legend),
+        color=colours("place", [*kinds.values()], [BLUE, ORANGE, GREY]).legend(columns=columns),
         tooltip=[alt.Tooltip("system:N", title="System"), *about],
     )
     return alt.layer(

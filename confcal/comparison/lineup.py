@@ -61,7 +61,7 @@ def lined_up(
             unread[name] = error
     if not drafts:
         raise next(iter(unread.values()))
-    first, given = next(iter(drafts.values())), [systems[name] for name in drafts]
+    first = next(iter(drafts.values()))
     for each in drafts.values():
         if each.task is not first.task:
             raise InputError(f"cannot compare a {first.task.name} run with a {each.task.name} run")
@@ -72,8 +72,8 @@ def lined_up(
     if one_table:
         rows = [np.arange(len(first.scored.calls))] * len(scored)
     else:
-        given, scored, rows = _on_the_same_items(given, scored)
-    runs = clustered_alike(given, scored)
+        scored, rows = _on_the_same_items(scored)
+    runs = clustered_alike([systems[name]._replace(loaded=None) for name in drafts], scored)
     standings = np.array([standing_of(run)[at] for run, at in zip(runs, rows, strict=True)])
     labelled = (standings > UNKNOWN).any(axis=0)
     if not labelled.any():
@@ -84,9 +84,7 @@ def lined_up(
     return lineup, unread
 
 
-def _on_the_same_items(
-    given: list[Given], drafts: list[Draft]
-) -> tuple[list[Given], list[Draft], list[Ints]]:
+def _on_the_same_items(drafts: list[Draft]) -> tuple[list[Draft], list[Ints]]:
     """Files that lack labelled items are scored again, against all the files' labels."""
     pairs, scored = [_pairs(drafts[0], each) for each in drafts], drafts
     known = [standing_of(each) > UNKNOWN for each in drafts]
@@ -94,16 +92,9 @@ def _on_the_same_items(
         known[0].sum() == own.sum() == (known[0][at.old] & own[at.new]).sum()
         for own, at in zip(known, pairs, strict=True)
     )
-    if not complete and not any(each.settings.reference for each in given):
+    if not complete and not any(each.settings.reference for each in drafts):
         labels = _labels(drafts)
-        given = [
-            Given(
-                replace(each.settings, reference=(_EVERY_ITEM,)),
-                {**draft.inputs.tables, _EVERY_ITEM: labels},
-            )
-            for each, draft in zip(given, drafts, strict=True)
-        ]
-        scored = [drafted(each, given, MOST_PAIRED) for each in given]
+        scored = [_against(labels, each) for each in drafts]
     for each, at in zip(drafts, pairs, strict=True):
         _refuse_other_truths(scored[0], each, at if scored is drafts else _pairs(scored[0], each))
     if scored is not drafts:
@@ -111,7 +102,16 @@ def _on_the_same_items(
     places = np.full((len(scored), len(scored[0].scored.calls)), -1)
     for own, at in zip(places, pairs, strict=True):
         own[at.old] = at.new
-    return given, scored, list(places[:, (places >= 0).all(axis=0)])
+    return scored, list(places[:, (places >= 0).all(axis=0)])
+
+
+def _against(labels: pd.DataFrame, draft: Draft) -> Draft:
+    settings = replace(draft.settings, reference=(_EVERY_ITEM,))
+    tables = {**draft.inputs.tables, _EVERY_ITEM: labels}
+    again = Draft(settings, tables, most_rows=MOST_PAIRED, search=False)
+    # The added rows are all missed and mostly blank, so they would look like a group.
+    again.grouping = draft.grouping
+    return again
 
 
 def _pairs(first: Draft, other: Draft) -> pairing.Pairs:
@@ -163,7 +163,7 @@ def _absent_as_missed(run: Run, rows: Ints, keyless: Bools) -> tuple[Run, int]:
         absent = np.isin(codes[rows], (MISSED, UNJUDGED))
         codes[rows[absent]] = np.where(keyless[absent], SILENT, MISSED)
         calls = calls.assign(outcome=pd.Categorical.from_codes(codes, dtype=OUTCOME))
-    absent = (codes[rows] == MISSED) & (run.scored.parts is None)
+    absent = codes[rows] == MISSED
     if scores_only(run.task):
         # Any kinder score would let a system gain by leaving out the items that it gets wrong.
         scores = run.tally.sign * calls["confidence"]

@@ -51,14 +51,10 @@ def leader(result: Analysis) -> Chapter:
 
 def gates(result: Analysis) -> Chapter:
     """What each system's confidence is worth."""
-    areas = {
-        name: Column(result.glossary[name].label, unit, (f"{name}_ci_low", f"{name}_ci_high"), name)
-        for name, unit in (
-            ("auroc", "percent"),
-            ("auroc_with_spurious", "percent"),
-            ("brier", "number"),
-        )
-    }
+    areas = {}
+    for name in (x for x in ("auroc", "auroc_with_spurious", "brier") if x in result.glossary):
+        label, unit, *_ = result.glossary[name]
+        areas[name] = Column(label, unit, (f"{name}_ci_low", f"{name}_ci_high"), needs=name)
     recall = Column("Recall", "percent")
     gate = {
         "kept_exact": Column("Right answers kept"),

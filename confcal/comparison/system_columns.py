@@ -10,6 +10,7 @@ from confcal import formats, tasks
 from confcal.analysis.loading import Given
 from confcal.analysis.settings import RunSettings, flag
 from confcal.core import columns
+from confcal.core.counted_rows import COUNT_NAMES
 from confcal.core.errors import InputError, in_file, listed, quoted
 
 _CONFIDENCE_WORDS = {"confidence", "conf"}
@@ -19,7 +20,8 @@ _ANSWER_WORDS = {"prediction", "pred", "answer", "label", "correct"}
 def shared_columns(settings: RunSettings) -> list[str]:
     """The columns that describe the items, whichever system answers them."""
     named = [settings.truth or "truth", settings.has_truth or "has_truth", *(settings.id or ["id"])]
-    named += [settings.count, settings.series, settings.document, settings.cluster, *settings.by]
+    named += COUNT_NAMES if settings.count is None else [settings.count]
+    named += [settings.series, settings.document, settings.cluster, *settings.by]
     return list(dict.fromkeys(filter(None, named)))
 
 
@@ -71,7 +73,7 @@ def _systems(frame: pd.DataFrame, settings: RunSettings) -> dict[str, str | None
     for pattern in settings.system:
         found = _matching(frame, pattern)
         if not columns.places(frame, pattern):
-            spoken_for = {*shared, *sure, *filter(_is_confidence, found)}
+            spoken_for = {"file", *shared, *sure, *filter(_is_confidence, found)}
             found = {name: stem for name, stem in found.items() if name not in spoken_for}
         stems |= found
     if len(stems) < 2:

@@ -62,9 +62,11 @@ def _advice(result: Analysis, rows: list[Any], serious: list[Finding]) -> Findin
     leader, tied = _named(result, [rows[0].system]), [x.system for x in rows if x.verdict == "tied"]
     if tied:
         verdict, headline = "not shown", f"{leader} leads, but is not shown to be the best."
+        if not rows[1].gap:
+            headline = f"{_named(result, (x.system for x in rows if not x.gap))} share the lead."
         units = "clusters" if result.about["cluster"] else plural(result.words.item)
         detail = (
-            f"{_named(result, tied)} cannot be told from it, which does not mean as good. "
+            f"{_named(result, tied)} cannot be told from {leader}, which does not mean as good. "
             f"Label more {units} to settle it, or choose among these on other grounds."
         )
     elif serious:
@@ -118,7 +120,7 @@ def _ranking(result: Analysis) -> Finding | None:
     areas = table["auroc_with_spurious"].fillna(table["auroc"])
     if areas.count() < 2:
         return None
-    best = table.loc[areas.idxmax()]
+    best = table.iloc[int(areas.argmax())]
     name = "auroc" if np.isnan(best["auroc_with_spurious"]) else "auroc_with_spurious"
     label = "AUROC with spurious" if table["auroc_with_spurious"].count() else "AUROC"
     figure = measured(best[name], best[f"{name}_ci_low"], best[f"{name}_ci_high"])
@@ -136,7 +138,7 @@ def _keeper(result: Analysis) -> Any:
     settings, table = result.settings, result["systems"]
     if settings.threshold is not None or not (settings.min_precision or settings.max_fpr):
         return None
-    return table.loc[table["kept_exact"].idxmax()] if table["kept_exact"].count() else None
+    return table.iloc[int(table["kept_exact"].argmax())] if table["kept_exact"].count() else None
 
 
 def _gate(result: Analysis) -> Finding | None:

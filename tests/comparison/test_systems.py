@@ -78,7 +78,7 @@ def test_the_advice_names_the_leader_its_rivals_and_who_keeps_most(wide):
         "not shown",
         "a leads, but is not shown to be the best.",
     )
-    assert "b cannot be told from it, which does not mean as good" in said(result, "advice")
+    assert "b cannot be told from a, which does not mean as good" in said(result, "advice")
     assert "c keeps the most right answers" in said(result, "advice")
     row = result["systems"].set_index("system").loc["c"]
     assert (
@@ -107,6 +107,13 @@ def test_a_blank_truth_or_verdict_is_no_way_out_either(wide):
     assert ranked(*runs, **LABELS)["value"]["c"] == pytest.approx(0.6)
     verdicts = {"a": [True, True, False, None], "b": [True, None, None, None]}
     assert ranked(verdicts, system="*")["value"].tolist() == pytest.approx([2 / 3, 1 / 3])
+
+
+def test_a_pattern_does_not_take_the_counts_for_a_system():
+    table = {"truth": [1, 1, 2], "a": [1, 2, 2], "b": [2, 1, 2], "count": [50, 10, 40]}
+    assert ranked(table, system="*", count="count", **LABELS)["value"].tolist() == [0.9, 0.5]
+    with pytest.raises(cc.InputError, match="count="):
+        ranked(table, system="*", **LABELS)
 
 
 def test_a_forecaster_that_skips_many_items_is_not_ranked():
