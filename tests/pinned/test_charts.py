@@ -42,7 +42,7 @@ AREA = "rule: x=ci_low 'Right is surer than wrong' 0..1, x2=ci_high, y=slice by 
 AREA_TIPS = f"slice=Slice, auroc=AUROC, {INTERVAL}, n_correct=Right, n_wrong=Wrong"
 BAND = "rule: x=band 'Confidence, from least sure to surest', y=ci_low, y2=ci_high"
 BANDS = ["rule: y=overall", BAND, "line: x=band, y=accuracy 'Answers right' 0..1"]
-SWEEP_TIPS = "threshold=Gate, precision=Precision, correct_kept=Right kept"
+SWEEP_TIPS = "precision=Precision, correct_kept=Right kept"
 RATES = ["rule: x=ci_low, x2=ci_high, y=label", "text: x=end, y=label, text=value"]
 RATE_TIPS = f"label=Kind, n=Count, value=Rate, {INTERVAL}"
 CLOUD_TIPS = "truth=Truth, prediction=Answer, n=Count"
@@ -87,17 +87,18 @@ CHARTS = [
      [DIAGONAL, "Wrong answers kept: 12.5%; Right answers kept: 60%",
       "Wrong answers kept: 45%; Right answers kept: 90%"]),
     ("gate_sweep", "mixed", sweep("step-before"),
-     f"{SWEEP_TIPS}, wrong_removed=Wrong removed, suppression=Spurious removed",
+     f"shown=Gate, {SWEEP_TIPS}, wrong_removed=Wrong removed, suppression=Spurious removed",
      ["Gate: 0.5; share: 80.36%; line: Precision", "Gate: 0.5; share: 90%; line: Right kept",
       "Gate: 0.5; share: 55%; line: Wrong removed", "Gate: 0.5; share: 84%; line: Spurious removed",
       "\nGate: 0.5\n"]),
-    ("gate_sweep", "lower", sweep("step-after"), f"{SWEEP_TIPS}, wrong_removed=Wrong removed",
+    ("gate_sweep", "lower", sweep("step-after"),
+     f"shown=Gate, {SWEEP_TIPS}, wrong_removed=Wrong removed",
      ["Gate: 0.2; share: 90%; line: Right kept", "Gate: 0.9; share: 100%; line: Right kept"]),
     ("gate_tradeoff", "mixed",
      ["line: x=correct_lost 'Cost: right answers lost' 0..1, "
       "y=share 'Gain: bad answers removed' 0..1, color=line",
       "circle: x=correct_lost, y=share, color=line"],
-     "threshold=Gate, wrong_removed=Wrong removed, suppression=Spurious removed, "
+     "shown=Gate, wrong_removed=Wrong removed, suppression=Spurious removed, "
      "correct_lost=Right lost",
      # The strictest gate ends the lines, and then come the dots of the one in use.
      [DIAGONAL, "lost: 40%; Gain: bad answers removed: 96%; line: Spurious removed",
@@ -107,7 +108,7 @@ CHARTS = [
     ("risk_coverage", "mixed",
      ["line: x=coverage 'Answers kept, surest first' 0..1, y=ideal_risk",
       "line: x=coverage, y=risk 'Errors among the kept'"],
-     "threshold=Gate, coverage=Kept, risk=Errors",
+     "shown=Gate, coverage=Kept, risk=Errors",
      ["67.88%; ideal_risk: 0.10714", "67.88%; Errors among the kept: 19.64%"]),
     ("reliability", "mixed",
      ["area: x=confidence 'Confidence' 0..1, y=band_low, y2=band_high",
@@ -130,7 +131,7 @@ CHARTS = [
      ["Answers right: 80%; high: 0.9; slice: old", "Answers right: 50%; high: 0.9; slice: new"]),
     ("compare_gates", "change",
      ["line step-before: x=at 'Gate', y=share 0..1, color=slice, strokeDash=line"],
-     SWEEP_TIPS,
+     f"threshold=Gate, {SWEEP_TIPS}",
      ["Gate: 0.5; share: 80%; slice: old; line: Precision",
       "Gate: 0.5; share: 50%; slice: new; line: Precision",
       "Gate: 0.5; share: 80%; slice: new; line: Right kept", "x: 0.5"]),
@@ -173,9 +174,8 @@ CHARTS = [
      "label=Class, threshold=Score at least, tpr=Found, fpr=Others flagged",
      [DIAGONAL, "(FPR): 0%; Share of the class found (TPR): 50%; label: cat; along: 0.5"]),
     ("breakdown", "speech",
-     ["bar: x=value 'Errors as a share of the true words' 0..1, "
-      "y=label by Changed/Dropped/Added, color=label", RATES[0], "point: x=ci_high, y=label",
-      RATES[1]], f"label=Kind, n=Words, value=Rate, {INTERVAL}",
+     ["bar: x=value 'Errors as a share of the true words', y=label by Changed/Dropped/Added, "
+      "color=label", *RATES], f"label=Kind, n=Words, value=Rate, {INTERVAL}",
      ["20%; label: Changed", "10%; label: Dropped", " 5%; label: Added"]),
     ("substitutions", "speech", ["bar: x=n 'Times', y=pair by row", "text: x=n, y=pair, text=n"],
      "truth=True, prediction=Predicted, n=Times", ["b → x / f → y", "3; pair: b → x"]),

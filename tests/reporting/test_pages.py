@@ -207,7 +207,9 @@ def test_the_slider_opens_at_the_threshold_and_its_counts_are_the_librarys(brows
         assert len(seen) == 6
 
 
-def test_with_no_gate_to_advise_the_slider_opens_wide(browser, pages):
+def test_without_a_threshold_the_slider_opens_at_the_advised_gate_or_else_wide(browser, pages):
+    with opened(browser, pages / "classification.html") as page:
+        assert page.inner_text('[data-text="gate"]') in page.locator(".finding").first.inner_text()
     with opened(browser, pages / "hostile.html") as page:
         assert page.inner_text('[data-text="coverage"]') == "100%"
 

@@ -71,10 +71,12 @@ def worst_series(calls: Table) -> pd.DataFrame:
     1      a  1  9.0            0.01
     """
     calls = columns.as_frame(calls)
-    names, sizes = columns.labels(columns.find(calls, "series")), weights(calls)
+    names = columns.labels(columns.find(calls, "series"))
     rows = calls["error"].notna().to_numpy() & (names.codes >= 0)
-    codes, sizes = names.codes[rows], 1 if sizes is None else sizes[rows]
-    n = np.bincount(codes, np.broadcast_to(sizes, len(codes)), len(names.categories))
+    counts = weights(calls)
+    codes = names.codes[rows]
+    sizes = np.ones(len(codes)) if counts is None else counts[rows]
+    n = np.bincount(codes, sizes, len(names.categories))
 
     def mean(name: str) -> Floats:
         return divide(np.bincount(codes, np.abs(calls[name].to_numpy()[rows]) * sizes, len(n)), n)
