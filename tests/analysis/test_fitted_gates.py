@@ -161,6 +161,7 @@ def test_the_published_paired_test_on_asah_reproduces(reference_data):
         ({"signal": "renamed"}, "a copy of the truth"),
         ({"signal": "hit"}, "a copy of the verdict"),
         ({"signal": "id"}, "holds ids"),
+        ({"signal": "row"}, "holds ids"),
         ({"signal": "title"}, "holds ids or text"),
         ({"signal": "relation"}, "no column 'relation'"),
         ({"signal": "tempo"}, "'fast' is not a number"),
@@ -171,6 +172,7 @@ def test_the_published_paired_test_on_asah_reproduces(reference_data):
 def test_leaks_and_unusable_options_are_refused(options, why):
     run = cc.example("key").head(400)
     run["renamed"], run["hit"] = pd.factorize(run.true_key)[0], 7 * (run.key == run.true_key)
+    run["row"] = range(400)
     run["title"], run["tempo"] = "take " + run.id, ["fast", *["120"] * 399]
     with pytest.raises(cc.InputError, match=why):
         cc.fit_gate(LOOPS | {"run": run}, **{"min_precision": 0.7} | options)

@@ -210,3 +210,15 @@ def test_a_damaged_or_newer_file_is_refused(damage, why):
     Path("gate.json").write_text(json.dumps(saved))
     with pytest.raises(cc.InputError, match=why):
         cc.Gate.load("gate.json")
+
+
+def test_a_release_is_checked_at_the_gate_that_it_shipped_with():
+    """The baseline had a plain threshold, which is no bar for the saved gate's score."""
+    gate, run = gate_of("combined"), run_for("combined", 1).assign(id=range(600))
+    gate.save("gate.json")
+    run.to_csv("run.csv", index=False)
+    Path("old.json").write_text(cc.analyse("run.csv", threshold=1.0).to_json())
+    change = cc.analyse_change("run.csv", "run.csv", gate="gate.json", stored="old.json")
+    row = change["comparison"].set_index("metric").loc["gate_precision"]
+    shown = [run.correct[kept].mean() for kept in (run.confidence >= 1, gate.keep(run))]
+    assert row.paired and [row.old, row.new] == pytest.approx(shown)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from confcal.analysis.chapter import Chapter, Tables
 from confcal.analysis.chapters.gate import PRECISION
+from confcal.analysis.chapters.ranking import whom
 from confcal.analysis.gates.saved import fingerprint
 from confcal.analysis.gates.study import Study
 from confcal.analysis.result import Analysis
@@ -112,6 +113,7 @@ SIGNALS = Chapter(
             "the gate that can be promised the target. Verdicts allow for the number of tests.",
             columns=_COLUMNS,
             terminal="Signals",
+            terms=lambda result: whom(result, pooled=True) if "discrimination" in result else {},
             applies=lambda table: len(table) > 1,
         ),
         Section(

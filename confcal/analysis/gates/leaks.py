@@ -1,5 +1,7 @@
 """Signals that the detector could not have known, and those that would carry items into a file."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from confcal.analysis.run import Run
 from confcal.confidence.combining import Values
 from confcal.confidence.signals import FEWEST
 from confcal.core import columns
-from confcal.core.arrays import Ints
+from confcal.core.arrays import Floats, Ints
 from confcal.core.calls import CORRECT, SPURIOUS, WRONG, outcome_codes, weights
 from confcal.core.errors import InputError, quoted
 from confcal.core.ids import id_names
@@ -51,6 +53,8 @@ def check_values(calls: pd.DataFrame, values: Values, name: str, option: str) ->
     if isinstance(values, pd.Categorical) and not is_category(values, calls):
         problem = "holds ids or text, not numbers or levels that recur"
         raise InputError(f"{option} {quoted(name)} {problem}; name a number or a category")
+    if not isinstance(values, pd.Categorical) and _numbers_items(values, name):
+        raise InputError(f"{option} {quoted(name)} holds ids, which tell nothing of a new item")
     codes = outcome_codes(calls)
     rows = np.flatnonzero(codes <= SPURIOUS)
     rows = rows[:: 1 + len(rows) // _LOOKED_AT]
@@ -72,6 +76,15 @@ def check_values(calls: pd.DataFrame, values: Values, name: str, option: str) ->
     if same.all() or (recurs and _renames(own.codes, truths.codes)):
         raise InputError(f"{option} {quoted(name)} is a copy of the truth; {_REMEDY}")
     return wrong.sum() >= 4 * FEWEST and same[wrong[stated]].mean() >= 0.9
+
+
+def _numbers_items(values: Floats, name: str) -> bool:
+    """Whether these are whole numbers that never repeat, and are named or packed as ids are."""
+    head = values[:_LOOKED_AT]
+    if len(head) <= ALWAYS_LEVELS or not (np.isfinite(head) & (head == head.round())).all():
+        return False
+    named = re.search(r"(?<![a-z])ids?$", name.lower())
+    return pd.Index(head).is_unique and bool(named or np.ptp(head) < 2 * len(values))
 
 
 def _renames(one: Ints, other: np.ndarray) -> bool:

@@ -61,7 +61,12 @@ class Gate:
         A row with no confidence, or with no answer, is not kept.
         """
         frame = columns.as_frame(table)
-        confidence, answers = reading.unlabelled(frame, self.reading)
+        try:
+            confidence, answers = reading.unlabelled(frame, self.reading)
+        except InputError as error:
+            if part := self.reading.get("part"):
+                error.problem += f". This gate judges each {part}, so give it a row for each"
+            raise
         kept = self.passes(self.scores(confidence, answers, frame))
         return kept if answers is None else kept & (answers.codes >= 0)
 

@@ -35,12 +35,14 @@ class Study:
         self.reading = reading.reading_of(run.task, run.draft.options, run.draft.frames[-1])
         if modes := recall(calls, "prediction_modes"):
             self.reading["modes"] = modes
+        if run.scored.parts is not None:
+            self.reading["part"] = run.scored.words.answer
         self.targets = {x: getattr(settings, x) for x in TARGETS if getattr(settings, x)}
         confidence, first = tables.confidences(calls, self.sign), self.reading["confidence"]
         self.suspect: list[str] = []
         with in_file(settings.run):
             if not run.tally.n:
-                raise InputError("no judged answer has a confidence; name one with --confidence")
+                raise InputError("no answer has both a label and a confidence, as a gate needs")
             self.answers = self._answers()
             known = dict(self._column(name, "--signal") for name in settings.signal)
             each = self._column(settings.each, "--each") if settings.each else None

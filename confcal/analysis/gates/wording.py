@@ -44,7 +44,8 @@ def on_the_fit(study: Study, fit: Fitted, result: Analysis) -> Iterator[Finding]
 
 def _promise(study: Study, fit: Fitted, result: Analysis) -> Finding:
     """The report's own sentences on a chosen gate, and what this one's threshold is a bar for."""
-    run, names = study.run, listed(lookup["column"] for lookup in fit.lookups)
+    *first, last = (lookup["column"] for lookup in fit.lookups)
+    run, names = study.run, f"{listed(first)} and {quoted(last)}"
     if fit.promised:
         ungated = price_gate(
             run.tally, threshold=-study.sign * np.inf, no_truth_share=run.settings.mix
@@ -65,8 +66,8 @@ def _promise(study: Study, fit: Fitted, result: Analysis) -> Finding:
     if not fit.promised:
         return found._replace(detail=f"{found.detail} That is with {names} combined.")
     headline = say("A gate on {names} gives {target}.", names=names, target=wanted(row))
-    start = f"It adds them into one score, with a threshold of {exact(row.rounded)}."
-    return Finding("gate", "chosen", headline, f"{start} Out of fold: {found.detail}")
+    start = f"It adds them into one score, with a threshold of {exact(row.rounded)}, "
+    return Finding("gate", "chosen", headline, f"{start}and is judged out of fold. {found.detail}")
 
 
 def _each(study: Study, fit: Fitted, result: Analysis) -> Finding:
@@ -105,7 +106,11 @@ def _learnt(study: Study, fit: Fitted) -> Iterator[Finding]:
         needs = _needs(first, study.sign, list(leads.values()))
         told = "; ".join(f"{need} where {kind}" for kind, need in zip(leads, needs, strict=True))
         headline = say("The confidence that it takes depends on {name}.", name=quoted(name))
-        yield Finding("learnt", "learnt", headline, f"Typically it takes {told}.")
+        detail = f"Typically it takes {told}."
+        if len(set(needs)) == 1 < len(needs):
+            hardest, easiest = (end(leads, key=leads.__getitem__) for end in (min, max))
+            detail = f"The score is surer where {easiest} than where {hardest}."
+        yield Finding("learnt", "learnt", headline, detail)
 
 
 def _kinds(study: Study, name: str, lead: Floats, usable: Bools) -> dict[str, Bools]:
@@ -121,7 +126,8 @@ def _kinds(study: Study, name: str, lead: Floats, usable: Bools) -> dict[str, Bo
         names: Any = typical.index[[0, -1]] if len(typical) > NAMED_LEVELS else typical.index
         return {f"{what} is {quoted(x)}": np.asarray(values == x) for x in names} | blank
     low, high = np.nanquantile(values[usable], [0.2, 0.8], method="nearest")
-    return {"it is low": values <= low, "it is high": values >= high} | blank
+    ends = [f"it is about {end}" for end in distinct([low, high])]
+    return {f"{ends[0]} or less": values <= low, f"{ends[1]} or more": values >= high} | blank
 
 
 def _needs(first: dict[str, Any], sign: float, leads: list[float]) -> list[str]:
