@@ -37,9 +37,9 @@ class Inputs:
 
     def __init__(self, settings: RunSettings, tables: Tables) -> None:
         self.settings, self.tables, self.task = settings, tables, tasks.load(settings.task)
-        self.options = settings.for_task(self.task) | (
-            {"logprob": True} if settings.logprob else {}
-        )
+        self.options = settings.for_task(self.task)
+        if settings.logprob:
+            self.options["logprob"] = True
         # Whether the run has no column of labels, which its header will show.
         self.unlabelled = False
         if settings.normalize and settings.normalize in tables:

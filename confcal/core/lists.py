@@ -77,8 +77,11 @@ def number_lists(column: pd.Series, missing: Missing = ()) -> tuple[pd.Series, I
         return None
     sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
     flat = pc.list_flatten(lists).to_pandas().set_axis(column.index.repeat(sizes))
-    flat = settled(flat.to_frame("cell"), missing, na_is_label=True, others=["cell"])["cell"]
-    return flat.rename(column.name), sizes, np.asarray(lists.is_valid())
+    return _blanked(flat, column.name, missing), sizes, np.asarray(lists.is_valid())
+
+
+def _blanked(cells: pd.Series, name: Any, missing: Missing) -> pd.Series:
+    return settled(cells.to_frame(name), missing, na_is_label=True, others=[name]).iloc[:, 0]
 
 
 def _as_lists(column: pd.Series) -> pa.Array | None:
@@ -128,8 +131,7 @@ def mean_logprobs(column: pd.Series, missing: Missing = ()) -> Floats:
     [-1.0, nan, -2.0, -inf]
     """
     if (lists := number_lists(column, missing)) is None:
-        cells = settled(column.to_frame("cell"), missing, na_is_label=True, others=["cell"])
-        return columns.logprobs(cells["cell"].rename(column.name))
+        return columns.logprobs(_blanked(column, column.name, missing))
     values, rows = columns.logprobs(lists[0]), np.repeat(np.arange(len(column)), lists[1])
     given = ~np.isnan(values)
     sums, n = (np.bincount(rows[given], each, len(column)) for each in (values[given], None))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from inspect import Parameter, signature
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -141,7 +141,7 @@ class Task:
                 run = averaged(run, name, options.get("missing"))
             made = score(*tables[:-1], run, **options)
         if isinstance(made, pd.DataFrame):
-            return remember(made, logprob=True)
+            return cast("T", remember(made, logprob=True))
         parts = None if made.parts is None else remember(made.parts, logprob=True)
         return replace(made, calls=remember(made.calls, logprob=True), parts=parts)
 

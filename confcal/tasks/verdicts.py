@@ -49,7 +49,7 @@ def calls_from_verdicts(
     given = {name: each.default for name, each in keywords(task.score, 1).items()} | own
     frame, judge = columns.as_frame(table), given.get("correct")
     # A judge's verdicts need neither a truth nor a prediction beside them.
-    named = {
+    named: dict[str, Any] = {
         role: columns.find(frame, given[role]).name
         for role in _SIDES
         if role in given and (not judge or given[role] != role or columns.places(frame, role))
@@ -58,8 +58,8 @@ def calls_from_verdicts(
         raise InputError(SAME_COLUMN, column=named["truth"])
 
     def settle(cells: pd.DataFrame, **roles: Any) -> pd.DataFrame:
-        how = {name: bool(given.get(name)) for name in ("ignore_case", "strip_punctuation")}
-        return settled(cells, missing, na_is_label, **how, **roles)
+        roles |= {name: bool(given.get(name)) for name in ("ignore_case", "strip_punctuation")}
+        return settled(cells, missing, na_is_label, **roles)
 
     frame, choices = _unlisted(frame, named, settle) if task.any_of else (frame, None)
     marks = [judge] if judge else []

@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Decimal
 
 # Each way to write a number, and how to make it plain. `007` is none of them, as it may be an id.
-_NUMBERS = (
+_NUMBERS: tuple[tuple[re.Pattern[str], dict[str, str | None]], ...] = (
     (re.compile(r"(0|[1-9]\d*)(\.\d*)?|\.\d+|[1-9](\.\d+)?[eE][+-]?\d{1,3}", re.ASCII), {}),
     (re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII), {",": None}),
     (
