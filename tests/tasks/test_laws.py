@@ -86,13 +86,17 @@ def test_every_defined_metric_lies_within_its_interval(task):
 def test_any_size_of_run_gets_strict_json_with_or_without_confidences(task, rated, rows, tmp_path):
     settings = cc.examples.settings(task)
     run = cc.example(task)[:rows]
+    if not rated and task == "binary":
+        with pytest.raises(cc.InputError, match="score"):
+            cc.analyse(run.drop(columns=settings.get("score", "score")), task=task, positive="malignant")
+        return
     if not rated:
         run = run.drop(columns=settings.pop("confidence", "confidence"))
         settings.pop("class_scores", None)
     run.to_csv(tmp_path / "run.csv", index=False)
     result = cc.analyse(settings, run=tmp_path / "run.csv", min_precision=0.8)
     tables = json.loads(result.to_json(), parse_constant=pytest.fail)["tables"]
-    assert len(tables["outcomes"]) == 6 and tables["findings"][0]["topic"] == "answers"
+    assert len(tables["outcomes"]) == 6 and tables["findings"][0]["topic"] == "advice"
     assert bool(tables["bands"]) <= (rated and rows != 0)
     assert not result["findings"].text.str.contains(r"\bnan\b|n/a").any()
     change = cc.analyse_change(result.settings, result.settings)["comparison"].dropna(
