@@ -68,6 +68,13 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     return pa.array(spelled, pa.large_string())
 
 
+def flattened(table: pa.Table) -> pa.Table:
+    """With a column `outer.inner` for each field of a record."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
@@ -112,8 +119,13 @@ def text_frame(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pd.DataFr
     return frame_of(names, list(map(column_of, values)), places)
 
 
-def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int) -> pd.DataFrame:
-    """The table under a header, without blank rows, empty unnamed columns or repeated headers."""
+def grid_frame(
+    header: Sequence[object], cells: Sequence[Cells], first_row: int, *, top: bool = True
+) -> pd.DataFrame:
+    """The table under a header, without blank rows, empty unnamed columns or repeated headers.
+
+    `top` says that these cells come straight after the header.
+    """
     titled = [(str(name), each) for name, each in zip(header, cells, strict=True) if name != ""]
     named = [
         (str(name).strip() or f"column_{place}", column)
@@ -131,7 +143,7 @@ def grid_frame(header: Sequence[object], cells: Sequence[Cells], first_row: int)
     # Files joined with `cat` repeat their header. Its first cell is the likeliest to be odd.
     again = [(partial(_holds, name=name), column) for name, column in reversed(titled)]
     skipped = np.append(blank, _rows_where(again))
-    if len(frame) and all(re.fullmatch(_RULE, str(column[0].as_py())) for column in cells):
+    if top and len(frame) and all(re.fullmatch(_RULE, str(column[0].as_py())) for column in cells):
         skipped = np.append(skipped, 0)
     return frame.drop(index=skipped + first_row) if len(skipped) else frame
 
@@ -149,10 +161,29 @@ def _rows_where(tests: Sequence[tuple[Callable[[Cells], Any], Cells]]) -> Any:
 def _holds(column: Cells, name: str) -> Any:
     """Which cells repeat a column's name, in any case, perhaps after a byte-order mark or `#`."""
     around = ' \t"#\ufeff'
-    if not is_text(column.type):
+    name = name.strip(around).lower()
+    if not is_text(column.type) or not may_say(column, [name]):
         return np.zeros(len(column), dtype=bool)
     cells = pc.utf8_lower(pc.utf8_trim(column, around))
-    return np.asarray(pc.equal(cells, name.strip(around).lower()).fill_null(False))
+    return np.asarray(pc.equal(cells, name).fill_null(False))
+
+
+def may_say(cells: Cells, words: Collection[str]) -> bool:
+    """False only if no cell holds any of these lower-case words, in any case.
+
+    A column of ids or numbers lacks some letter of each, which a look at its bytes soon shows.
+    """
+    spelled = [word.encode() for word in words]
+    for chunk in cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]:
+        text = bytes(chunk.buffers()[2] or b"")
+        if not text.isascii():
+            return True
+        absent = {x for x in set(b"".join(spelled)) if x not in text and x ^ 32 not in text}
+        if possible := list(filter(absent.isdisjoint, spelled)):
+            text = text.lower()
+            if any(word in text for word in possible):
+                return True
+    return False
 
 
 def _blank(column: Cells) -> Any:

@@ -1,11 +1,10 @@
 """CSV and TSV, with every cell kept as text.
 
-Arrow splits the rows. It forgives a stray quote by swallowing the lines after it, so the
-quoting is checked first. The text stays in UTF-8 bytes, which Arrow reads without a copy.
+Arrow splits the rows. The text stays in UTF-8 bytes, which Arrow reads without a copy.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -19,22 +18,26 @@ from confcal.core.errors import InputError
 from confcal.formats.cells import LONGEST_CELL, TOP_ROWS, Cells, find_header, grid_frame, matches
 from confcal.formats.conversion import with_types
 from confcal.formats.folders import each_file, stacked
+from confcal.formats.quoting import LONGEST_ROW, QUOTED, Body
 from confcal.formats.source import Input, Request, Source
 
 MOST_COLUMNS = 100_000
+# The separator that each format probably has.
+USUAL = {"csv": ",", "tsv": "\t"}
 _BLOCK = 1 << 20
-_QUOTED = '"[^"]*+(?:""[^"]*+)*+"'
-# Spark and R write a quote inside a cell as \".
-_ESCAPED = r'"(?:[^"\\]|\\.)*"'
 # Only R's quoted names and NumPy's commented ones show that spaces separate cells.
 _SPACED = re.compile(rb'(#( [^\s,;|]+){2,}|"[^"\n]*"( "[^"\n]*")+)\n')
+_GROUPED = r" *-?(0|[1-9]\d{0,2}(\.\d{3})*) *"
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 Top = list[tuple[list[str], int]]
 
 
-def read(usual: str, source: Source, request: Request) -> Input:
-    parts = each_file(source, request, lambda data: _frame(data, request.wanted, usual))
-    return with_types(stacked(source, request, parts), request)
+def read(source: Source, request: Request) -> Input:
+    def frame(data: bytes) -> pd.DataFrame:
+        [whole] = frames(lambda: [data], request.wanted, USUAL[source.format.name])
+        return whole
+
+    return with_types(stacked(source, request, each_file(source, request, frame)), request)
 
 
 def has_header(data: bytes, wanted: Collection[str]) -> bool:
@@ -42,13 +45,13 @@ def has_header(data: bytes, wanted: Collection[str]) -> bool:
     return matches(top[place][0], wanted) > 1
 
 
-def _top(data: bytes, mark: str) -> Top:
+def _top(data: bytes | pa.Buffer, mark: str) -> Top:
     """The first rows, read leniently, each with the offset at which it ends."""
     rows: Top = []
     row: list[str] = []
     apart = re.escape(mark)
     pad = "" if mark == " " else " *+"
-    cell = f"(?:{pad}({_QUOTED}){pad}|([^{apart}\n]*+))(?:({apart})|\n|\\Z)"
+    cell = f"(?:{pad}({QUOTED}){pad}|([^{apart}\n]*+))(?:({apart})|\n|\\Z)"
     for found in re.finditer(cell.encode(), data):
         enclosed, bare, more = found.groups()
         row.append((enclosed[1:-1].replace(b'""', b'"') if enclosed else bare).decode())
@@ -93,46 +96,55 @@ def _uncommented(row: list[str], mark: str, wanted: Collection[str]) -> list[str
     return [row[0][2:], *row[1:]] if commented else row
 
 
-def _frame(data: bytes, wanted: Collection[str], usual: str) -> pd.DataFrame:
-    """The table in a text whose separator is probably `usual`."""
+def frames(
+    text: Callable[[], Iterable[bytes]], wanted: Collection[str], usual: str
+) -> Iterator[pd.DataFrame]:
+    """The table in a text whose separator is probably `usual`, a block of the text at a time."""
+
+    def lines() -> Iterator[bytes]:
+        return (data.replace(b"\r", b"\n") if b"\r" in data else data for data in text())
+
+    data = next(lines())
     if re.match(rb'(\[\s*)?\{\s*"', data):
         raise InputError("looks like JSON; give --format json")
-    data = data.replace(b"\r", b"\n") if b"\r" in data else data
     mark, top, place = _layout(data, wanted, usual)
-    start = top[place][1]
-    escaped = b"\\" in data and _is_escaped(pa.py_buffer(data)[start:], mark)
-    if escaped:
-        data = data[:start] + re.sub(_ESCAPED.encode(), _doubled, data[start:], flags=re.DOTALL)
-        top = top[: place + 1] + _top(data, mark)[place + 1 :]
-    header, first_row = top[place][0], place + 2
+    header, start = top[place]
     header_quoted = b'"' in data[top[place - 1][1] if place else 0 : start]
-    body = pa.py_buffer(data)[start:]
-    quoting = data.find(b'"', start) >= 0
-    if quoting and mark == "\t":
-        quoting = _tabs_are_quoted(body, len(header), header_quoted or escaped)
-    elif quoting and not _is(body, _well_quoted(mark)):
-        body = pa.py_buffer(_unpadded(data[start:], mark, first_row))
-    # Some programs end the header with a separator but not the rows, or the other way round.
-    width = len(header)
-    named = max((i for i, name in enumerate(header, 1) if name.strip()), default=0)
-    below = [row for row, _ in top[place + 1 :] if "".join(row).strip()]
-    if len(widths := set(map(len, below))) == 1 and min(widths) >= named:
-        width = min(widths)
-    cells = _split(body, mark, width, quoting, first_row)
     # R gives its row names no heading. Unquoted between commas, they could be a decimal comma.
     could_be_r = mark != "," or (header_quoted and data.startswith(b'"', start))
-    if could_be_r and width == len(header) + 1 and _has_row_names(cells):
-        header = ["", *header]
-    for extra in cells[len(header) :]:
-        if (row := pc.index(pc.utf8_is_space(extra), False).as_py()) >= 0:
-            raise _ragged(width, len(header), mark, first_row + row)
-    frame = grid_frame((header + [""] * width)[:width], cells, first_row)
-    if mark == ";":
-        commas = any(re.fullmatch(r"-?\d+,\d+ ?%?", cell) for row in below for cell in row)
-        for name, column in frame.items():
+    body = Body(lines, start, mark, len(header), header_quoted)
+    first_row = unsent = place + 2
+    telling: dict[object, pd.Series] = {}
+    for number, block in enumerate(body.blocks()):
+        rows, quoting = body.standard(block, first_row)
+        if not number:
+            below = [row for row, _ in _top(rows, mark) if "".join(row).strip()]
+            width = _width(header, below)
+        cells = _split(rows, mark, width, quoting, first_row)
+        if not number and could_be_r and width == len(header) + 1 and _has_row_names(cells):
+            header = ["", *header]
+        for extra in cells[len(header) :]:
+            if (row := pc.index(pc.utf8_is_space(extra), False).as_py()) >= 0:
+                raise _ragged(width, len(header), mark, first_row + row)
+        frame = grid_frame((header + [""] * width)[:width], cells, first_row, top=not number)
+        if frame.shape[1] == 1 and len(frame):
+            # The blanks that ended the last block were gaps after all.
+            frame = frame.reindex(range(unsent, frame.index[-1] + 1))
+        first_row += len(cells[0])
+        unsent = frame.index[-1] + 1 if len(frame) else unsent
+        for name, column in frame.items() if mark == ";" else ():
             if folded(name) in wanted and folded(name) != "id":
-                _refuse_thousands(column, commas)
-    return frame
+                telling[name] = pd.concat([telling.get(name), _on_thousands(column)])
+        yield frame
+    for column in telling.values():
+        _refuse_thousands(column, below)
+
+
+def _width(header: list[str], below: list[list[str]]) -> int:
+    """Some programs end the header with a separator but not the rows, or the other way round."""
+    named = max((i for i, name in enumerate(header, 1) if name.strip()), default=0)
+    widths = set(map(len, below))
+    return min(widths) if len(widths) == 1 and min(widths) >= named else len(header)
 
 
 def _has_row_names(cells: list[Cells]) -> bool:
@@ -142,68 +154,24 @@ def _has_row_names(cells: list[Cells]) -> bool:
     return len(names.unique()) == len(names) and 2 * filled > len(names)
 
 
-def _is_escaped(body: pa.Buffer, mark: str) -> bool:
-    return not _is(body, _well_quoted(mark)) and _is(body, _well_quoted(mark, f"(?s:{_ESCAPED})"))
-
-
-def _doubled(cell: re.Match[bytes]) -> bytes:
-    return re.sub(rb'\\(["\\])', lambda found: found[1].replace(b'"', b'""'), cell[0])
-
-
-def _refuse_thousands(column: pd.Series, decimal_commas: bool) -> None:
-    """Spreadsheets that separate with semicolons write a thousand as 1.000."""
-    whole = r" *-?(0|[1-9]\d{0,2}(\.\d{3})*) *"
+def _on_thousands(column: pd.Series) -> pd.Series:
+    """The few cells that show whether a column's points could mark thousands."""
     # The first rows rule out most columns cheaply.
-    if all(cells.dropna().str.fullmatch(whole).all() for cells in (column.head(), column)):
-        dotted = column.str.contains(".", regex=False).to_numpy(bool)
-        if dotted.any() and (decimal_commas or dotted.sum() < column.count()):
+    for cells in (column.head(), column):
+        cells = cells.dropna()
+        if len(other := cells[~cells.str.fullmatch(_GROUPED)]):
+            return other.head(1)
+    return cells[~cells.str.contains(".", regex=False).duplicated()]
+
+
+def _refuse_thousands(cells: pd.Series, top: list[list[str]]) -> None:
+    """Spreadsheets that separate with semicolons write a thousand as 1.000."""
+    dotted = cells.str.contains(".", regex=False).to_numpy(bool)
+    if dotted.any() and cells.str.fullmatch(_GROUPED).all():
+        commas = any(re.fullmatch(r"-?\d+,\d+ ?%?", cell) for row in top for cell in row)
+        if commas or not dotted.all():
             problem = "has a point that could mark thousands; write 1234, or 1.2340 for a decimal"
-            reject(column, dotted, problem)
-
-
-def _is(body: pa.Buffer, pattern: str) -> bool:
-    ends = pa.array([0, len(body)]).buffers()[1]
-    whole = pa.LargeStringArray.from_buffers(1, ends, body)
-    return pc.match_substring_regex(whole, pattern)[0].as_py()
-
-
-def _well_quoted(mark: str, enclosed: str = '"(?:[^"]|"")*"') -> str:
-    apart = re.escape(mark) if mark not in "\t " else mark
-    # In a comma file 5" is an inch mark. A program that quotes a TSV would have quoted that too.
-    rest = f'[^{apart}\n"]*' if mark == "\t" else f"[^{apart}\n]*"
-    cell = f'(?:{enclosed}| *(?:[^{apart}\n" ]{rest})?)'
-    return f"^(?:{cell}[{apart}\n])*{cell}$"
-
-
-def _tabs_are_quoted(body: pa.Buffer, width: int, header_quoted: bool) -> bool:
-    """Did a program put these quotes round cells, or are they part of the sentences?"""
-    if not _is(body, _well_quoted("\t")):
-        return False
-    if header_quoted:
-        return True
-    rows_whole = all(line.count(b"\t") == width - 1 for line in bytes(body).split(b"\n") if line)
-    if rows_whole and re.search(rb'(?:^|[\t\n])"(?:[^"\t\n]|"")*+(?:[\t\n]|\Z)', body):
-        return False
-    needless = _is(body, '(?:^|[\t\n])"[^"\t\n,;]* [^"\t\n,;]*"(?:[\t\n]|$)')
-    bare = _is(body, '(?:^|[\t\n])[^"\t\n ]+ [^"\t\n]+(?:[\t\n]|$)')
-    return not (rows_whole and needless and bare)
-
-
-def _unpadded(body: bytes, mark: str, first_row: int) -> bytes:
-    """Remove the spaces round quoted cells, and stop at a quote that does not enclose one."""
-    ends = f"[^{re.escape(mark)}\n]"
-    opened = re.compile(f'(?<!{ends}) *+(?:({_QUOTED}) *+(?!{ends})|")'.encode())
-
-    def enclosed(found: re.Match[bytes]) -> bytes:
-        if not found[1]:
-            raise InputError(
-                "has a quote that opens a cell but does not close it; "
-                'put the whole cell in quotes and double those inside it ("")',
-                row=first_row + opened.sub(b"", body[: found.start()]).count(b"\n"),
-            )
-        return found[1]
-
-    return opened.sub(enclosed, body)
+            reject(cells, dotted, problem)
 
 
 def _ragged(found: int, expected: int, mark: str, row: int) -> InputError:
@@ -231,7 +199,7 @@ def _split(body: pa.Buffer, mark: str, width: int, quoting: bool, first_row: int
 
     def parse(careful: bool) -> pa.Table:
         # Only a single thread knows row numbers, and a row must fit in a block.
-        block = 8 * LONGEST_CELL if careful else _BLOCK
+        block = LONGEST_ROW if careful else _BLOCK
         threads = not careful and len(body) > _BLOCK
         return csv.read_csv(
             pa.BufferReader(body),

@@ -1,6 +1,7 @@
 """From a reader of one file to the table of a whole folder, a pattern or that file alone."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import NoReturn, TypeVar
@@ -84,17 +85,28 @@ def stacked(source: Source, request: Request, parts: dict[Path, pd.DataFrame]) -
         return Input(source, parts[first])
     names = list(parts[first].columns)
     for file, part in parts.items():
-        if odd := set(names) ^ set(part.columns) or set(part.columns[part.columns.duplicated()]):
-            _refuse_headless(first, names, request.wanted)
-            _refuse_headless(file, list(part.columns), request.wanted)
-            problem = f"has columns that repeat or differ from {first.name}'s"
-            raise InputError(f"{problem} ({listed(sorted(odd))}); make them the same", file=file)
-        part.index = pd.Index(row_labels(part.index, f" of {file.name}"))
+        refuse_unlike(first, names, file, list(part.columns), request.wanted)
+        part.index = rows_in(file, part.index)
     filled = [part for part in parts.values() if len(part)] or [parts[first]]
     # Stacking integers on floats would round long ids.
     mixed = {name: "str" for name in names if len({part[name].dtype for part in filled}) > 1}
     frame = pd.concat([part.astype(mixed) for part in filled])
     return Input(source, frame, file_column(source, parts))
+
+
+def rows_in(file: Path, rows: pd.Index) -> pd.Index:
+    return pd.Index(row_labels(rows, f" of {file.name}"))
+
+
+def refuse_unlike(
+    first: Path, names: Sequence[str], file: Path, own: Sequence[str], wanted: Collection[str]
+) -> None:
+    """Stop unless a file has the first one's columns, once each."""
+    if odd := set(names) ^ set(own) or {x for x, times in Counter(own).items() if times > 1}:
+        _refuse_headless(first, names, wanted)
+        _refuse_headless(file, own, wanted)
+        problem = f"has columns that repeat or differ from {first.name}'s"
+        raise InputError(f"{problem} ({listed(sorted(odd))}); make them the same", file=file)
 
 
 def _refuse_headless(file: Path, names: Sequence[str], wanted: Collection[str]) -> None:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from confcal.core.columns import folded
 from confcal.core.errors import InputError, listed
-from confcal.formats.cells import UNNAMED_INDEX, frame_of, is_text
+from confcal.formats.cells import UNNAMED_INDEX, flattened, frame_of, is_text
 from confcal.formats.folders import file_column
 from confcal.formats.source import STDIN, Input, Request, Source, contents
 
@@ -166,10 +166,7 @@ def _scan(
             buffer_size=1 << 20,
         )
         tables = map(pa.table, part.iter_batches(rows, columns=names))
-    for table in tables:
-        while any(map(pa.types.is_struct, table.schema.types)):
-            table = table.flatten()
-        yield table
+    return map(flattened, tables)
 
 
 def stacked_frame(tables: Sequence[pa.Table], first_row: int, coded: bool) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def read_run(
     fields, among which a total is an item like any other.
     """
     keys, prediction, answer = id_names(id), prediction or "prediction", truth or verdict or "truth"
-    wanted = _wanted(columns) | _wanted([*_USUAL, *keys, answer, prediction])
+    wanted = looked_for(columns, [*keys, answer, prediction])
     if isinstance(reference, Sequence) and not isinstance(reference, str):
         given = list(reference)
     else:
@@ -152,6 +152,11 @@ def _verbatim(tables: Sequence[Input], name: str, doubtful: Collection[str]) -> 
     """Whether text that is no table holds what a table's cell would leave in doubt."""
     texts = (x.frame[name] for x in tables if x.kind is not Kind.TABLE and name in x.frame)
     return any(each.str.strip().fillna("").isin(doubtful).any() for each in texts)
+
+
+def looked_for(columns: Iterable[str], roles: Iterable[str]) -> frozenset[str]:
+    """The folded names by which a header is known."""
+    return _wanted(columns) | _wanted([*_USUAL, *roles])
 
 
 def _wanted(columns: Iterable[str]) -> frozenset[str]:

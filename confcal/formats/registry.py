@@ -7,25 +7,34 @@ from typing import NoReturn
 from confcal.core.errors import InputError, quoted, suggestion
 from confcal.formats import (
     delimited,
+    json_lines,
     music,
     nist,
     parquet,
     plain,
-    records,
     rttm,
     tesseract,
     whisper,
     workbooks,
 )
 from confcal.formats.folders import file_items, line_items
-from confcal.formats.source import Format, Kind, Request, Source, extension, naming, utf8_of
+from confcal.formats.source import (
+    Format,
+    Kind,
+    Request,
+    Source,
+    extension,
+    naming,
+    utf8_blocks,
+    utf8_of,
+)
 
 _TABLE = (
-    Format("csv", (".csv",), partial(delimited.read, ","), Kind.TABLE),
-    Format("tsv", (".tsv", ".tab"), partial(delimited.read, "\t"), Kind.TABLE),
+    Format("csv", (".csv",), delimited.read, Kind.TABLE),
+    Format("tsv", (".tsv", ".tab"), delimited.read, Kind.TABLE),
     Format("parquet", (".parquet", ".parq", ".pq"), parquet.read, Kind.TABLE),
-    Format("json", (".json",), records.read, Kind.TABLE),
-    Format("jsonl", (".jsonl", ".ndjson"), records.read, Kind.TABLE),
+    Format("json", (".json",), json_lines.read, Kind.TABLE),
+    Format("jsonl", (".jsonl", ".ndjson"), json_lines.read, Kind.TABLE),
     Format("excel", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbooks.read, Kind.TABLE),
     Format("rttm", (".rttm",), rttm.read_rttm, Kind.TURNS),
     Format("uem", (".uem",), rttm.read_uem, Kind.TURNS),
@@ -72,14 +81,17 @@ def recognise(source: Source, request: Request, *, one_item: bool) -> Source:
     if not lone_txt and assumed not in ("json", "jsonl", "tsv"):
         return source
     with naming(first):
-        data = utf8_of(first, request.encoding)
-        if assumed in ("json", "jsonl") and whisper.recognises(data):
-            return replace(source, format=FORMATS["whisper"])
+        data = next(utf8_blocks(first, request.encoding))
+        if assumed in ("json", "jsonl"):
+            data = json_lines.start_of(data) or utf8_of(first, request.encoding)
+            return (
+                replace(source, format=FORMATS["whisper"]) if whisper.recognises(data) else source
+            )
         if assumed == "tsv" and tesseract.recognises(data):
             return replace(source, format=FORMATS["tesseract"])
         if lone_txt and delimited.has_header(data, request.wanted):
             return replace(source, format=FORMATS["tsv"])
         if lone_txt and not one_item:
-            plain.refuse_hidden_ids(data.decode())
+            plain.refuse_hidden_ids(utf8_of(first, request.encoding).decode())
             return replace(source, format=FORMATS["lines"])
     return source

@@ -7,18 +7,24 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from confcal.core import columns
+from confcal.core.arrays import Ints
 from confcal.core.errors import InputError, in_file, quoted
 
 Location = str | os.PathLike[str]
 STDIN = Path("-")
+# A scan reads this many bytes of text at a time.
+BLOCK = 1 << 23
+_ENCODE = "save it as UTF-8, or give --encoding (such as cp1252 or utf-16)"
 
 
 class Kind(Enum):
@@ -62,6 +68,11 @@ class Source:
     @property
     def single(self) -> bool:
         return self.files == [self.path]
+
+    @property
+    def on_disk(self) -> bool:
+        """Whether it can be read again, as a pipe cannot."""
+        return self.path != STDIN and all(file.is_file() for file in self.files)
 
     def inside(self, file: Path) -> str:
         """A file's path from the root."""
@@ -121,37 +132,80 @@ def naming(file: Path) -> Iterator[None]:
             raise InputError("holds a broken Unicode character; save it as UTF-8") from None
 
 
-def contents(file: Path) -> bytes:
-    """A file's bytes, unzipped where its name ends in .gz."""
+@contextmanager
+def opened(file: Path) -> Iterator[Any]:
+    """A file's bytes as a stream, unzipped where its name ends in .gz."""
     try:
-        data = sys.stdin.buffer.read() if file == STDIN else file.read_bytes()
-        return gzip.decompress(data) if file.suffix.lower() == ".gz" else data
+        with nullcontext(sys.stdin.buffer) if file == STDIN else file.open("rb") as handle:
+            yield gzip.GzipFile(fileobj=handle) if file.suffix.lower() == ".gz" else handle
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot be read ({reason}); check the file") from None
 
 
+def contents(file: Path) -> bytes:
+    with opened(file) as handle:
+        return handle.read()
+
+
 def utf8_of(file: Path, encoding: str | None) -> bytes:
     """A file's text in UTF-8, with plain newlines and no byte-order mark."""
-    remedy = "save it as UTF-8, or give --encoding (such as cp1252 or utf-16)"
-    data = contents(file)
+    [data] = utf8_blocks(file, encoding, whole=True)
+    return data
+
+
+def utf8_blocks(file: Path, encoding: str | None, *, whole: bool = False) -> Iterator[bytes]:
+    """As `utf8_of`, in blocks of whole lines. An empty file is one empty block."""
+    held, line, last, decoder = b"", 1, False, None
+    with opened(file) as handle:
+        while not last:
+            data = handle.read(-1 if whole else BLOCK)
+            last = whole or not handle.peek(1)
+            decoder = decoder or _decoder(encoding, data)
+            try:
+                if encoding or not data.isascii() or decoder.getstate()[0]:
+                    data = decoder.decode(data, last).encode()
+            except UnicodeDecodeError as error:
+                line += error.object.count(b"\n", 0, error.start)
+                problem = f"is not {encoding or 'UTF-8'} text; {_ENCODE}"
+                raise InputError(problem, line=line) from None
+            if (nul := data.find(b"\0")) >= 0:
+                remedy = "remove it or, if the file is UTF-16, give --encoding"
+                line += data.count(b"\n", 0, nul)
+                raise InputError(f"holds a NUL character; {remedy}", line=line)
+            end = len(data) if last else data.rfind(b"\n") + 1
+            if end or last:
+                yield _plain(held + data[:end], first=line == 1)
+                held = b""
+            held += data[end:]
+            line += 0 if last else len(newlines(data))
+
+
+def _decoder(encoding: str | None, start: bytes) -> codecs.IncrementalDecoder:
     try:
-        if encoding or not data.isascii():
-            data = data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
+        # Encoding a letter refuses the codecs that are not for text, such as base64.
+        "a".encode(name := codecs.lookup(encoding or "utf-8").name)
     except LookupError:
-        raise InputError(f"no encoding {quoted(encoding)}; {remedy}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"is not {encoding or 'UTF-8'} text; {remedy}", line=line) from None
-    if (nul := data.find(b"\0")) >= 0:
-        problem = "holds a NUL character; remove it or, if the file is UTF-16, give --encoding"
-        raise InputError(problem, line=data.count(b"\n", 0, nul) + 1)
+        raise InputError(f"no encoding {quoted(encoding)}; {_ENCODE}") from None
+    marks = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+    if name in ("utf-16", "utf-32") and not start.startswith(marks):
+        name += "-le"
+    return codecs.getincrementaldecoder(name)()
+
+
+def _plain(data: bytes, first: bool) -> bytes:
+    data = data.removeprefix(codecs.BOM_UTF8) if first else data
     if b"\r" in data:
         # A lone carriage return inside a sentence must not shift the lines after it.
-        returns_end_lines = data.find(b"\n", 0, -1) < 0
+        returns_end_lines = first and data.find(b"\n", 0, -1) < 0
         data = data.replace(b"\r\n", b"\n")
         data = data.replace(b"\r", b"\n") if returns_end_lines else data
     return data
+
+
+def newlines(data: bytes) -> Ints:
+    """Where the lines end. NumPy finds them sooner than `bytes.count` counts them."""
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
 
 
 def lines_of(text: str) -> list[str]:
