@@ -48,13 +48,13 @@ def lined_up(
 ) -> tuple[dict[str, Entrant], dict[str, InputError]]:
     """The systems loaded alike, and the error of each that a bad cell kept from loading."""
     drafts, unread = {}, {}
-    for name, each in systems.items():
-        if saved_files.is_summary(Path(each.settings.run)):
+    for name, given in systems.items():
+        if saved_files.is_summary(Path(given.settings.run)):
             raise InputError(
-                "is a summary, with no items to pair; give the run", file=each.settings.run
+                "is a summary, with no items to pair; give the run", file=given.settings.run
             )
         try:
-            drafts[name] = drafted(each, [*systems.values()], MOST_PAIRED)
+            drafts[name] = drafted(given, [*systems.values()], MOST_PAIRED)
         except InputError as error:
             if not one_table and error.row is None and error.line is None:
                 raise
@@ -70,7 +70,7 @@ def lined_up(
             raise InputError(problem, file=each.settings.run)
     scored = [*drafts.values()]
     if one_table:
-        rows = [np.arange(len(first.scored.calls))] * len(scored)
+        rows: list[Ints] = [np.arange(len(first.scored.calls))] * len(scored)
     else:
         scored, rows = _on_the_same_items(scored)
     runs = clustered_alike([systems[name]._replace(loaded=None) for name in drafts], scored)
@@ -152,7 +152,7 @@ def _refuse_other_truths(first: Draft, other: Draft, pairs: pairing.Pairs) -> No
             f"another system's file has another truth for this item, and {changed.sum() - 1:,} "
             "more; name the file whose truths count with --reference",
             file=other.settings.run,
-            row=truths[1].index[np.argmax(changed)],
+            row=truths[1].index[int(np.argmax(changed))],
         )
 
 

@@ -33,10 +33,9 @@ def standings(runs: Mapping[str, GatedRun], rankings: int = 1) -> pd.DataFrame:
     plain, strict = (intervals.t_quantile(free, intervals.ALPHA / 2 / n) for n in (1, tests))
     rows = []
     for name in order:
-        gap, gap_high, p, verdict = values.max() - values[name], np.nan, np.nan, "leader"
-        if np.isnan(gap):
-            verdict = None
-        elif found[name] is not leader:
+        gap, gap_high, p = values.max() - values[name], np.nan, np.nan
+        verdict = None if np.isnan(gap) else "leader"
+        if verdict and found[name] is not leader:
             test = metrics.paired_test(found[name], leader, sizes, degrees)
             p = np.minimum(1.0, test.p * tests)
             verdict = "behind" if p <= intervals.ALPHA else "tied"

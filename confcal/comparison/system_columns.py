@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -46,7 +45,7 @@ def by_column(given: Given) -> dict[str, Given]:
         own = frame.drop(columns=[x for x in frame if x in theirs - {name, confidence}])
         options = {"system": (), role: name, "confidence": confidence}
         tables = {**given.tables, settings.run: own}
-        runs[str(name)] = Given(replace(settings, **options), tables)
+        runs[str(name)] = Given(RunSettings.of(settings, options), tables)
     return runs
 
 

@@ -150,7 +150,8 @@ def _gate(result: Analysis) -> Finding | None:
         return Finding("gate", "untested", headline, "Give --min-precision to see which does.")
     if not table["kept_exact"].count():
         detail = "Score one by itself to see how far off it is."
-        return Finding("gate", "not shown", say("No system is shown to have such a gate."), detail)
+        headline = say("No system is shown to have a gate that meets the target.")
+        return Finding("gate", "not shown", headline, detail)
     if (best := _keeper(result)) is None:
         return None
     target = (

@@ -62,7 +62,7 @@ def analyse_systems(
     lineup, unread = lined_up(systems, one_table=bool(settings.system))
     log.info("Comparing")
     # The slices are ranked below, so no system needs its own.
-    unsliced = {"by": [], "sliced": None, "slice_metrics": None}
+    unsliced: dict[str, Any] = {"by": [], "sliced": None, "slice_metrics": None}
     sides = {name: analysed(replace(each.run, **unsliced)) for name, each in lineup.items()}
     ranked, lacking = _on_the_same_answers(lineup)
     first, by = next(iter(ranked.values())), next(iter(lineup.values())).run.by
