@@ -85,10 +85,10 @@ def tidy(column: pd.Series) -> pd.Categorical:
     return labels.reorder_categories(sorted(labels.categories, key=natural))
 
 
-def slice_names(labels: pd.DataFrame) -> list[str]:
+def slice_names(labels: pd.DataFrame, *, width: int = 60) -> list[str]:
     """Each row of labels as one short text, fit for a sentence. Different rows stay different."""
     texts = labels.astype("str").fillna("(blank)").to_numpy(dtype=object)
-    short = {name: isolated(cut) for name, cut in short_names(texts.ravel(), 60).items()}
+    short = {name: isolated(cut) for name, cut in short_names(texts.ravel(), width).items()}
     return [" · ".join(short[name] for name in row) for row in texts]
 
 
