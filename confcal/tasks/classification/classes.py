@@ -102,9 +102,13 @@ class Totals(NamedTuple):
     sums: Floats
 
 
-def totals(calls: pd.DataFrame) -> Totals:
-    """Count each class's hits, true items and answers."""
+def totals(calls: pd.DataFrame, *, every_class: bool = True) -> Totals:
+    """Count each class's hits, true items and answers; or perhaps only those that occur."""
     classes, true, given = coded(calls)
+    if not every_class and len(classes) > 2 * len(calls):
+        # Otherwise each small slice of a run costs as much as the run has classes.
+        used, codes = np.unique(np.concatenate([true, given, [-1]]), return_inverse=True)
+        classes, (true, given) = classes.take(used[1:]), np.split(codes[:-1] - 1, 2)
     counted, sizes = with_truth(calls), weights(calls)
     true, given = (np.where(counted, side, -1).astype(np.intp) for side in (true, given))
     hits, items, answers = (

@@ -62,7 +62,7 @@ METRICS = {
 
 def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     """Accuracy and the means over classes; `positive` adds its rates, and scores `class_auroc`."""
-    counts = totals(calls)
+    counts = totals(calls, every_class=False)
     found = {"accuracy": accuracy(calls), "spurious_rate": spurious_rate(calls)}
     found |= means(counts)
     # These are accuracy by another name, so they share its exact interval.
