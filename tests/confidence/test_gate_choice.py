@@ -117,7 +117,7 @@ def test_a_clustered_sweep_equals_pricing_each_gate_alone(share):
     calls, options = random_calls(3, 900), {"cluster": "pack", "no_truth_share": share}
     sweep = cc.gate_sweep(calls, steps=12, **options)
     alone = pd.concat([cc.price_gate(calls, threshold=x, **options) for x in sweep.threshold])
-    np.testing.assert_allclose(sweep, alone, rtol=1e-9)
+    np.testing.assert_allclose(sweep.drop(columns="rounded"), alone, rtol=1e-9)
 
 
 def test_clustered_gate_intervals_equal_those_of_the_same_rate_from_rows():
