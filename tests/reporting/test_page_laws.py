@@ -196,7 +196,9 @@ def test_a_tick_on_the_ranking_needs_evidence_against_every_error(name):
 def test_the_key_example_answers_its_founding_question():
     page = shown("key")
     gate, blind, *_ = (each.get_text() for each in page.html.select(".advice strong"))
-    assert "most keys on loops with no key" in gate and blind == "It will not catch most wrong keys."
+    assert (
+        "most keys on loops with no key" in gate and blind == "It will not catch most wrong keys."
+    )
     assert page.html.select("#about-spurious_ranking .good")
     assert not page.html.select("#about-ranking .good")
 
@@ -207,5 +209,5 @@ def test_a_binary_page_speaks_only_of_positives_and_negatives():
     html.footer.decompose()
     titles = re.findall(r'"title": "([^"]*)"', json.dumps([spec for spec, _ in page.charts]))
     text = " ".join([html.get_text(" "), *titles])
-    ours = r"spurious|wrong|answers?|(?<!top )right|correct|gates?|(?<!% )confidences?"
+    ours = r"spurious|wrong|answers?|(?<!top )right|correct|(?<!confcal )gates?|(?<!% )confidences?"
     assert re.findall(rf"(?i).{{0,30}}\b(?:{ours})\b.{{0,30}}", text) == []

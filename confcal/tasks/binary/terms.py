@@ -44,6 +44,8 @@ TERMS = {
     "positives, and flags more negatives",
     "right is surer than wrong": "a positive outscores a negative",
     "wrong one": "negative",
+    "the detector's own answer": "the run's other columns",
+    "when the detector answers": "when the score is given",
     "right and wrong ones": "positives and negatives",
     "whether accuracy rises with confidence": "whether the share of positives rises with the score",
     "trend in accuracy": "trend in the share of positives",
