@@ -159,8 +159,8 @@ class _Fit:
             self.beta[places] += step
             self.scores = self.scores + design @ step
             for codes, shrink, offsets in self.categories.values():
-                slope, bend = (np.bincount(codes, x, len(offsets)) for x in self._slopes())
-                step = np.clip((slope - shrink * offsets) / (bend + shrink), -1, 1)
+                pull, worth = (np.bincount(codes, x, len(offsets)) for x in self._slopes())
+                step = np.clip((pull - shrink * offsets) / (worth + shrink), -1, 1)
                 step[-1] = 0
                 offsets += step
                 self.scores += step[codes]
@@ -235,8 +235,8 @@ def combine(judged: Judged, folds: Ints, signals: Mapping[Any, Values]) -> Model
         z = [np.interp(x[rows], *knots[name]) for name, x in numbers.items()]
         design = np.column_stack([np.ones(len(rows)), *map(_basis, z)])
         fit = _Fit(design, judged.codes[rows] == CORRECT, weights[rows])
-        for name, each in levels.items():
-            fit.offer(name, codes[name][rows], len(each.categories) + 2)
+        for name, values in levels.items():
+            fit.offer(name, codes[name][rows], len(values.categories) + 2)
         heights = {name: offsets[:-1] for name, (_, _, offsets) in fit.categories.items()}
         for number, name in enumerate(numbers):
             if number in fit.numbers:

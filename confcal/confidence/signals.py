@@ -77,7 +77,12 @@ def ranked(
         scores = np.where(np.isnan(confidence), np.nan, scores)
         area, moves = _area(judged, scores)
         blank = inner(pd.isna(signals.get(name, scores)), judged.weights * judged.known)
-        row = {"signal": name, "direction": direction, "blank": int(blank), "auroc": area.value}
+        row: dict[str, Any] = {
+            "signal": name,
+            "direction": direction,
+            "blank": int(blank),
+            "auroc": area.value,
+        }
         row["ci_low"], row["ci_high"] = area.bounds()
         if not rows:
             own = moves

@@ -75,7 +75,7 @@ def fit_gate(run: AnyRun, /, **options: Unpack[RunOptions]) -> Gate:
 def fitted(run: AnyRun, /, **options: Unpack[RunOptions]) -> Outcome:
     """`fit_gate`, with all that there is to say."""
     study = Study(_whole(run, options, fitting=True))
-    plain = [{"column": study.reading["confidence"], "x": [], "y": [], "blank": None}]
+    plain: list[Lookup] = [{"column": study.reading["confidence"], "x": [], "y": [], "blank": None}]
     tries = [(study.combined.lookups, study.combined.held_out)] if study.helps else []
     fits = []
     log.info("Choosing the gate")
@@ -123,7 +123,7 @@ def _fit(study: Study, lookups: list[Lookup], held_out: Floats) -> Fitted:
     """The threshold, or each level's, for these lookups; `held_out` are their honest scores."""
     shipped = held_out
     if len(lookups) > 1:
-        shipped = sum(looked_up(x, study.signals[x["column"]]) for x in lookups)
+        shipped = np.sum([looked_up(x, study.signals[x["column"]]) for x in lookups], axis=0)
     if not study.each:
         row = _chosen(study, study.judged, held_out, shipped, RISK)
         return Fitted(lookups, shipped, row, pd.DataFrame(), row["status"].iloc[0] == "chosen")
@@ -137,7 +137,7 @@ def _fit(study: Study, lookups: list[Lookup], held_out: Floats) -> Fitted:
     sizes = np.array([counts[own].sum() for own in groups], dtype=int)
     # The levels share the risk, but for those too small to pass even with all of it.
     floor = max(1 - x if target == "max_fpr" else x for target, x in study.targets.items())
-    rows, risk = [], RISK / max(1, np.count_nonzero(floor**sizes <= RISK))
+    rows, risk = [], RISK / max(1, int(np.sum(floor**sizes <= RISK)))
     for number, own in enumerate(groups, 1):
         log.info("Choosing the gate of level %s of %s", number, len(groups))
         judged, scores = study.judged.take(own), held_out[own]

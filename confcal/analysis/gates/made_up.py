@@ -1,5 +1,6 @@
 """Made-up rows with a gate's decisions on them, for testing a port."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,8 @@ def _values(gate: Gate) -> dict[str, list[Any]]:
     for signal in gate.signals:
         knots = np.array(signal.get("x", ()))
         between = _short(knots[1:] / 2 + knots[:-1] / 2)
-        usual = [*signal["levels"]] or [UNSEEN] if "levels" in signal else between or near or [0.0]
-        known[signal["column"]] = usual
+        levels = [*signal.get("levels", ())] or [UNSEEN]
+        known[signal["column"]] = levels if "levels" in signal else between or near or [0.0]
     return known | ({gate.each["column"]: [*gate.each["thresholds"]]} if gate.each else {})
 
 
@@ -52,7 +53,7 @@ def _short(values: Any) -> list[float]:
 def _scores(gate: Gate, made: list[dict[str, Any]]) -> Any:
     table = pd.DataFrame(made)
     # Made-up values are no cells of a run, so none of them stands for a blank.
-    plain = Gate(**vars(gate) | {"reading": {**gate.reading, "missing": ()}})
+    plain = replace(gate, reading=gate.reading | {"missing": ()})
     answer = gate.reading.get("prediction")
     answers = reading.levels(table[answer]) if answer in table else None
     return plain.scores(table[gate.reading["confidence"]].to_numpy(float), answers, table)

@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from confcal.analysis.gates import reading
+from confcal.analysis.gates.reading import Reading
 from confcal.analysis.settings import flag
 from confcal.confidence.combining import Lookup, looked_up
 from confcal.confidence.tally import Tally
 from confcal.core import columns, saved_files
 from confcal.core.arrays import Bools, Floats
+from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.memory import remember
 from confcal.core.text import printable
@@ -55,7 +57,7 @@ class Gate:
         """The threshold on its `scores`."""
         return 0.0 if self.threshold is None else self.threshold
 
-    def keep(self, table: "columns.Table") -> Bools:
+    def keep(self, table: Table) -> Bools:
         """Whether to show each row's answer, from the run's own columns; no truth is needed.
 
         A row with no confidence, or with no answer, is not kept.
@@ -151,7 +153,7 @@ class Gate:
         if not (sound and all(isinstance(x, str) for x in texts)):
             raise ValueError
 
-    def check_fits(self, own: reading.Reading, lower_is_surer: bool, table: pd.DataFrame) -> None:
+    def check_fits(self, own: Reading, lower_is_surer: bool, table: pd.DataFrame) -> None:
         """Refuse a run that is read otherwise than the one it was fitted on, or lacks a column."""
         theirs = self.reading | {"lower_is_surer": self.lower_is_surer}
         ours = {**own, "lower_is_surer": lower_is_surer}

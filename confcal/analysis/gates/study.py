@@ -23,6 +23,8 @@ from confcal.core.memory import recall
 
 TARGETS = ("min_precision", "min_recall", "max_fpr")
 RISK = 0.05
+# What can be promised where no gate can.
+_NO_GATE = {"correct_kept": 0.0, "errors_removed": np.nan}
 
 
 class Study:
@@ -58,6 +60,7 @@ class Study:
         self.confidence = confidence[self.rows]
         self.signals: dict[str, Values] = {first: self.confidence}
         self.signals |= {name: values[self.rows] for name, values in known.items()}
+        # The column of `--each` and its levels, or None.
         self.each: Any = each and (each[0], each[1][self.rows])
 
     def _answers(self) -> pd.Categorical | None:
@@ -120,9 +123,8 @@ class Study:
         assert self.answers is not None
         names = self.answers.categories.map(self.run.task.categories[kind])
         codes, distinct = pd.factorize(names)
-        return pd.Categorical.from_codes(
-            np.append(codes, -1)[self.answers.codes[self.rows]], distinct
-        )
+        own = np.append(codes, -1)[self.answers.codes[self.rows]]
+        return pd.Categorical.from_codes(own, distinct)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -139,20 +141,14 @@ class Study:
         combined = self.combined.held_out if learnt else self.confidence
         log.info("Ranking the signals")
         table = signals.ranked(self.judged, self.folds, self.signals, self.sign, combined, priced)
-        suspect = [
-            x in self.suspect or area >= leaks.SUSPECT
-            for x, area in table[["signal", "auroc"]].to_numpy()[1:-1]
-        ]
-        return table.assign(suspect=[False, *suspect, False][: len(table)])
+        alone = table.index.isin(table.index[1:-1])
+        too_good = alone & (table["auroc"] >= leaks.SUSPECT) & (table["verdict"] == "better")
+        return table.assign(suspect=too_good | table["signal"].isin(self.suspect))
 
     @property
     def helps(self) -> bool:
         """Whether the combination is shown to rank better than the confidence, out of fold."""
         return self.table["verdict"].iloc[-1] == "better"
-
-
-# What can be promised where no gate can.
-_NO_GATE = {"correct_kept": 0.0, "errors_removed": np.nan}
 
 
 @dataclass(frozen=True)

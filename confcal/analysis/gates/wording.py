@@ -32,9 +32,7 @@ def on_the_fit(study: Study, fit: Fitted, result: Analysis) -> Iterator[Finding]
         headline = "Even so, only the plain gate can be promised the target."
         yield Finding("signals", "plain", words.say(headline))
     yield from filter(None, [run.grouping])
-    yield from (
-        each for each in run.scored.findings if each.topic == "note" and each.verdict != "cut"
-    )
+    yield from (x for x in run.scored.findings if x.topic == "note" and x.verdict != "cut")
     unrated, unjudged = run.tally.aside[: SPURIOUS + 1].sum(), run.tally.outcomes[UNJUDGED]
     left = [f"{counted(unrated, words.answer)} with no confidence, which no gate keeps"]
     left = left * bool(unrated) + [f"{counted(unjudged, 'row')} with no label"] * bool(unjudged)
@@ -44,25 +42,21 @@ def on_the_fit(study: Study, fit: Fitted, result: Analysis) -> Iterator[Finding]
 
 def _promise(study: Study, fit: Fitted, result: Analysis) -> Finding:
     """The report's own sentences on a chosen gate, and what this one's threshold is a bar for."""
-    *first, last = (lookup["column"] for lookup in fit.lookups)
-    run, names = study.run, f"{listed(first)} and {quoted(last)}"
+    run, say, row = study.run, result.words.say, fit.row.iloc[0]
     if fit.promised:
-        ungated = price_gate(
-            run.tally, threshold=-study.sign * np.inf, no_truth_share=run.settings.mix
-        )
+        keeps_all = -study.sign * np.inf
+        ungated = price_gate(run.tally, threshold=keeps_all, no_truth_share=run.settings.mix)
         tables = {"gate_choice": fit.row, "gate_curve": ungated, "gate": fit.row}
-        [found] = gate_findings(
-            run.tally, Analysis(tables, run.settings, result.about, task=run.task), None
-        )
+        report = Analysis(tables, run.settings, result.about, task=run.task)
+        [found] = gate_findings(run.tally, report, None)
     else:
         # A threshold that is not promised is left unnamed, so that nobody ships it.
-        row = fit.row.drop(columns=fit.row.filter(like="rounded").columns).iloc[0]
-        found = Finding(
-            "gate", row.status, *map(result.words.say, why_not(row, run.tally, result.words))
-        )
-    if len(fit.lookups) == 1:
+        unnamed = row.drop(row.filter(like="rounded").index)
+        found = Finding("gate", row.status, *map(say, why_not(unnamed, run.tally, result.words)))
+    *first, last = (lookup["column"] for lookup in fit.lookups)
+    if not first:
         return found
-    row, say = fit.row.iloc[0], result.words.say
+    names = f"{listed(first)} and {quoted(last)}"
     if not fit.promised:
         return found._replace(detail=f"{found.detail} That is with {names} combined.")
     headline = say("A gate on {names} gives {target}.", names=names, target=wanted(row))
@@ -77,8 +71,9 @@ def _each(study: Study, fit: Fitted, result: Analysis) -> Finding:
     where = f"{shown.sum():,} of the {counted(len(levels), 'level')} of {name}"
     lacking = f"The table says what it would take for {listed(hidden, 5)}." * bool(len(hidden))
     if not fit.promised:
-        headline = say("A gate can be promised {target} in {where}.", target=target, where=where)
+        headline = "No gate can be promised {target} in each level of {name}."
         lost = "To hide the rest would lose their recall, so there is no gate. " * bool(shown.any())
+        headline = say(headline, target=target, name=name)
         return Finding("gate", "not promised", headline, say(lost) + lacking)
     row = fit.row.iloc[0]
     headline = say("A gate for each level gives {target} in {where}.", target=target, where=where)
@@ -122,7 +117,7 @@ def _kinds(study: Study, name: str, lead: Floats, usable: Bools) -> dict[str, Bo
         values, what = study.category(kind), f"the {kind}"
     blank = {"it is blank": np.asarray(pd.isna(values))}
     if isinstance(values, pd.Categorical):
-        typical = pd.Series(lead[usable]).groupby(values[usable]).median().sort_values()
+        typical = pd.Series(lead[usable]).groupby(pd.Series(values[usable])).median().sort_values()
         names: Any = typical.index[[0, -1]] if len(typical) > NAMED_LEVELS else typical.index
         return {f"{what} is {quoted(x)}": np.asarray(values == x) for x in names} | blank
     low, high = np.nanquantile(values[usable], [0.2, 0.8], method="nearest")
@@ -132,7 +127,7 @@ def _kinds(study: Study, name: str, lead: Floats, usable: Bools) -> dict[str, Bo
 
 def _needs(first: dict[str, Any], sign: float, leads: list[float]) -> list[str]:
     """The confidences that pass with each lead, in words."""
-    knots = np.array(first["x"])
+    knots = first["x"]
     grid = np.interp(np.linspace(0, len(knots) - 1, 40 * len(knots)), range(len(knots)), knots)
     passing = [grid[sign * looked_up(first, grid) + lead >= 0] for lead in leads]
     ends = [float(end) for each in passing if len(each) for end in each[[0, -1]]]
