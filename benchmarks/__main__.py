@@ -7,6 +7,7 @@ from benchmarks.harness import run
 
 GROUPS = (
     "confidence",
+    "gates",
     "music",
     "binary",
     "classification",
