@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -104,7 +104,7 @@ def series_of(cells: Cells) -> Any:
 def frame_of(names: Sequence[str], cells: Sequence[Cells], rows: Any) -> pd.DataFrame:
     """A frame indexed by `rows`, the place of each row in its file. Names may repeat."""
     for name, column in zip(names, cells, strict=True):
-        large = is_text(column.type) and column.nbytes > LONGEST_CELL
+        large = is_text(column.type) and any(x.nbytes > LONGEST_CELL for x in _chunks(column))
         if large and (pc.max(sizes := pc.binary_length(column)).as_py() or 0) > LONGEST_CELL:
             problem = f"is over the limit of {LONGEST_CELL:,} bytes in a cell; split it"
             raise InputError(problem, row=rows[pc.index(sizes, pc.max(sizes)).as_py()], column=name)
@@ -174,16 +174,24 @@ def may_say(cells: Cells, words: Collection[str]) -> bool:
     A column of ids or numbers lacks some letter of each, which a look at its bytes soon shows.
     """
     spelled = [word.encode() for word in words]
-    for chunk in cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]:
+    for chunk in _chunks(cells):
         text = bytes(chunk.buffers()[2] or b"")
         if not text.isascii():
             return True
-        absent = {x for x in set(b"".join(spelled)) if x not in text and x ^ 32 not in text}
-        if possible := list(filter(absent.isdisjoint, spelled)):
+        has = cache(partial(_has_letter, text))
+        if possible := [word for word in spelled if all(map(has, word))]:
             text = text.lower()
             if any(word in text for word in possible):
                 return True
     return False
+
+
+def _has_letter(text: bytes, letter: int) -> bool:
+    return letter in text or bytes([letter]).upper() in text
+
+
+def _chunks(cells: Cells) -> list[pa.Array]:
+    return cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
 
 
 def _blank(column: Cells) -> Any:

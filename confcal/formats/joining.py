@@ -102,9 +102,10 @@ def join(run: Input, references: Sequence[Input], roles: Roles) -> Rows:
             marked = _take(side.frame["alternatives"].astype(bool), at).fillna(False)
             earlier = table.get("alternatives", marked).isin([True])
             table["alternatives"] = marked | earlier
+        both, twins = (own >= 0) & (at >= 0), {columns.folded(x): x for x in reversed(table)}
         for header, column in side.frame.items() if number == 1 or not roles.truth else ():
             if columns.folded(header) not in spent:
-                _carry(table, header, _take(column, at), (own >= 0) & (at >= 0), roles)
+                _carry(table, twins, header, _take(column, at), both, roles)
     if (theirs < 0).any():
         table["unmatched"] = pd.Series(theirs < 0)
     if run.files is not None and "file" not in map(columns.folded, table):
@@ -210,19 +211,28 @@ def _take(column: pd.Series, places: Ints) -> pd.Series:
 
 
 def _carry(
-    table: dict[Hashable, pd.Series], name: Hashable, cells: pd.Series, both: Bools, roles: Roles
+    table: dict[Hashable, pd.Series],
+    twins: dict[str, Hashable],
+    name: Hashable,
+    cells: pd.Series,
+    both: Bools,
+    roles: Roles,
 ) -> None:
-    """Add a column of the reference. It must never be taken for the detector's."""
-    twin = next((each for each in table if columns.folded(each) == columns.folded(name)), None)
+    """Add a column of the reference. It must never be taken for the detector's.
+
+    `twins` has the table's first column of each folded name, which spares a wide one a search.
+    """
+    twin = twins.get(columns.folded(name))
     if columns.folded(name) not in (*roles.own, "unmatched", *WORD_TIMES):
         if twin is None:
-            table[name] = cells
+            table[name], twins[columns.folded(name)] = cells, name
             return
         # A slice such as genre must cover the items that have no prediction too.
         if not differing(table[twin][both], cells[both]).any():
             table[twin] = table[twin] if both.all() else _either(table[twin], cells)
             return
-    table[f"{name}_reference"] = cells
+    table[renamed := f"{name}_reference"] = cells
+    twins.setdefault(columns.folded(renamed), renamed)
 
 
 def _row_labels(run: Input, reference: Input, own: Ints, theirs: Ints) -> pd.Index:
