@@ -47,7 +47,7 @@ class Layout(NamedTuple):
 
 def _layout(part: pq.ParquetFile, file: Path, source: Source, scanning: bool) -> Layout:
     fields = list(_leaves(part.schema_arrow))
-    own = [field.name for field in fields]
+    own = {field.name for field in fields}
     constants = {k: v for k, v in _partitions(file, source).items() if k not in own}
     if scanning and not source.single and "file" not in map(folded, [*own, *constants]):
         constants["file"] = source.inside(file)
@@ -112,11 +112,11 @@ def pieces(
             part = pq.ParquetFile(handle)
             layout = _layout(part, file, source, scanning=rows is not None)
             _, fields, constants, index, ranges = layout
-            chosen = [
+            chosen = {
                 x for x in layout.names if wanted is None or folded(x) in wanted or x in index
-            ]
+            }
             expected = chosen if expected is None else expected
-            if odd := set(chosen) ^ set(expected):
+            if odd := chosen ^ expected:
                 problem = f"differs from {source.files[0].name} in having or lacking"
                 remedy = "give every part the same columns"
                 raise InputError(f"{problem} {listed(sorted(odd))}; {remedy}", file=file)
@@ -172,9 +172,10 @@ def _scan(
 def stacked_frame(tables: Sequence[pa.Table], first_row: int, coded: bool) -> pd.DataFrame:
     rows = range(first_row, first_row + sum(map(len, tables)))
     first = tables[0].column_names
+    alike = [table.column_names == first for table in tables]
     cells = []
     for place, name in enumerate(first):
-        chunks = [table[place if table.column_names == first else name] for table in tables]
+        chunks = [x[place if same else name] for x, same in zip(tables, alike, strict=True)]
         keep = coded and any(pa.types.is_dictionary(chunk.type) for chunk in chunks)
         plain = len({chunk.type for chunk in chunks}) > 1
         try:
