@@ -1,3 +1,14 @@
+// The export packs a chart's long tables, and the chart wants an object for each row.
+for (const script of document.querySelectorAll(".chart.live > script")) {
+  const spec = JSON.parse(script.textContent);
+  for (const [name, table] of Object.entries(spec.datasets ?? {})) {
+    if (!table.fields) continue;
+    const named = (row) => Object.fromEntries(table.fields.map((field, i) => [field, row[i]]));
+    spec.datasets[name] = table.rows.map(named);
+  }
+  script.textContent = JSON.stringify(spec);
+}
+
 // A long table sorts by any heading and filters by any text. Without this script it is still whole.
 for (const table of document.querySelectorAll(".cc .scroll > table:has(thead)")) {
   const body = table.tBodies[0];

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from copy import deepcopy
 from functools import cache
 from html import escape
 from importlib.metadata import version
@@ -18,6 +19,9 @@ from confcal.charts.specs import MIME, VEGA_LITE
 from confcal.core import saved_files
 from confcal.core.errors import InputError
 from confcal.reporting import pictures
+
+# Packing tables longer than this saves a long run's page 0.15 MB.
+PACKED_FROM = 150
 
 
 def asset(name: str) -> str:
@@ -60,8 +64,25 @@ def prepare(*, static: bool) -> Any:
         filters={x.__name__: x for x in (pictures.inline, pictures.attached, pictures.embedded)},
         default_preprocessors=[],
     )
+    exporter.environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     exporter.from_notebook_node(new_notebook(), {"scripts": []})
     return exporter
+
+
+def _packed(notebook: Any) -> Any:
+    """A copy whose charts' long tables name their fields once. `tables.js` unpacks them."""
+    notebook = deepcopy(notebook)
+    for output in (each for cell in notebook.cells for each in cell.get("outputs", ())):
+        datasets = output.get("data", {}).get(MIME, {}).get("datasets", {})
+        for name, rows in datasets.items():
+            if len(rows) > PACKED_FROM and all(_alike(row, rows[0]) for row in rows):
+                fields = list(rows[0])
+                datasets[name] = {"fields": fields, "rows": [[x[k] for k in fields] for x in rows]}
+    return notebook
+
+
+def _alike(row: object, other: Any) -> bool:
+    return isinstance(row, dict) and row.keys() == other.keys()
 
 
 def html(
@@ -79,7 +100,7 @@ def html(
     A release's page names the `release` in its heading, and links back to the `index`.
     """
     vega = "" if static else f"/*\n{asset('notices.txt')}*/\n{bundle().result()}"
-    scripts = [] if static else [vega, asset("report.js"), asset("tables.js")]
+    scripts = [] if static else [vega, asset("tables.js"), asset("report.js")]
     hashes = [base64.b64encode(hashlib.sha256(x.encode()).digest()).decode() for x in scripts]
     resources = {
         "title": title,
@@ -89,7 +110,7 @@ def html(
         "scripts": scripts,
         "allowed": " ".join(f"'sha256-{each}'" for each in hashes) or "'none'",
     }
-    page = exporter.from_notebook_node(notebook, resources)[0]
+    page = exporter.from_notebook_node(_packed(notebook), resources)[0]
     # These are added here, so that a user's own notebook gets them too.
     if release:
         page = page.replace("</h1>", f", release <bdi>{escape(release)}</bdi></h1>", 1)

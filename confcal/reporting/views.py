@@ -103,9 +103,11 @@ def _slices(result: Analysis, section: Section, table: pd.DataFrame) -> Cells:
     headings, rows, numeric, _ = cells(figures, _columns(section, figures))
     if table["n"].sum() == 0:
         headings, rows, numeric = [], [[] for _ in rows], []
+    # Names stay whole as far as is sensible, so that any part of one can be looked up.
+    labels = slice_names(table.iloc[:, :width], width=120)
     front = [
         [label, value if interval == "–" else f"{value} ({interval})"]
-        for label, key in zip(slice_names(table.iloc[:, :width]), keys[1], strict=True)
+        for label, key in zip(labels, keys[1], strict=True)
         for value, interval in [by_slice.get(key, ["–", "–"])]
     ]
     return Cells(

@@ -19,7 +19,7 @@ from confcal.tasks.section import Section
 
 PANELS, PANEL_BANDS, NAMED_SLICES, TOLD_MEASURES = 12, 5, 3, 2
 # As many rows as leave the page under 1.5 MB.
-LISTED = 300
+LISTED = 200
 _P = [each.p for each in MEASURES.values()]
 # For each measure, what it is about, and what its figures are.
 _SAID = {
@@ -115,7 +115,8 @@ def _differences(run: Run, result: Analysis) -> Finding | None:
     def topics(names: list[str]) -> str:
         return _joined(sorted(said[name][0] for name in names))
 
-    labels, worse = slice_names(table.iloc[:, : len(result.about["by"])]), table[_P] <= ALPHA
+    labels = slice_names(table.iloc[:, : len(result.about["by"])], width=36)
+    worse = table[_P] <= ALPHA
     if not differing:
         detail = f"They were tested in {topics(tests['measure'].tolist())}"
         few = int(table[_P].isna().all(axis=1).sum())
@@ -166,7 +167,7 @@ SLICES = Chapter(
             "slices",
             "Slices that stand out come first, then the largest. The gate is this page's. "
             "“Not shown” means not shown to be worse than the rest, allowing for the number of "
-            "tests; it may still be.",
+            "tests; it may still be. “Both” is a weaker gate and a worse ranking.",
             columns=_COLUMNS,
             layout="slices",
             terminal="Slices",
