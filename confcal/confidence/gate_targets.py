@@ -122,7 +122,7 @@ def _cluster_growth(rate: Proportion, least: float, risk: float) -> Any:
 
 
 def _clusters(tally: Tally) -> int:
-    return np.count_nonzero(tally.cluster_counts().any(axis=0))
+    return int(np.count_nonzero(tally.cluster_counts().any(axis=0)))
 
 
 def _strictest(targets: Targets) -> bool:

@@ -37,7 +37,8 @@ def slider(result: Analysis, threshold: float | None) -> None:
         if stops[0][f"{name}_kept"]
     ]
     rule = "at most" if result.settings.lower_is_surer else "at least"
-    dials = {"gate": f"Keep if confidence is {rule}"}
+    scale = "the saved gate's score" if result.settings.gate else "confidence"
+    dials = {"gate": f"Keep if {scale} is {rule}"}
     if binary:
         dials |= {"precision": "Precision", "recall": "Recall", "fpr": "False positive rate"}
     else:

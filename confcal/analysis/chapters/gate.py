@@ -54,7 +54,7 @@ def _tables(run: Run, result: Analysis) -> Tables:
     sweep = gate_sweep.gate_sweep(tally, steps=settings.steps, **mix)
     # The slider stops at every gate that the page names.
     named = np.concatenate([x.filter(like="threshold").to_numpy().ravel() for x in gates.values()])
-    marked = np.append(named[~np.isnan(named)], sweep["threshold"]) if tally.n else []
+    marked: Any = np.append(named[~np.isnan(named)], sweep["threshold"]) if tally.n else []
     stops = np.union1d(tally.confidence(landmarks(tally, THRESHOLDS)), marked)
     curve = with_rounded(gate_sweep.price_gate(tally, threshold=stops, **mix), tally)
     curve.loc[curve["threshold"].isin(given), "rounded"] = settings.threshold or 0.0

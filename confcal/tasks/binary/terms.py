@@ -37,6 +37,7 @@ TERMS = {
     "errors": "negatives",
     "surest first": "likeliest first",
     "top right": "top right",
+    "try the detector's own answer": "combine them",
     "it is surer of a right answer than a wrong one": "a positive outscores a negative",
     "confcal gate": "confcal gate",
     "a gate hides the answers that the detector is least sure of. it removes bad ones and loses "
