@@ -39,7 +39,8 @@ TABLES = [
     ("mixed", "metrics", "Metrics",
      ["Metric=Accuracy | Value=66.7% | 95% interval=…", "Metric=Spurious rate | Value=25.0%"]),
     ("mixed", "discrimination", "Discrimination", ["AUROC=80.4% (…) | Right=100 | Wrong=40"]),
-    ("mixed", "bands", "Bands", ["Band=2 | Count=43 | Right=30 | Accuracy=69.8% (…)"]),
+    ("mixed", "bands", "Bands",
+     ["Band=2 | Count=43 | Right=30 | Share right, spurious left out=69.8% (…)"]),
     ("mixed", "gate", "The gate", [AT_HALF]),
     ("mixed", "gate_choice", None, [f"Target=65.0% | {AT_HALF}"]),
     ("mixed", "gate_curve", None, [AT_HALF]),
@@ -55,7 +56,7 @@ TABLES = [
       "Metric=Answers right | Value=60.6%"]),
     # Trapezia under 6, 22 and 65 errors at 66, 112 and 165 kept, over 165².
     ("mixed", "risk_areas", "Risk and coverage", ["Metric=AUGRC | Value=0.1156"]),
-    ("mixed", "roc", None, ["Gate=0.5 | FPR=45.0% | TPR=90.0%"]),
+    ("mixed", "roc", None, ["Gate=0.5 | Wrong answers kept=45.0% | Right answers kept=90.0%"]),
     ("mixed", "distribution", None, ["Outcome=correct | From=0.2 | To=0.223 | Share=10.0%"]),
     ("mixed", "mistakes", None, ["Id=159 | Confidence=0.9 | Outcome=wrong"]),
     ("sharp", "gate_menu", "Targets that a gate can meet",
@@ -73,7 +74,8 @@ TABLES = [
     ("speech", "breakdown", None,
      ["Error=substitutions | Count=4 | Truth words=20 | Rate=20.0% (…)"]),
     ("sentences", "precisions", None, ["Order=1 | Matched=14 | Predicted=16 | Precision=87.5 (…)"]),
-    ("amounts", "error_by_band", "Error by band", ["Band=1 | From=0.2 | Count=10 | MAE=3"]),
+    ("amounts", "error_by_band", "Error by band",
+     ["Band=1 | From=0.2 | Count=10 | MAE=3 (too few to say)"]),
 ]
 OTHER_TABLES = [
     ("meeting", "recordings",
