@@ -90,7 +90,7 @@ def test_slices_are_tested_at_the_gate_that_the_page_suggests(calls):
     found, table = finding(run, by="part")
     kept = run[run.confidence >= table.threshold["3"]]
     assert len(kept) < len(run)
-    assert f"{kept.correct[kept.part == 3].mean():.0%} in 3, against" in found.detail
+    assert f"{kept.correct[kept.part == 3].mean():.0%} in part 3, against" in found.detail
     assert table.verdict[table.verdict != "not shown"].to_dict() == {"3": "both"}
 
 

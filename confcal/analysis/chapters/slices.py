@@ -116,6 +116,8 @@ def _differences(run: Run, result: Analysis) -> Finding | None:
         return _joined(sorted(said[name][0] for name in names))
 
     labels = slice_names(table.iloc[:, : len(result.about["by"])], width=36)
+    # A bare number would read as a figure.
+    labels = [f"{by} {x}" if x.replace(".", "").isdigit() else x for x in labels]
     worse = table[_P] <= ALPHA
     if not differing:
         detail = f"They were tested in {topics(tests['measure'].tolist())}"
