@@ -47,7 +47,10 @@ def assert_same_figures(found, named):
 def test_the_loops_packs_are_found_and_used_as_if_named(task, by):
     settings = cc.examples.settings(task) | {"by": by}
     found = cc.analyse(settings, cluster=None)
-    assert said(found) == ("pack", "found") and found["findings"].topic[0] == "cluster"
+    assert (
+        said(found) == ("pack", "found")
+        and found["findings"].query("topic != 'advice'").topic.iloc[0] == "cluster"
+    )
     assert_same_figures(found, cc.analyse(settings))
 
 
@@ -199,7 +202,10 @@ def test_parquet_finds_what_csv_does_even_with_blanks(saved, monkeypatch, most_r
     run = run.assign(lot=pd.Series(texts(group)).mask(run.id > 1150), lists=[[1]] * len(run))
     result = analysed(loading.loaded(cc.RunSettings(saved(run, "r.parquet")), most_rows=most_rows))
     named = cc.analyse(saved(run.fillna("rest")), cluster="lot")
-    assert said(result) == ("lot", "found") and "blank" in result["findings"].text[0]
+    assert (
+        said(result) == ("lot", "found")
+        and "blank" in result["findings"].set_index("topic").text["cluster"]
+    )
     pd.testing.assert_frame_equal(result["metrics"], named["metrics"])
 
 
