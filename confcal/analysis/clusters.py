@@ -40,7 +40,7 @@ _NO_GROUPS = re.compile(
 _SUFFIXES = ("id", "ids", "idx", "index", "uuid", "name", "no", "nr", "num", "number", "code")
 _AN_ID = re.compile(r"(?:[\W_][iI]|[a-z]I)[dD]$")
 # A measurement as text: 66%, or a range such as (0.6, 0.7].
-_MEASURED = r"[-+\d.,\s]+%|[(\[][^,]*\d[^,]*,[^,]+[)\]]"
+_MEASURED = re.compile(r"[-+\d.,\s]+%|[(\[][^,]*\d[^,]*,[^,]+[)\]]")
 # Groups that it takes to cluster unasked, and to suggest it: with a telling name, and without.
 TO_FIND, TO_SUGGEST = {True: 5, False: 20}, {True: 2, False: 5}
 # The chance of a false find among all the columns with a telling name, and among all the others.
@@ -97,9 +97,9 @@ def _kind(column: pd.Series) -> Kind | None:
     if any(map(_NO_GROUPS.fullmatch, _words(name))):
         return None
     # Most of a wide table is measurements, which the first few cells give away.
-    cells = columns.texts(column.head(100)).to_pandas().dropna()
-    numbers = pd.to_numeric(cells, errors="coerce")
-    if (numbers.abs() % 1 > 0).any() or (len(cells) and cells.str.fullmatch(_MEASURED).all()):
+    cells = columns.texts(column.head(100)).drop_null().to_pylist()
+    numbers = [float(cell) for cell in cells if re.fullmatch(columns.NUMBER, cell.strip())]
+    if any(x % 1 > 0 for x in numbers) or (cells and all(map(_MEASURED.fullmatch, cells))):
         return None
     codes = codes_of(column.head(HEAD))
     groups = int(np.count_nonzero(np.bincount(codes)))
@@ -108,7 +108,7 @@ def _kind(column: pd.Series) -> Kind | None:
         return "labels"
     if not TO_SUGGEST[False] <= groups <= 0.99 * len(codes):
         return None
-    return "numbers" if numbers.count() and not _AN_ID.search(name) else "labels"
+    return "numbers" if numbers and not _AN_ID.search(name) else "labels"
 
 
 def candidates(frame: pd.DataFrame, taken: Iterable[str]) -> dict[str, Kind]:

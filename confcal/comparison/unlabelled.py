@@ -47,11 +47,11 @@ def opened_with_or_without_labels(sides: list[Given], judged_on: str | Path | No
 def _names(side: Given) -> list[str]:
     settings = side.settings
     source = side.tables.get(settings.run, settings.run)
-    if isinstance(source, str) and formats.parquet_rows(source, settings.format):
-        return formats.parquet_header(source)
-    how: dict[str, Any] = {x: getattr(settings, x) for x in ("format", "sheet", "encoding")}
+    how: dict[str, Any] = {"format": settings.format, "encoding": settings.encoding}
     wanted = [name for name in (settings.confidence, settings.score, settings.prediction) if name]
-    return list(formats.read_run(source, columns=wanted, **how).columns)
+    if isinstance(source, str) and (scan := formats.scannable(source, columns=wanted, **how)):
+        return scan.header
+    return list(formats.read_run(source, columns=wanted, sheet=settings.sheet, **how).columns)
 
 
 def _having(side: Given, names: Sequence[str], options: Sequence[str]) -> Given:

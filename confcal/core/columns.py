@@ -5,7 +5,7 @@ Errors cite a row by its index label, which the file readers set to its row in t
 
 import re
 from collections.abc import Mapping, Sized
-from typing import Any, NoReturn, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias, cast
 from unicodedata import normalize
 
 import numpy as np
@@ -105,6 +105,9 @@ def folded(name: object) -> str:
 
 def places(frame: pd.DataFrame, name: str) -> list[int]:
     """Where the columns of that name are or, failing those, the ones that are alike when folded."""
+    # A search for each of a wide table's columns would take the square of their number.
+    if frame.columns.dtype == "str" and name in frame.columns and frame.columns.is_unique:
+        return [cast(int, frame.columns.get_loc(name))]
     names = frame.columns.tolist()
     return [i for i, each in enumerate(names) if each == name] or [
         i for i, each in enumerate(names) if folded(each) == folded(name)
