@@ -20,8 +20,8 @@ _LISTS = (list, tuple, np.ndarray)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ELEMENT = rf"{_QUOTED}|[-+.\d][-+.\deE]*+|None|null|nan|[Tt]rue|[Ff]alse"
 _WRITTEN = re.compile(rf"\[\s*+(?:(?:{_ELEMENT}),?\s*+)*+\]")
-# NumPy 2 prints the numbers in a Python list with their type.
-_TYPED = r"np\.\w+\(([^()]*)\)"
+# NumPy 2 and PyTorch print numbers with their type, and perhaps `dtype=` or `device=`.
+_TYPED = r"(?:np\.\w+|tensor)\(([^()]*?)(?:,\s+\w+=[^()]*)?\)"
 # Where a language model's response keeps its tokens, and a token its log-probability.
 _TOKEN_KEYS = ("logprob", "token_logprobs", "content")
 
@@ -93,7 +93,7 @@ def _as_lists(column: pd.Series) -> pa.Array | None:
                 return lists
         return _from_values(column, column.tolist())
     texts = pc.utf8_trim_whitespace(columns.texts(column))
-    if not pc.any(pc.match_substring_regex(texts, r"^[\[{]|(\d|inf),?\s+[-+.\d]")).as_py():
+    if not pc.any(pc.match_substring_regex(texts, r"^[\[{]|^tensor|(\d|inf),?\s+[-+.\d]")).as_py():
         return None
     texts = pc.if_else(pc.is_in(pc.utf8_lower(texts), pa.array(columns.MISSING)), None, texts)
     texts = pc.replace_substring_regex(texts, _TYPED, r"\1")

@@ -71,6 +71,14 @@ def test_the_task_uses_only_public_names():
         ("1" * 40, "1" * 39 + "2", False, False),
         ("?", "!", False, False),
         ("C", "C++", False, False),
+        ("C", "C#", False, False),
+        ("A", "A-", False, False),
+        ("1200", "1,200.00-", False, False),
+        ("1200", "(1,200.00)", False, False),
+        ("-1200", "(1,200.00)", False, True),
+        ("-$5", "($5).", False, True),
+        ("2019", "(2019)", False, True),
+        ("PO 12", "PO# 12", False, True),
     ],
 )
 def test_what_counts_as_equal(truth, prediction, strictly, leniently):
@@ -258,3 +266,10 @@ def test_a_field_named_total_is_no_summary_row():
     amounts = [100, 20, 120, 50, 10, 60]
     run = {"field": ["net", "tax", "total"] * 2, "truth": amounts, "prediction": amounts}
     assert len(cc.load(run, task="extraction").calls) == 6
+
+
+@pytest.mark.parametrize(
+    "cell", ["tensor([-0.25, -0.75], device='cuda:0')", "tensor(-0.5)", "[tensor(-0.5)]"]
+)
+def test_log_probabilities_are_read_as_pytorch_prints_them(cell):
+    assert cc.calls({"correct": [True], "confidence": [cell]}, logprob=True).confidence[0] == -0.5

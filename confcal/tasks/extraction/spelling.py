@@ -13,10 +13,17 @@ _NUMBERS: tuple[tuple[re.Pattern[str], dict[str, str | None]], ...] = (
         {".": None, ",": "."},
     ),
 )
-# Digits with the marks among them, a minus sign that starts a word, or any other single mark.
 _PIECES = re.compile(
-    r"(?P<digits>(?:(?<![\w.])\.)?\d+(?:[^\w\s]\d+)*)|(?P<minus>(?<!\w)[-–](?=[$€£¥₹.]?\d))|[^\w\s]|_"
+    r"""
+    (?P<digits>(?:(?<![\w.])\.)?\d+(?:[^\w\s]\d+)*)        # with the marks among them
+    | (?P<minus>(?<!\w)[-–](?=[$€£¥₹.]?\d) | (?<=\w)-(?=\.?$))  # -5, 5- or the grade A-
+    | (?P<sharp>(?<=\b[A-Za-z])\#)
+    | [^\w\s] | _
+    """,
+    re.VERBOSE,
 )
+# A ledger's negative amount. A plain (2), (2019) or (1,2) is more often something else.
+_BRACKETED = re.compile(r"\(([$€£¥₹]\d[\d.,]*|\d[\d.,]*(\.\d\d|[.,]\d{3}(,\d\d)?))\)\.?")
 _WITHIN_ID = re.compile(r"(?<=\d{3})-(?=\d{3})")
 
 
@@ -31,6 +38,8 @@ def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
     text = " ".join(unicodedata.normalize("NFC", text).replace("−", "-").split())
     if (number := _number(text)) is not None or not strip_punctuation:
         return number or text
+    if amount := _BRACKETED.fullmatch(text):
+        text = f"-{amount[1]}"
     # An answer of nothing but punctuation would otherwise equal any other.
     return " ".join(_PIECES.sub(_stripped, text).split()) or text
 
@@ -53,7 +62,7 @@ def _stripped(piece: re.Match[str]) -> str:
         return _number(text) or re.sub(
             r"\D", lambda x: _kept(x[0]) or " ", _WITHIN_ID.sub("", text)
         )
-    return "-" if piece["minus"] else _kept(text)
+    return "-" if piece["minus"] else piece["sharp"] or _kept(text)
 
 
 def _kept(mark: str) -> str:
