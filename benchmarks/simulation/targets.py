@@ -96,6 +96,8 @@ TARGETS = Study(
         _case("FPR 0.1%, 20,000 items", Screen(20_000, 0.02), max_fpr=0.001),
         _case("Precision 80%", Screen(), min_precision=0.8),
         _case("Precision 30% at 2% prevalence", Screen(), 0.02, min_precision=0.3),
+        _case("Precision 3% at 0.2% prevalence", Screen(), 0.002, min_precision=0.03),
+        _case("Precision 20% at 2%, 200 packs", _KINDS["200 packs"], 0.02, min_precision=0.2),
         # A narrow range of cut-offs meets both, and then none does.
         _case("Recall 85% and FPR 11%", Screen(), min_recall=0.85, max_fpr=0.11),
         _case("Recall 89% and FPR 10%", Screen(), min_recall=0.89, max_fpr=0.1),

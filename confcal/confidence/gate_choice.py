@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.confidence import fair_sample
-from confcal.confidence.gate_sweep import gate_precision, ledger, rates_of, spurious_weight
+from confcal.confidence.gate_sweep import ledger, rates_of, spurious_weight
 from confcal.confidence.gate_targets import UNFAIR, Targets, choice, just_reaching, shortfall
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.tables import Calls, analysed
@@ -134,7 +134,7 @@ def gate_menu(
 
     def rows(tally: Tally) -> dict[str, Any]:
         weight = spurious_weight(tally, no_truth_share)
-        ungated = gate_precision(tally, np.array([-np.inf]), weight).value[0]
+        ungated = divide(*rates_of(tally, weight)["precision"](tally.counts))
         if _unfair(tally):
             why = {"status": UNFAIR.status, "clusters_needed": np.nan}
             row, none = _gate_row(tally, None, weight, **why), np.array([np.nan])

@@ -36,7 +36,7 @@ def spurious_weight(tally: Tally, no_truth_share: float | None) -> float:
 
 def gate_rates(weight: float = 1.0) -> dict[str, uncertainty.Rate]:
     """A gate's rates, from the correct, wrong and spurious calls kept, then those in all."""
-    # No call counts for more than one, so reweighting never narrows an interval.
+    # No call counts for more than one, so reweighting never narrows the coverage's interval.
     most = max(1.0, weight)
 
     def reweighted(kept: Any) -> tuple[Any, Any]:
@@ -60,9 +60,15 @@ def rates_of(tally: Tally, weight: float = 1.0) -> dict[str, uncertainty.Rate]:
 def rates_at(
     tally: Tally, scores: Floats, names: Iterable[str], weight: float = 1.0
 ) -> dict[str, uncertainty.Proportion]:
-    """These of `rates_of`, for a gate at each of these ascending scores."""
+    """These of `rates_of`, for a gate at each of these ascending scores.
+
+    Reweighting adds no evidence and takes none away, so the precision is left as it was sampled,
+    with each error counted for at most one. `at_mix` turns it, or a bound on it, into the mix's.
+    """
+    most = max(1.0, weight)
     size, seen = with_truth(tally), max(1, tally.counts[:SPURIOUS].sum())
     rates = gate_rates(weight) | {"recall": lambda x: (x[0], (x[3] + x[4]) * size / seen)}
+    rates["precision"] = lambda x: (x[0], x[0] + (x[1] + weight * x[2]) / most)
     rates = {name: rates[name] for name in names}
     found = dict(zip(rates, uncertainty.at_gates(tally, scores, list(rates.values())), strict=True))
     if "recall" in found:
@@ -75,9 +81,19 @@ def rates_at(
     return found
 
 
-def gate_precision(tally: Tally, scores: Floats, weight: float = 1.0) -> uncertainty.Proportion:
+def at_mix(precision: Any, weight: float) -> Any:
+    """A precision of `rates_at`, once its errors count in full."""
+    return precision / (1 + (max(1.0, weight) - 1) * (1 - precision))
+
+
+def as_sampled(precision: float, weight: float) -> float:
+    """The inverse of `at_mix`."""
+    return precision * max(1.0, weight) / (1 + (max(1.0, weight) - 1) * precision)
+
+
+def gate_precision(tally: Tally, scores: Floats) -> uncertainty.Proportion:
     """The precision of a gate at each of these ascending scores."""
-    return rates_at(tally, scores, ["precision"], weight)["precision"]
+    return rates_at(tally, scores, ["precision"])["precision"]
 
 
 def gate_estimates(
@@ -131,6 +147,8 @@ def ledger(tally: Tally, scores: Floats, weight: float = 1.0) -> dict[str, Any]:
         rows |= {"true_positives": rows["kept_exact"], "false_positives": rows["kept_spurious"]}
     for name, rate in found.items():
         rows[f"{name}_ci_low"], rows[f"{name}_ci_high"] = rate.bounds()
+    for end in ("precision_ci_low", "precision_ci_high"):
+        rows[end] = at_mix(rows[end], weight)
     return rows
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from confcal.confidence import fair_sample
-from confcal.confidence.gate_sweep import rates_at, rates_of, with_truth
+from confcal.confidence.gate_sweep import as_sampled, at_mix, rates_at, rates_of, with_truth
 from confcal.confidence.tally import Tally
 from confcal.confidence.tally.uncertainty import Proportion
 from confcal.core.arrays import Floats, Ints, divide
@@ -42,7 +42,7 @@ def _floors(
     return [
         (rate._replace(hits=rate.n - rate.hits), 1 - targets[name])
         if name == "fpr"
-        else (rate, targets[name])
+        else (rate, as_sampled(targets[name], weight) if name == "precision" else targets[name])
         for name, rate in rates_at(tally, scores, targets, weight).items()
     ]
 
@@ -60,7 +60,8 @@ def _p_values(target: float, hits: Any, n: Any) -> Any:
 
 def _precise(tally: Tally, target: float, risk: float, weight: float) -> Floats:
     """The scores, ascending, that pass Learn-then-Test with the fallback procedure."""
-    fewest = int(np.ceil(np.log(risk / CANDIDATES) / np.log(target)))
+    least = as_sampled(target, weight)
+    fewest = int(np.ceil(np.log(risk / CANDIDATES) / np.log(least)))
     if tally.n < fewest:
         return np.empty(0)
     grid = _candidates(tally, fewest, (CANDIDATES - 1) * FINER + 1)
@@ -69,7 +70,7 @@ def _precise(tally: Tally, target: float, risk: float, weight: float) -> Floats:
     scores = funded if tally.clustered else np.unique(grid)
     share = risk / len(funded)
     [(precision, _)] = _floors(tally, scores, {"precision": target}, weight)
-    p = _p_values(target, *precision.effective(share))
+    p = _p_values(least, *precision.effective(share))
     level, passed = 0.0, []
     for score, own, value in zip(scores[::-1], np.isin(scores, funded)[::-1], p[::-1], strict=True):
         level += share * own
@@ -198,7 +199,8 @@ def shortfall(
         seen, n = np.nan_to_num(rate.value), np.fmax(rate.effective(level)[1], 1.0) * growth
         passes &= _p_values(least, seen * n, n) <= level
         passes &= growth >= _cluster_growth(rate, least, risk)
-        margins.append(seen - least)
+        mix = weight if name == "precision" else 1.0
+        margins.append(at_mix(seen, mix) - at_mix(least, mix))
     # Of equally near gates, the one that would be chosen.
     order = slice(None, None, -1 if _strictest(targets) else 1)
     if not passes.any():

@@ -162,3 +162,14 @@ def test_the_published_areas_and_decomposition_reproduce(reference_data):
         table = cc.analyse(run, task="binary", truth="obs", score=name)["calibration"]
         ours = table.set_index("metric").value[["miscalibration", "discrimination", "uncertainty"]]
         assert ours.round(3).tolist() == parts
+
+
+def test_a_rare_prevalence_moves_the_ends_of_precisions_interval_by_bayes_too():
+    run = screened()
+    calls, odds = cc.binary.score(run), run.truth.sum() / (~run.truth).sum()
+    seen, rare = (cc.price_gate(calls, threshold=0.4, no_truth_share=x) for x in (None, 0.999))
+    for end in ("precision_ci_low", "precision_ci_high"):
+        ratio = seen[end] / (1 - seen[end]) / odds
+        np.testing.assert_allclose(rare[end], 0.001 * ratio / (0.001 * ratio + 0.999))
+    chosen = cc.choose_gate(calls, min_precision=0.01, no_truth_share=0.999).iloc[0]
+    assert chosen.status == "chosen" and chosen.precision_ci_low > 0.01
