@@ -14,6 +14,7 @@ import confcal as cc
 from benchmarks.harness import Race
 from confcal.formats import read_run
 
+_EXACT = {"float_precision": "round_trip"}
 _LINES = {"orient": "records", "lines": True}
 
 
@@ -27,6 +28,14 @@ def _run(rows: int) -> pd.DataFrame:
             "confidence": confidence,
             "correct": rng.random(rows) < confidence,
         }
+    )
+
+
+def _wide(rows: int) -> pd.DataFrame:
+    """The run among twenty columns that it does not use: measurements, and some labels."""
+    rng, run = np.random.default_rng(1), _run(rows)
+    return run.assign(
+        **{f"feature_{i}": rng.random(rows).round(6) if i % 4 else run["genre"] for i in range(20)}
     )
 
 
@@ -65,9 +74,9 @@ def _pyannote(path: Path) -> float:
 
 def races() -> Iterator[Race]:
     tables: dict[str, Any] = {
-        "CSV": ("csv", (3_000, 100_000, 1_000_000), {}, {"float_precision": "round_trip"}),
+        "CSV": ("csv", (100_000, 1_000_000), {}, _EXACT),
         "Parquet": ("parquet", (1_000_000,), {}, {}),
-        "JSON Lines": ("json", (30_000,), _LINES, _LINES | {"precise_float": True}),
+        "JSON Lines": ("json", (30_000, 1_000_000), _LINES, _LINES | {"precise_float": True}),
     }
     with tempfile.TemporaryDirectory() as folder:
         for name, (kind, sizes, saving, loading) in tables.items():
@@ -76,9 +85,11 @@ def races() -> Iterator[Race]:
             theirs = partial(_pandas, partial(getattr(pd, f"read_{kind}"), **loading), path)
             for rows in sizes:
                 getattr(_run(rows), f"to_{kind}")(path, index=False, **saving)
-                yield Race(
-                    f"{name} to calls", f"{rows:,} rows", f"pandas.read_{kind}", ours, theirs
-                )
+                job, peer = f"{name} to calls", f"pandas.read_{kind}"
+                yield Race(job, f"{rows:,} rows", peer, ours, theirs, 1 if kind == "csv" else 2)
+        _wide(1_000_000).to_csv(path := Path(folder, "wide.csv"), index=False)
+        wide = partial(_calls, path), partial(_pandas, partial(pd.read_csv, **_EXACT), path)
+        yield Race("CSV to calls", "1,000,000 rows, 20 unused columns", "pandas.read_csv", *wide)
         (path := Path(folder, "turns.rttm")).write_text(_rttm(10_000))
         speech = partial(_speech, path), partial(_pyannote, path)
         yield Race("Read RTTM", "10,000 turns", "pyannote.database", *speech)

@@ -79,7 +79,7 @@ class Blocks:
             if frame is None:
                 items, rows, *_ = self._parsed(data, line)
                 both = Records([*examples, *items], [*rows[:1]] * len(examples) + [*rows])
-                frame = records._frame(both, wanted).iloc[len(examples) :]
+                frame = records.table_of(both, wanted).iloc[len(examples) :]
             yield frame
 
     @cached_property
@@ -94,7 +94,7 @@ class Blocks:
                     if _regular(data, line, found, self.request.wanted) is None:
                         found = _unlike([*found, *self._parsed(data, line).items])
             parts[file] = Records(found, range(len(found)))
-        return _unlike(records._gathered(self.source, parts, self.request.id[0]).items)
+        return _unlike(records.gathered(self.source, parts, self.request.id[0]).items)
 
     def _texts(self, file: Path) -> Iterator[tuple[bytes, int]]:
         """Whole records at a time, and the line on which they start."""
@@ -111,7 +111,7 @@ class Blocks:
 
     def _parsed(self, data: bytes, line: int) -> Records:
         try:
-            found = records._records_in(data.decode(), self.request, by_line=True)
+            found = records.records_in(data.decode(), self.request, by_line=True)
         except InputError as error:
             error.line = error.line and error.line + line - 1
             error.row = error.row and int(str(error.row)) + line - 1
@@ -157,7 +157,7 @@ def _regular(
     if not (examples and data.startswith(b"{") and apart):
         return None
     try:
-        model = records._frame(Records(examples, range(len(examples))), wanted)
+        model = records.table_of(Records(examples, range(len(examples))), wanted)
         names = list(model.columns)
         schema = pa.schema(pa.array(examples).type)
         strict = json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
@@ -176,12 +176,13 @@ def _regular(
     return frame if (frame.dtypes == "str").equals(model.dtypes == "str") else None
 
 
-def _exact(cells: Cells) -> bool:
-    """Whether no float is NaN, which means a blank, or could be a whole number that was rounded."""
+def _exact(cells: Cells, inner: bool = False) -> bool:
+    """Whether no float could be a rounded whole number, or a NaN in a list, where null is meant."""
     if pa.types.is_list(cells.type):
-        return _exact(pc.list_flatten(cells))
+        return _exact(pc.list_flatten(cells), inner=True)
     if pa.types.is_struct(cells.type):
-        return all(map(_exact, cells.flatten()))
+        return all(_exact(each, inner=True) for each in cells.flatten())
     if not pa.types.is_floating(cells.type):
         return True
-    return pc.all(pc.less(pc.abs(cells), float(_EXACT)), min_count=0).as_py()
+    values = np.abs(np.asarray(cells.drop_null()))
+    return not (values >= _EXACT).any() and not (inner and np.isnan(values).any())

@@ -77,15 +77,16 @@ class Records(NamedTuple):
 
 def read(source: Source, request: Request) -> Input:
     by_line = source.format.name == "jsonl" or any(map(is_part, source.files))
-    parts = each_file(source, request, lambda data: _records_in(data.decode(), request, by_line))
-    records = parts[source.path] if source.single else _gathered(source, parts, request.id[0])
-    frame = _frame(records, request.wanted)
+    parts = each_file(source, request, lambda data: records_in(data.decode(), request, by_line))
+    records = parts[source.path] if source.single else gathered(source, parts, request.id[0])
+    frame = table_of(records, request.wanted)
     index = [name for name in (*records.index_keys, UNNAMED_INDEX) if name in frame]
     files = file_column(source, {file: part.items for file, part in parts.items()})
     return Input(source, frame, files, index=index)
 
 
-def _records_in(text: str, request: Request, by_line: bool) -> Records:
+def records_in(text: str, request: Request, by_line: bool) -> Records:
+    """The records of one file. With `by_line`, a lone object is one record."""
     wanted = request.wanted
     values, lines = parse(text)
     if not values:
@@ -110,7 +111,7 @@ def _records_in(text: str, request: Request, by_line: bool) -> Records:
     return found
 
 
-def _gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
+def gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
     """The records of a folder. Where each file is one record, its name is the id."""
     items = [record for part in parts.values() for record in part.items]
     rows = [f"{row} of {file.name}" for file, part in parts.items() for row in part.rows]
@@ -129,7 +130,8 @@ def _gathered(source: Source, parts: dict[Path, Records], id: str) -> Records:
     return Records(items, rows)
 
 
-def _frame(records: Records, wanted: Collection[str]) -> pd.DataFrame:
+def table_of(records: Records, wanted: Collection[str]) -> pd.DataFrame:
+    """A column for each key."""
     values = records.items
     named = _columns(values, "", 0)
     for role in sorted(wanted):

@@ -186,7 +186,7 @@ def _numeric(rows: pd.DataFrame, *, or_groups: bool = False) -> Bools:
 
 def _numbers(column: pd.Series) -> Floats | None:
     """The column's values, unless it holds something other than numbers and blanks."""
-    first = column.iloc[[np.argmax(column.notna())]]
+    first = column.iloc[[int(np.argmax(column.notna()))]]
     with suppress(InputError):
         if first.hasnans or _numeric(first.to_frame()).any():
             return columns.numbers(column)
