@@ -16,12 +16,14 @@ _NUMBERS: tuple[tuple[re.Pattern[str], dict[str, str | None]], ...] = (
 _PIECES = re.compile(
     r"""
     (?P<digits>(?:(?<![\w.])\.)?\d+(?:[^\w\s]\d+)*)        # with the marks among them
-    | (?P<minus>(?<!\w)[-–](?=[$€£¥₹.]?\d) | (?<=\w)-(?=\.?$))  # -5, 5- or the grade A-
+    | (?P<minus>(?<!\w)[-–](?=[$€£¥₹.]?\d) | (?<=\d)-(?=\.?$))  # -5, or 5- in a ledger
     | (?P<sharp>(?<=\b[A-Za-z])\#)
     | [^\w\s] | _
     """,
     re.VERBOSE,
 )
+# A mark, a credit rating or a blood group.
+_GRADE = re.compile(r"[A-DO]{1,3}-\.?", re.IGNORECASE)
 # A ledger's negative amount. A plain (2), (2019) or (1,2) is more often something else.
 _BRACKETED = re.compile(r"\(([$€£¥₹]\d[\d.,]*|\d[\d.,]*(\.\d\d|[.,]\d{3}(,\d\d)?))\)\.?")
 _WITHIN_ID = re.compile(r"(?<=\d{3})-(?=\d{3})")
@@ -38,6 +40,8 @@ def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
     text = " ".join(unicodedata.normalize("NFC", text).replace("−", "-").split())
     if (number := _number(text)) is not None or not strip_punctuation:
         return number or text
+    if _GRADE.fullmatch(text):
+        return text.rstrip(".")
     if amount := _BRACKETED.fullmatch(text):
         text = f"-{amount[1]}"
     # An answer of nothing but punctuation would otherwise equal any other.
