@@ -109,7 +109,9 @@ def test_a_target_for_recall_or_false_positives_holds_on_fresh_items():
     options = {"task": "binary", "signal": "entropy"}
     kept = cc.fit_gate(run, **options, min_recall=0.9).keep(fresh)
     assert 0.9 <= kept[fresh.truth].mean() < 0.93
-    kept = cc.fit_gate(run, **options, max_fpr=0.1).keep(fresh)
+    gate, result = fitted(run, **options, max_fpr=0.1)
+    assert 0.06 < result["gate"].fpr[0] <= 0.1
+    kept = gate.keep(fresh)
     assert 0.06 < kept[~fresh.truth].mean() <= 0.1
 
 

@@ -152,7 +152,7 @@ def _fit(study: Study, lookups: list[Lookup], held_out: Floats) -> Fitted:
     promised = shown.all() if "min_recall" in study.targets else shown.any()
     each = {"thresholds": dict(levels.loc[shown, ["level", "rounded"]].to_numpy())}
     gaps, kept = (margins(x, values, each, study.sign < 0) for x in (held_out, shipped))
-    row = price_gate(study.judged.tally(gaps, study.sign), threshold=0.0)
+    row = price_gate(study.tally(study.judged, gaps), threshold=0.0)
     row = row.assign(status="chosen", rounded=np.nan, **levels.filter(like="target").max())
     return Fitted(lookups, kept, row if promised else row.head(0), levels, bool(promised))
 
@@ -161,13 +161,13 @@ def _chosen(
     study: Study, judged: Judged, held_out: Floats, shipped: Floats, risk: float
 ) -> pd.DataFrame:
     """`choose_gate`'s row, with the threshold to ship as `rounded`."""
-    tally = judged.tally(held_out, study.sign)
+    tally = study.tally(judged, held_out)
     row = study.choose(tally, risk)
     if shipped is held_out or row["status"].iloc[0] != "chosen":
         return with_rounded(row, tally)
     # Scores that tie in the shipped model are scattered among the folds' models, where a threshold
     # could take the better part of a tie. So the gate must pass on the shipped scores too.
-    again = study.choose(judged.tally(shipped, study.sign), risk)
+    again = study.choose(study.tally(judged, shipped), risk)
     if again["status"].iloc[0] != "chosen":
         return with_rounded(again, tally)
     safer = min if list(study.targets) == ["min_recall"] else max

@@ -1,7 +1,7 @@
 """A run's signals: read, checked, combined, and ranked beside its confidence."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -91,6 +91,10 @@ class Study:
         if leaks.check_values(self.calls, values, name, option):
             self.suspect.append(name)
         return name, values
+
+    def tally(self, judged: Judged, scores: Floats) -> Tally:
+        """The tally of some of its calls, with these scores in place of the confidences."""
+        return replace(judged.tally(scores, self.sign), binary=self.run.tally.binary)
 
     def choose(self, tally: Tally, risk: float = RISK) -> pd.DataFrame:
         """The gate for the run's targets."""
