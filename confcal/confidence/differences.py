@@ -70,8 +70,9 @@ def _tails(value: Floats, sizes: Floats, rest: Floats, clusters: Floats | None) 
         return tails
     # The variances are only estimated: the usual one from all clusters, and its own from a few.
     own, theirs, degrees = clusters[0], rest * (1 - rest) / others, np.maximum(1, clusters[1] - 1)
-    # A few clusters may agree by luck, so allow for one more that is like the rest.
-    own = own + ((value - rest) / clusters[1]) ** 2
+    # Most clusters crowd at the nearer of 0 and 1, so there allow for one more like the rest.
+    crowded = (value - rest) * (rest - 0.5) > 0
+    own = own + crowded * ((value - rest) / clusters[1]) ** 2
     welch = divide((own + theirs) ** 2, own**2 / degrees + theirs**2 / (degrees.sum() - degrees))
     alone = special.stdtr(welch, -divide(abs(value - rest), np.sqrt(own + theirs)))
     return np.fmax(special.stdtr(degrees.sum(), special.ndtri(tails)), alone)
