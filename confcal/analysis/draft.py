@@ -3,8 +3,11 @@
 import logging
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -17,16 +20,17 @@ from confcal.analysis.run import Run, keys
 from confcal.analysis.scanning import scan
 from confcal.analysis.settings import RunSettings
 from confcal.core import columns
+from confcal.core.calls import MISSED
 from confcal.core.ids import id_names
 from confcal.core.memory import remember
 from confcal.core.text import Finding
-from confcal.tasks.task import Scored
+from confcal.tasks.task import Scored, UnscannableError
 
 log = logging.getLogger("confcal")
-# A Parquet run with more rows than this is scanned in batches.
+# A run with more rows than this is scanned in batches.
 MOST_ROWS = 2_000_000
-# How many of a scanned run's rows are searched for a grouping.
-SURVEYED = 1_000_000
+# As `most_rows`, for work that needs every row.
+WHOLE = 2**63
 # Measurements and blobs are not worth reading to see if they are a grouping.
 _NO_LABELS = (pa.types.is_floating, pa.types.is_binary, pa.types.is_large_binary)
 
@@ -57,14 +61,17 @@ class Draft:
         self.scanned: Run | None = None
         self.grouping: clusters.Grouping | None = None
         with self.inputs.naming_files():
-            self.rows = 0
-            if self.task.batch and settings.run not in tables:
-                self.rows = formats.parquet_rows(settings.run, settings.format) or 0
-            if search and self.rows:
-                also = [*also, *_parquet_candidates(settings, taken)]
-            read_whole = settings.reference or settings.score or settings.class_scores
-            long = self.rows > most_rows and not (read_whole or settings.signal)
-            calls = self._survey(also) if long else self._read(also)
+            source, calls = self.inputs.scan, None
+            # Only an estimate for text, until a scan has counted them.
+            self.rows = source.rows if source else 0
+            long = self.rows > most_rows and not settings.signal
+            if source and search and source.exact:
+                also = [*also, *_parquet_candidates(source, taken)]
+            if long:
+                with suppress(UnscannableError):
+                    calls = self._survey(also, most_rows)
+            if calls is None:
+                calls = self._read(also)
             if gate := self.inputs.gate:
                 own = reading_of(self.task, self.options, self.frames[-1])
                 gate.check_fits(own, settings.lower_is_surer, self.frames[-1])
@@ -120,7 +127,7 @@ class Draft:
                 batches = (
                     clusters.with_blanks_named(x, cluster) if cluster else x for x in batches
                 )
-                again = self._scan(replace(settings, cluster=cluster), batches, gate.rescored)
+                again, _ = self._scan(replace(settings, cluster=cluster), batches, gate.rescored)
             else:
                 again = scan(settings, self.task, [gate.rescored(run.scored)])
         scored = run.scored if run.scanned else again.scored
@@ -135,42 +142,51 @@ class Draft:
         self.scored = self.inputs.score(self.frames, self.settings.cluster)
         return self.scored.calls
 
-    def _survey(self, also: Sequence[str]) -> pd.DataFrame:
-        """Scan the run. A stretch of each batch is kept as its frame, and gives the calls."""
-        stretches = []
+    def _survey(self, also: Sequence[str], most_rows: int) -> pd.DataFrame | None:
+        """Scan the run, and give a sample of its calls; None if it proves to be short after all."""
+        # Whether some item is known to be judged, and whether a batch was read as if none were.
+        self.judged = self.silenced = False
+        run, sample = self._scan(self.settings, self.inputs.batches(also))
+        if self.rows <= most_rows:
+            return None
+        self.judged = bool(run.tally.outcomes[:MISSED].any())
+        if self.judged and self.silenced:
+            run, sample = self._scan(self.settings, self.inputs.batches(also, ids=False))
+        self.scanned, self.scored = run, run.scored
+        return sample
 
-        def surveyed(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-            for batch in batches:
-                stretches.append(
-                    batch.head(len(batch) * SURVEYED // self.rows if also else 0).copy()
-                )
-                yield batch
-
-        batches = self.inputs.batches(also)
-        self.scanned = self._scan(self.settings, surveyed(batches))
-        self.scored, self.frames = self.scanned.scored, [pd.concat(stretches)]
-        return self._batch(self.frames[0]).calls
-
-    def _batch(self, frame: pd.DataFrame) -> Scored:
-        assert self.task.batch is not None
-        calls = self.task.scoring(self.task.batch, frame, **self.options)
-        return self.inputs.answered(Scored(calls, self.task.words))
+    def _batch(self, frame: pd.DataFrame, first: bool) -> Scored:
+        task, options = self.task, self.options
+        if not first and "count" in task.options:
+            # Whether a column could hold counts is judged on a run's first rows.
+            options = {"count": ""} | options
+        make = partial(task.scoring, task.batch) if task.batch else task.calls
+        given = Scored(make(frame, **options), task.words)
+        scored = given if self.judged else self.inputs.answered(given)
+        self.silenced |= scored.calls["confidence"].count() < given.calls["confidence"].count()
+        return scored
 
     def _scan(
         self,
         settings: RunSettings,
         batches: Iterable[pd.DataFrame],
         change: Callable[[Scored], Scored] = lambda scored: scored,
-    ) -> Run:
+    ) -> tuple[Run, pd.DataFrame]:
+        """The run and a sample of its calls. Its first rows are kept as its frame."""
+
         def scored() -> Iterator[Scored]:
             done = 0
             for batch in batches:
-                yield change(self._batch(batch))
+                if not done:
+                    self.frames = [batch.take(np.arange(min(len(batch), clusters.HEAD)))]
+                yield change(self._batch(batch, first=not done))
                 done += len(batch)
-                log.info("Read %s of %s calls", f"{done:,}", f"{self.rows:,}")
+                log.info("Read %s of about %s calls", f"{done:,}", f"{max(done, self.rows):,}")
+            self.rows = done
 
         with spill.buckets() as buckets:
-            return scan(settings, self.task, scored(), Counts(self.task, self.options, buckets))
+            counts = Counts(self.task, self.options, self.rows, buckets, self.inputs.unlabelled)
+            return scan(settings, self.task, scored(), counts), counts.sample
 
     def _clustered(self, name: str, groups: pd.Categorical | None) -> Run:
         """The run scored again, since a task's own tables allow for the clusters too."""
@@ -178,7 +194,7 @@ class Draft:
         settings = replace(self.settings, cluster=name)
         if self.scanned:
             batches = self.inputs.batches([name], ids=False)
-            return self._scan(settings, (clusters.with_blanks_named(x, name) for x in batches))
+            return self._scan(settings, (clusters.with_blanks_named(x, name) for x in batches))[0]
         frames = self.frames if groups is None else [self.frames[0].assign(**{name: groups})]
         frames = [clusters.with_blanks_named(frame, name) for frame in frames]
         scored = self.inputs.score(frames, name)
@@ -191,16 +207,15 @@ class Draft:
         return scan(settings, self.task, [scored])
 
 
-def _parquet_candidates(settings: RunSettings, taken: list[str]) -> list[str]:
+def _parquet_candidates(source: formats.Scan, taken: list[str]) -> list[str]:
     """The columns worth loading in case they are a grouping, going by a Parquet run's start."""
     names = [
         name
-        for name, kind in formats.parquet_columns(settings.run, settings.format).items()
+        for name, kind in source.types.items()
         if not pa.types.is_nested(kind)
         and (clusters.telling(name) or not any(is_kind(kind) for is_kind in _NO_LABELS))
         and columns.folded(name) not in map(columns.folded, taken)
     ]
     if not names:
         return []
-    head = next(formats.scanning.batches(settings.run, columns=names, rows=clusters.HEAD))
-    return list(clusters.candidates(head, taken))
+    return list(clusters.candidates(source.head(names, clusters.HEAD), taken))

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from itertools import chain, product
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from confcal import formats, tasks
 from confcal.analysis import missing_labels
 from confcal.analysis.gates.saved import Gate
-from confcal.analysis.repeats import check_ids
+from confcal.analysis.repeats import with_ids_checked
 from confcal.analysis.settings import RunSettings, flag
 from confcal.core import columns
 from confcal.core.arrays import Bools
@@ -24,12 +24,14 @@ from confcal.core.errors import InputError, in_file, listed, quoted
 from confcal.core.ids import id_names, item_ids
 from confcal.core.memory import recall
 from confcal.tasks.shared.truths import marked
-from confcal.tasks.task import Scored
+from confcal.tasks.task import Scored, UnscannableError
 
 log = logging.getLogger("confcal")
 # The inputs that are in memory, by the name that the settings give in place of a path.
 Tables = Mapping[str, pd.DataFrame]
 _COLUMNS = ("truth", "prediction", "confidence", "correct", "has_truth")
+# These read no column but those that their options name, so the rest of a Parquet file is spared.
+_NARROW = ("judged", "classification", "binary")
 
 
 class Inputs:
@@ -86,16 +88,38 @@ class Inputs:
         ]
         return [self._read(path, format=form, sheet=settings.sheet).frame for path, form in sides]
 
+    @cached_property
+    def scan(self) -> formats.Scan | None:
+        """The run as batches, if its format allows that and its items stand alone."""
+        settings = self.settings
+        joined = settings.reference or settings.history or settings.series or settings.document
+        scores = settings.class_scores or (settings.score and self.task.name != "binary")
+        if joined or scores or self.task.kept is None or settings.run in self.tables:
+            return None
+        if settings.sheet:
+            return None
+        return formats.scannable(
+            settings.run,
+            format=settings.format,
+            encoding=settings.encoding,
+            id=settings.id,
+            columns=self._wanted(()),
+            truth=settings.truth,
+        )
+
     def batches(self, also: Sequence[str], *, ids: bool = True) -> Iterator[pd.DataFrame]:
-        """A Parquet run in batches, once its columns and, with `ids`, its ids are checked."""
-        run, keys = self.settings.run, id_names(self.settings.id)
-        batches = formats.batches(run, columns=self._wanted(also))
-        first = next(batches)
-        self._check_columns(formats.parquet_header(run))
-        if ids and item_ids(first.iloc[:0], self.settings.id) is not None:
-            log.info("Checking that no id repeats")
-            check_ids(partial(formats.batches, run, columns=keys), keys)
-        return map(self._labelled, chain([first], batches))
+        """The run in batches, with its columns and, with `ids`, its ids checked."""
+        scan, keys = self.scan, id_names(self.settings.id)
+        assert scan is not None
+        header = pd.DataFrame(columns=pd.Index(scan.header))
+        if "unmatched" in header:
+            raise UnscannableError
+        self._check_columns(scan.header)
+        narrow = scan.exact and self.task.name in _NARROW
+        batches = scan.batches(self._wanted(also) if narrow else scan.header)
+        if ids and item_ids(header, self.settings.id) is not None:
+            batches = with_ids_checked(batches, partial(scan.batches, keys), keys)
+        return map(self._labelled, batches)
 
     def score(self, frames: list[pd.DataFrame], cluster: str | None) -> Scored:
         """The scored run, with notes on the items that only one side has."""
@@ -158,7 +182,7 @@ class Inputs:
             prediction=settings.prediction,
             columns=wanted,
             fields=task.any_of,
-            only=task.batch is not None and not settings.class_scores and settings.run != "-",
+            only=task.name in _NARROW and not settings.class_scores and settings.run != "-",
         )
 
     def _check_columns(self, names: Sequence[str]) -> None:

@@ -48,7 +48,7 @@ def load(run: AnyRun, /, **options: Unpack[RunOptions]) -> Run:
 def loaded(
     settings: RunSettings, tables: Tables | None = None, *, most_rows: int = MOST_ROWS
 ) -> Run:
-    """The run of these settings. A Parquet run past `most_rows` is scanned in batches."""
+    """The run of these settings. One past `most_rows` is scanned in batches, if it can be."""
     draft = Draft(settings, tables or {}, most_rows=most_rows)
     return draft.finished(draft.cluster, draft.note)
 

@@ -22,32 +22,35 @@ def _hashes(ids: pd.Series) -> np.ndarray:
     return pd.util.hash_array(keys)
 
 
-def _ids(batches: Iterable[pd.DataFrame], id: Sequence[str]) -> Iterator[pd.Series]:
-    for batch in batches:
-        ids = key_of(batch, id)
-        # Blanks repeat nothing, and would crowd out the suspects that do.
-        if ids.dtype.kind not in "iuf":
-            ids = pd.Series(pd.array(id_labels(ids), dtype="str"), ids.index, name=ids.name)
-        yield ids.dropna()
+def _ids(batch: pd.DataFrame, id: Sequence[str]) -> pd.Series:
+    ids = key_of(batch, id)
+    if ids.dtype.kind not in "iuf":
+        ids = pd.Series(pd.array(id_labels(ids), dtype="str"), ids.index, name=ids.name)
+    # Blanks repeat nothing, and would crowd out the suspects that do.
+    return ids.dropna()
 
 
-def check_ids(batches: Callable[[], Iterable[pd.DataFrame]], id: Sequence[str]) -> None:
-    """Stop at an id that repeats in these batches. It takes 8 bytes of disk an id."""
+def with_ids_checked(
+    batches: Iterable[pd.DataFrame], again: Callable[[], Iterable[pd.DataFrame]], id: Sequence[str]
+) -> Iterator[pd.DataFrame]:
+    """The batches, and then a stop if an id repeats. It takes 8 bytes of disk an id."""
     shared = []
     with spill.buckets() as buckets:
         # Each bucket takes a range of hashes, so that it can be sorted alone.
         edges = np.arange(1, len(buckets), dtype=np.uint64) * np.uint64(2**64 // len(buckets))
-        for ids in _ids(batches(), id):
-            hashes = np.sort(_hashes(ids))
+        for batch in batches:
+            hashes = np.sort(_hashes(_ids(batch, id)))
             parts = np.split(hashes, hashes.searchsorted(edges))
             for bucket, part in zip(buckets, parts, strict=True):
                 bucket.put(part)
+            yield batch
         for bucket in buckets:
             hashes = np.sort(np.concatenate(list(bucket)))
             shared += hashes[1:][hashes[1:] == hashes[:-1]][:10].tolist()
     # Different ids can share a hash, so the suspects are read again and compared.
     suspects, seen = np.array(shared, dtype=np.uint64), pd.Series(dtype=object)
-    for ids in _ids(batches(), id) if shared else ():
+    for batch in again() if shared else ():
+        ids = _ids(batch, id)
         seen = pd.concat([seen, ids[np.isin(_hashes(ids), suspects)].astype(object)])
-        if (again := repeated(seen)).any():
-            columns.reject(seen.rename(ids.name), again, REPEATED_ID)
+        if (twice := repeated(seen)).any():
+            columns.reject(seen.rename(ids.name), twice, REPEATED_ID)

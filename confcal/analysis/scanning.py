@@ -53,7 +53,7 @@ def scan(
         _check_slices(len(tallies))
         worst.include(surest(rated))
         if counts:
-            counts.include(scored.calls, by, cluster)
+            counts.include(batch.calls, by, cluster)
     scored = counts.scored(cluster) if counts else scored
     totals = [each.total() for each in tallies.values()]
     # With no rated rows there is no slice either.
@@ -65,7 +65,7 @@ def scan(
     if not by:
         return run
     labels = _in_order(pd.DataFrame(list(tallies), columns=by, dtype="str"), by)
-    slices = counts.slices(by) if counts else [scored.calls]
+    slices = counts.slices(by, cluster) if counts else [scored.calls]
     metrics = [metrics_table(calls, task.estimates, by=by, cluster=cluster) for calls in slices]
     stacked = pd.concat(metrics, ignore_index=True)
     return replace(

@@ -11,5 +11,5 @@ METRICS = {
     "spurious_rate": SPURIOUS_RATE,
 }
 TASK = Task(
-    "judged", calls, METRICS, title="ready-judged calls", batch=calls, categories={"answer": str}
+    "judged", calls, METRICS, title="ready-judged calls", kept=(), categories={"answer": str}
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from inspect import Parameter, signature
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,28 @@ class Scored:
     unmatched: int = 0
 
 
+class Held(NamedTuple):
+    """What there is of a run's calls when its tables are made."""
+
+    # Those of a scanned run have only the task's `kept` columns, and like rows are counted.
+    calls: pd.DataFrame
+    cluster: str | None
+    options: Mapping[str, Any]
+    # Calls with every column: all of them or, from a scan, a stretch of each batch and the
+    # task's `worst`.
+    sample: pd.DataFrame
+    worst: pd.DataFrame
+
+    @property
+    def scanned(self) -> bool:
+        """Whether the run was too long for memory."""
+        return self.sample is not self.calls
+
+
+class UnscannableError(Exception):
+    """A batch shows that its run must be read whole."""
+
+
 T = TypeVar("T", pd.DataFrame, Scored)
 
 
@@ -75,7 +97,9 @@ class Task:
     # Its part of the report, and the functions that make the sections' tables from the calls.
     sections: Sequence[Section] = ()
     tables: Mapping[str, Callable[[pd.DataFrame], pd.DataFrame]] = field(default_factory=dict)
-    # In place of `tables`, where calls are not enough: takes `score`'s arguments and `cluster`.
+    # In place of `tables`, where they need the clusters or the options, or bring notes.
+    review: Callable[[Held], Scored] | None = None
+    # In place of those, where calls are not enough: takes `score`'s arguments and `cluster`.
     examiner: Callable[..., Scored] | None = None
     # The finding on the answers, from the rows of the metrics table by name.
     finding: Callable[[Mapping[str, Any], Scored], Finding] | None = None
@@ -87,8 +111,13 @@ class Task:
     takes_reference: bool = False
     # What to read from a music annotation file that may hold both: "key" or "tempo".
     annotation: str | None = None
-    # `score` for one batch of a run too long for memory, where the task can be scanned so.
+    # The calls' columns, beside `outcome`, that its metrics and tables read. A task that names
+    # them can be scanned, so its items must stand alone and its tables must honour `count`.
+    kept: Sequence[str] | None = None
+    # `score` for one batch of such a run, where that differs.
     batch: Callable[..., pd.DataFrame] | None = None
+    # The few rows of some calls that a table names, which a scan must keep whole.
+    worst: Callable[[pd.DataFrame], pd.DataFrame] = lambda calls: calls.take([])
     # The column with each item's own headline figure, where that is finer than right or wrong.
     item_figure: str | None = None
     # The column of each item's words or seconds, where long items weigh more in the metrics.
@@ -102,7 +131,7 @@ class Task:
     def __post_init__(self) -> None:
         if not self.metrics:
             raise InputError(f"the task {quoted(self.name)} needs at least one metric")
-        for section in () if self.examiner else self.sections:
+        for section in () if self.examiner or self.review else self.sections:
             if section.table not in self.tables:
                 raise InputError(f"no function in tables= makes the table {quoted(section.table)}")
         object.__setattr__(self, "title", self.title or self.name)
@@ -150,7 +179,14 @@ class Task:
         if self.examiner:
             return self.scoring(self.examiner, *tables, cluster=cluster, **options)
         calls = self.calls(*tables, **options)
-        return Scored(calls, self.words, {name: make(calls) for name, make in self.tables.items()})
+        return self.reviewed(Held(calls, cluster, options, calls, calls))
+
+    def reviewed(self, held: Held) -> Scored:
+        """The task's tables and notes, from calls that are made already."""
+        if self.review:
+            return self.review(held)
+        tables = {name: make(held.calls) for name, make in self.tables.items()}
+        return Scored(held.calls, self.words, tables)
 
     def estimates(self, calls: pd.DataFrame) -> Mapping[str, Estimate]:
         """Each metric over these calls, with how far every item moves it."""

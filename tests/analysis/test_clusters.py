@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import confcal as cc
-from confcal import formats
 from confcal.analysis import dependence, loading
 from confcal.analysis.analyse import analysed
 from confcal.comparison.together import load_together
+from tests.analysis.test_long_runs import small_batches
 
 
 def grouped(groups=30, size=40, seed=0):
@@ -196,8 +196,7 @@ def test_independent_also_overrules_the_series():
 
 @pytest.mark.parametrize("most_rows", [10, 10_000])
 def test_parquet_finds_what_csv_does_even_with_blanks(saved, monkeypatch, most_rows):
-    batches = formats.batches
-    monkeypatch.setattr(formats, "batches", lambda *a, **k: batches(*a, **k, rows=500))
+    small_batches(monkeypatch, 500)
     run, group = grouped()
     run = run.assign(lot=pd.Series(texts(group)).mask(run.id > 1150), lists=[[1]] * len(run))
     result = analysed(loading.loaded(cc.RunSettings(saved(run, "r.parquet")), most_rows=most_rows))

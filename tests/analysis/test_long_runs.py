@@ -29,11 +29,31 @@ def log(n, digits):
     )
 
 
+def small_batches(monkeypatch, rows):
+    batches = formats.Scan.batches
+    monkeypatch.setattr(formats.Scan, "batches", lambda scan, names: batches(scan, names, rows))
+
+
+def both_ways(settings):
+    """The summary's tables from a scan, and from reading the run whole."""
+    runs = loading.loaded(settings, most_rows=10), loading.loaded(settings)
+    assert [run.scanned for run in runs] == [True, False]
+    tables = (json.loads(analysed(run).to_json())["tables"] for run in runs)
+    return [{name: pd.DataFrame(rows) for name, rows in each.items()} for each in tables]
+
+
+def assert_alike(scanned, whole):
+    assert set(scanned) == set(whole)
+    for name in whole:
+        pd.testing.assert_frame_equal(
+            scanned[name], whole[name], rtol=1e-9, check_dtype=False, obj=name
+        )
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Saves a frame as a Parquet folder that is read a few hundred rows at a time."""
-    batches = formats.batches
-    monkeypatch.setattr(formats, "batches", lambda *a, **k: batches(*a, **k, rows=700))
+    small_batches(monkeypatch, 700)
     monkeypatch.setattr(counts, "MOST_WAITING", 1000)
 
     def save(frame):
@@ -56,13 +76,7 @@ def folder(tmp_path, monkeypatch):
 )
 def test_scanning_gives_the_tables_of_reading_whole(folder, task, digits, options):
     settings = cc.RunSettings(folder(log(5000, digits)), task=task, min_precision=0.6, **options)
-    runs = loading.loaded(settings, most_rows=10), loading.loaded(settings)
-    assert [run.scanned for run in runs] == [True, False]
-    scanned, whole = (json.loads(analysed(run).to_json())["tables"] for run in runs)
-    assert list(scanned) == list(whole)
-    for name in whole:
-        frames = (pd.DataFrame(tables[name]) for tables in (scanned, whole))
-        pd.testing.assert_frame_equal(*frames, rtol=1e-9, check_dtype=False, obj=name)
+    assert_alike(*both_ways(settings))
 
 
 @pytest.mark.parametrize("kind", ["Int64", "str"])

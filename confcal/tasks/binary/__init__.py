@@ -1,6 +1,7 @@
 """Binary: a score and a yes-or-no truth. It is the usual tally, in the positive class's words."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,14 @@ from confcal.confidence.tally.counting import count
 from confcal.confidence.tally.tables import confidences
 from confcal.core import columns
 from confcal.core.calls import CORRECT, SPURIOUS, direction, outcome_codes, weights
-from confcal.core.columns import Table
 from confcal.core.errors import listed, quoted
 from confcal.core.estimates import Estimate, share
 from confcal.core.labels import Metric, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, percent, plural
-from confcal.tasks.binary.scoring import score
+from confcal.tasks.binary.scoring import positives, score
 from confcal.tasks.binary.terms import TERMS
-from confcal.tasks.task import Scored, Task
+from confcal.tasks.task import Held, Scored, Task, UnscannableError
 
 __all__ = ["TASK", "estimates", "metrics", "score"]
 
@@ -52,10 +52,15 @@ def estimates(calls: pd.DataFrame) -> dict[str, Estimate]:
     }
 
 
-def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+def review(held: Held) -> Scored:
     """The calls, with a note where several labels make up the negatives."""
-    calls, notes = score(frame, **options), []
-    if options.get("positive") is not None:
+    calls, notes = held.calls, []
+    if (label := recall(calls, "positive")) is not None:
+        if held.scanned:
+            # Whether 1 also means true and yes depends on all the labels that there are.
+            found = positives(calls["truth"], label, "ignore_case" in held.options, True, True)
+            if ((found == 1) != (outcome_codes(calls) == CORRECT)).any():
+                raise UnscannableError
         _, others = columns.label_codes(calls["truth"][outcome_codes(calls) == SPURIOUS])
         if len(others) > 1:
             headline = f"{len(others):,} different labels count as negative."
@@ -85,6 +90,14 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
 
 
 TASK = Task(
-    "binary", score, METRICS, estimator=estimates, examiner=examine, finding=describe, words=WORDS
+    "binary",
+    score,
+    METRICS,
+    estimator=estimates,
+    review=review,
+    finding=describe,
+    words=WORDS,
+    kept=("truth", "confidence"),
+    batch=partial(score, check_labels=False),
 )
 metrics = TASK.measure

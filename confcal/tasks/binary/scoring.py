@@ -35,6 +35,7 @@ def score(
     logprob: bool = False,
     missing: Missing = (),
     na_is_label: bool = False,
+    check_labels: bool = True,
 ) -> pd.DataFrame:
     """Calls from a score and a yes-or-no truth: a table's columns, or two arrays, truths first.
 
@@ -60,7 +61,7 @@ def score(
         problem = "is both the truth and the score; name another with --truth or --score"
         raise InputError(problem, column=truths.name)
     label = None if positive is None else str(positive).strip()
-    found = _positives(truths, label, ignore_case, na_is_label)
+    found = positives(truths, label, ignore_case, na_is_label, check_labels)
     yes = found == 1
     own = {
         "truth": truths,
@@ -82,8 +83,10 @@ def _score_column(frame: pd.DataFrame, score: str | None, confidence: str | None
     return names[0]
 
 
-def _positives(truths: pd.Series, label: str | None, fold: bool, na_is_label: bool) -> Floats:
-    """1 for a positive, 0 for a negative and NaN for a blank."""
+def positives(
+    truths: pd.Series, label: str | None, fold: bool, na_is_label: bool, whole: bool
+) -> Floats:
+    """1 for a positive, 0 for a negative and NaN for a blank. A `whole` run must hold the label."""
     if label is None and truths.dtype.kind in "iubf":
         values = columns.floats(truths)
         if ((values == 0) | (values == 1) | np.isnan(values)).all():
@@ -111,7 +114,7 @@ def _positives(truths: pd.Series, label: str | None, fold: bool, na_is_label: bo
         twins = listed(dict.fromkeys([*wanted, *alike]))
         raise InputError(f"{twins} differ only in case; add --ignore-case", column=truths.name)
     # A run of one class may simply hold no positives.
-    if not alike and len(names) > 1:
+    if whole and not alike and len(names) > 1:
         raise InputError(
             f"--positive {quoted(label)} is not a class{suggestion(label, names)}; "
             f"the classes are {listed(sorted(names), 10)}"

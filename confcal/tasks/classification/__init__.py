@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from confcal.core.calls import clustered
-from confcal.core.columns import Table
 from confcal.core.errors import listed, quoted
 from confcal.core.labels import COUNT, GATE, PREDICTION, TRUTH, Column, Words
 from confcal.core.memory import recall
@@ -16,7 +15,7 @@ from confcal.tasks.classification.class_scores import roc
 from confcal.tasks.classification.classes import case_twins, condense
 from confcal.tasks.classification.measures import METRICS, estimates, metrics
 from confcal.tasks.classification.one_class_score import one_class_score
-from confcal.tasks.classification.scoring import judged, score
+from confcal.tasks.classification.scoring import check_written_alike, judged, score
 from confcal.tasks.classification.tables import (
     SHOWN_CLASSES,
     confusion,
@@ -25,7 +24,7 @@ from confcal.tasks.classification.tables import (
 )
 from confcal.tasks.section import Section
 from confcal.tasks.shared.tables import shortened
-from confcal.tasks.task import Scored, Task, share_right
+from confcal.tasks.task import Held, Scored, Task, share_right
 
 __all__ = [
     "TASK",
@@ -105,9 +104,11 @@ def _note(headline: str, detail: str) -> Finding:
     return Finding("note", "note", headline, detail)
 
 
-def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+def review(held: Held) -> Scored:
     """The calls, and the most telling part of each table, with notes."""
-    calls = score(frame, **options)
+    calls, cluster = held.calls, held.cluster
+    if held.scanned:
+        check_written_alike(calls)
     cells, (labelled, cluster) = condense(calls), clustered(calls, cluster)
     classes, pairs = per_class(labelled, cluster=cluster), confusions(cells)
     tables = {
@@ -130,7 +131,7 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
         tables["class_roc"] = class_scores.curves(calls, labels, _POINTS // max(1, len(labels)))
         if len(ranked) > _CURVES:
             cuts.append(f"ROC curves are drawn for the {_CURVES} classes with the lowest AUROC.")
-    notes = [*_cautions(calls, classes), *one_class_score(calls)]
+    notes = [*_cautions(calls, classes), *one_class_score(held.sample)]
     if cuts:
         headline = "The class tables show their most telling part."
         notes.append(Finding("note", "cut", headline, " ".join(cuts)))
@@ -223,7 +224,8 @@ TASK = Task(
     score,
     METRICS,
     estimator=estimates,
-    examiner=examine,
+    review=review,
+    kept=("truth", "prediction"),
     finding=describe,
     batch=judged,
     words=WORDS,

@@ -145,7 +145,7 @@ def score(
         settings={"positive": positive},
     )
     if check_labels:
-        _check_labels(calls)
+        check_written_alike(calls)
     return calls
 
 
@@ -160,7 +160,7 @@ def _label(value: object, ignore_case: bool) -> str:
     return names[0]
 
 
-def _check_labels(calls: pd.DataFrame) -> None:
+def check_written_alike(calls: pd.DataFrame) -> None:
     """Stop where labels are written in two ways, which would score right answers as wrong."""
     classes, *sides = coded(calls)
     true, given = (set(classes[pd.unique(side[side >= 0])]) for side in sides)

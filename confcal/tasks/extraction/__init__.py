@@ -202,6 +202,7 @@ TASK = cc.Task(
     _judged,
     METRICS,
     any_of=True,
+    kept=("right_with",),
     estimator=estimates,
     rule=_rule,
     how_to_judge="Give the true answers, or a judge's verdicts with --correct.",

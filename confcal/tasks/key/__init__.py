@@ -27,7 +27,7 @@ from confcal.tasks.shared.tables import (
     shown_shares,
 )
 from confcal.tasks.shared.truths import standing
-from confcal.tasks.task import Scored, Task, share_right
+from confcal.tasks.task import Held, Scored, Task, share_right
 
 __all__ = ["TASK", "estimates", "metrics", "relations", "score"]
 
@@ -203,17 +203,17 @@ SECTIONS = (
 )
 
 
-def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+def review(held: Held) -> Scored:
     """The calls and their relations."""
-    calls = score(frame, **options)
+    calls, cluster = held.calls, held.cluster
     notes = tuple(
         Finding("note", "modes", f"The tonics in {tonics} take their mode from {quoted(modes)}.")
         for side in ("truth", "prediction")
-        for tonics in [quoted(options.get(side, side))]
+        for tonics in [quoted(held.options.get(side, side))]
         if (modes := recall(calls, f"{side}_modes"))
     )
     tables = {"key_relations": NEAR.marked(shown_shares(calls, RELATIONS, cluster), calls)}
-    return Scored(calls, WORDS, tables, notes + NEAR.pointers(calls))
+    return Scored(calls, WORDS, tables, notes + NEAR.pointers(calls, held.sample))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -243,11 +243,12 @@ TASK = Task(
     title="musical key",
     annotation="key",
     estimator=estimates,
-    examiner=examine,
+    review=review,
+    kept=("relation",),
     finding=describe,
     rule=rule,
     words=WORDS,
     sections=SECTIONS,
     categories={"mode": lambda name: name.split()[-1], "key": str},
 )
-metrics = TASK.measure
+metrics, examine = TASK.measure, TASK.examine

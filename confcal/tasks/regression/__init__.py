@@ -6,18 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal.core.columns import Table
 from confcal.core.errors import listed
 from confcal.core.estimates import total
 from confcal.core.labels import COUNT, LIMITS, PREDICTION, TRUTH, Column, Words
 from confcal.core.memory import recall
 from confcal.core.text import Finding, counted, measured, number, percent, plural, span
-from confcal.tasks.regression.largest import error_sizes, largest_errors, worst_series
+from confcal.tasks.regression.largest import (
+    error_sizes,
+    furthest,
+    largest_among,
+    largest_errors,
+    worst_series,
+)
 from confcal.tasks.regression.measures import METRICS, estimates
 from confcal.tasks.regression.scoring import against_truth, residuals, score
 from confcal.tasks.section import Section
 from confcal.tasks.shared.tables import shortened
-from confcal.tasks.task import Scored, Task
+from confcal.tasks.task import Held, Scored, Task
 
 __all__ = [
     "TASK",
@@ -94,14 +99,14 @@ SECTIONS = (
 )
 
 
-def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+def review(held: Held) -> Scored:
     """The calls, the predictions against the truth, and the errors from typical to largest."""
-    calls = score(frame, **options)
+    calls = held.calls
     tables = {
         "predicted_against_actual": against_truth(calls),
         "residuals": residuals(calls),
         "error_sizes": error_sizes(calls),
-        "largest_errors": largest_errors(calls),
+        "largest_errors": largest_among(held.worst, calls),
     }
     if "series" in calls:
         tables["worst_series"] = worst_series(calls).head(MOST_SERIES)
@@ -189,7 +194,9 @@ TASK = Task(
     score,
     METRICS,
     estimator=estimates,
-    examiner=examine,
+    review=review,
+    kept=("truth", "prediction", "confidence", "error", "absolute_error", "series"),
+    worst=furthest,
     finding=describe,
     rule=rule,
     how_to_judge="Say how close is close enough with --tolerance.",
@@ -198,4 +205,4 @@ TASK = Task(
     words=WORDS,
     sections=SECTIONS,
 )
-metrics = TASK.measure
+metrics, examine = TASK.measure, TASK.examine

@@ -7,6 +7,7 @@ from confcal.core import columns
 from confcal.core.arrays import Floats, divide
 from confcal.core.calls import weights
 from confcal.core.columns import Table
+from confcal.core.estimates import total
 from confcal.tasks.shared.tables import items, quantiles
 
 _SHARES = (0.5, 0.9, 0.99)
@@ -43,17 +44,33 @@ def largest_errors(calls: Table, *, n: int = 10) -> pd.DataFrame:
     1    0    0.0         1.0    1.0   0.25
     """
     calls = columns.as_frame(calls)
+    return largest_among(calls, calls, n)
+
+
+def furthest(calls: pd.DataFrame, n: int = 10) -> pd.DataFrame:
+    """The `n` rows with the largest errors, largest first."""
     size, sizes = calls["absolute_error"].to_numpy(), weights(calls)
-    cost = size if sizes is None else size * sizes
-    rows = np.flatnonzero(cost > 0)
+    rows = np.flatnonzero((size if sizes is None else size * sizes) > 0)
     if len(rows) > n > 0:
         rows = rows[size[rows] >= np.partition(size[rows], -n)[-n]]
-    names = [name for name in ("id", "series", "truth", "prediction", "error") if name in calls]
-    rows = rows if sizes is None else rows.repeat(np.minimum(sizes[rows], n))
-    table = calls[names].take(rows).astype({"series": "str"} if "series" in names else {})
-    table = table.assign(share=size[rows] / np.nansum(cost), size=-size[rows])
     # Ties are settled by what the rows hold, so that their order in the file cannot matter.
-    table = table.sort_values(["size", *names], kind="stable").head(n).drop(columns="size")
+    keys = _shown(calls.take(rows)).reset_index(drop=True)
+    order = keys.assign(size=-size[rows]).sort_values(["size", *keys.columns], kind="stable")
+    return calls.take(rows[order.index[:n]])
+
+
+def _shown(calls: pd.DataFrame) -> pd.DataFrame:
+    names = [name for name in ("id", "series", "truth", "prediction", "error") if name in calls]
+    return calls[names].astype({"series": "str"} if "series" in names else {})
+
+
+def largest_among(some: pd.DataFrame, calls: pd.DataFrame, n: int = 10) -> pd.DataFrame:
+    """`largest_errors` of the calls, from `some` of their rows that hold the furthest."""
+    worst = furthest(some, n)
+    if (sizes := weights(worst)) is not None:
+        worst = worst.take(np.arange(len(worst)).repeat(np.minimum(sizes, n))[:n])
+    overall = total(calls, calls["absolute_error"].fillna(0))
+    table = _shown(worst).assign(share=worst["absolute_error"].to_numpy() / overall)
     return table.rename_axis("row").reset_index(drop="id" in table)
 
 

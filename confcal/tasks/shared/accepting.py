@@ -79,8 +79,11 @@ class NearMisses(NamedTuple):
         strict = percent(metrics["accuracy_strict"].value)
         return f"That accepts {self.phrase(kinds)}; strictly, {strict} are right."
 
-    def pointers(self, calls: pd.DataFrame) -> tuple[Finding, ...]:
-        """A note where most wrong answers are near misses, and those turn the ranking round."""
+    def pointers(self, calls: pd.DataFrame, sample: pd.DataFrame) -> tuple[Finding, ...]:
+        """A note where most wrong answers are near misses, and those turn the ranking round.
+
+        The ranking is that of `sample`, since a scan keeps no confidences in its calls.
+        """
         codes = relation_codes(calls, self.relations)
         wrong = outcome_codes(calls) == WRONG
         sizes = {kind: total(calls, wrong & self.right(codes, [kind])) for kind in self.kinds}
@@ -89,9 +92,10 @@ class NearMisses(NamedTuple):
             return ()
         # A kind that hardly occurs is not worth accepting.
         common = [kind for kind, n in sizes.items() if n >= 0.05 * errors]
-        forgiven = np.where(wrong & self.right(codes, common), 0, outcome_codes(calls))
-        lenient = calls.assign(outcome=pd.Categorical.from_codes(forgiven, dtype=OUTCOME))
-        now, then = (discrimination(each).iloc[0] for each in (calls, lenient))
+        outcomes, near_enough = outcome_codes(sample), relation_codes(sample, self.relations)
+        forgiven = np.where((outcomes == WRONG) & self.right(near_enough, common), 0, outcomes)
+        lenient = sample.assign(outcome=pd.Categorical.from_codes(forgiven, dtype=OUTCOME))
+        now, then = (discrimination(each).iloc[0] for each in (sample, lenient))
         # Either way round, since which end of the scale is surer is not known here.
         if not (now.auroc < 0.5 < then.ci_low or then.ci_high < 0.5 < now.auroc):
             return ()

@@ -30,7 +30,7 @@ from confcal.tasks.shared.tables import (
     shown_shares,
 )
 from confcal.tasks.shared.truths import NONE_WORDS, standing
-from confcal.tasks.task import Scored, Task, share_right
+from confcal.tasks.task import Held, Scored, Task, share_right
 
 __all__ = ["TASK", "against_truth", "estimates", "metrics", "relations", "score"]
 
@@ -255,14 +255,14 @@ SECTIONS = (
 )
 
 
-def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+def review(held: Held) -> Scored:
     """The calls, their relations, and the tempos against the truth."""
-    calls = score(frame, **options)
+    calls, cluster = held.calls, held.cluster
     tables = {
         "tempo_relations": NEAR.marked(shown_shares(calls, RELATIONS, cluster), calls),
         "tempo_against_truth": against_truth(calls),
     }
-    return Scored(calls, WORDS, tables, NEAR.pointers(calls))
+    return Scored(calls, WORDS, tables, NEAR.pointers(calls, held.sample))
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -290,10 +290,11 @@ TASK = Task(
     METRICS,
     annotation="tempo",
     estimator=estimates,
-    examiner=examine,
+    review=review,
+    kept=("truth", "prediction", "relation", "oe1", "oe2"),
     finding=describe,
     rule=rule,
     words=WORDS,
     sections=SECTIONS,
 )
-metrics = TASK.measure
+metrics, examine = TASK.measure, TASK.examine

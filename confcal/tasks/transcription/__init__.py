@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from confcal.core.arrays import Bools
 from confcal.core.calls import clustered
 from confcal.core.columns import Table
 from confcal.core.estimates import metrics_table, total
@@ -17,10 +18,10 @@ from confcal.core.labels import CI, COUNT, PREDICTION, TRUTH, Column, Words
 from confcal.core.text import TOO_FEW, Finding, counted, measured, percent
 from confcal.tasks.section import Section
 from confcal.tasks.shared import tokens
-from confcal.tasks.task import Scored, Task
+from confcal.tasks.task import Held, Scored, Task, UnscannableError
 from confcal.tasks.transcription import samples
 from confcal.tasks.transcription.measures import METRICS, estimates
-from confcal.tasks.transcription.notes import notes_on
+from confcal.tasks.transcription.notes import notes_on, notes_on_counts
 from confcal.tasks.transcription.scoring import (
     alignment,
     cer,
@@ -86,11 +87,7 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     calls, on_words = compared.calls, "confidence" in compared.run.lists
     unspaced = tokens.unspaced(calls["truth"])
     shown, partly = samples.samples(compared, by_character=bool(unspaced.any()))
-    breakdown = _breakdown(*clustered(calls, cluster))
-    sizes = calls["truth_characters"].to_numpy()
-    # Counted in words, the breakdown would mislead as the word error rate does.
-    by_character = 2 * total(calls, sizes * unspaced) > total(calls, sizes)
-    tables = {"breakdown": breakdown.head(0) if by_character else breakdown, **shown}
+    tables = {"breakdown": _breakdown(calls, cluster, unspaced), **shown}
     notes = list(notes_on(compared, unspaced, options))
     if partly:
         detail = (
@@ -105,9 +102,33 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
     return Scored(calls, nouns, tables, tuple(notes), word_calls(compared))
 
 
-def _breakdown(calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
+def batch(frame: Table, *, logprob: bool = False, **options: Any) -> pd.DataFrame:
+    """The calls of part of a long run, with what `review` needs to know of their texts."""
+    compared = compare(frame, aligned=False, logprob=logprob, **options)
+    if "confidence" in compared.run.lists:
+        raise UnscannableError
+    return compared.calls.assign(unspaced=tokens.unspaced(compared.calls["truth"]))
+
+
+def review(held: Held) -> Scored:
+    """The tables of a scanned run, whose texts are gone."""
+    calls, unspaced = held.calls, held.calls["unspaced"].to_numpy()
+    tables = {name: pd.DataFrame() for name in ("substitutions", "alignment")}
+    tables["breakdown"] = _breakdown(calls, held.cluster, unspaced)
+    detail = (
+        "The run is too long to keep its texts, so the commonest substitutions, the worst "
+        "transcripts and the checks on spelling are left out. A report on a sample has them. "
+        "The figures count every error."
+    )
+    notes = notes_on_counts(calls, unspaced, held.options)
+    left_out = Finding("note", "scanned", "No words are shown or checked.", detail)
+    return Scored(calls, WORDS, tables, (*notes, left_out))
+
+
+def _breakdown(calls: pd.DataFrame, cluster: str | None, unspaced: Bools) -> pd.DataFrame:
+    calls, cluster = clustered(calls, cluster)
     rates = metrics_table(calls, estimates, cluster=cluster).set_index("metric").loc[KINDS]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "error": KINDS,
             "n": [int(total(calls, calls[kind].to_numpy())) for kind in KINDS],
@@ -117,6 +138,9 @@ def _breakdown(calls: pd.DataFrame, cluster: str | None) -> pd.DataFrame:
             "ci_high": rates["ci_high"].to_numpy(),
         }
     )
+    sizes = calls["truth_characters"].to_numpy()
+    # Counted in words, the breakdown would mislead as the word error rate does.
+    return table.head(0) if 2 * total(calls, sizes * unspaced) > total(calls, sizes) else table
 
 
 def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
@@ -176,6 +200,12 @@ TASK = Task(
     METRICS,
     estimator=estimates,
     examiner=examine,
+    review=review,
+    batch=batch,
+    kept=(
+        *("truth_words", "truth_characters", *KINDS, "edit_distance", "unspaced"),
+        *("nce_right", "nce_wrong", "nce_loss"),
+    ),
     finding=describe,
     rule=rule,
     item_figure="wer",

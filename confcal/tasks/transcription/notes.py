@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from rapidfuzz.distance import Levenshtein
 
 from confcal.core.arrays import Bools
@@ -29,12 +30,19 @@ _ENGLISH = {"the", "and", "of", "you", "that", "it", "with", "this", "have", "ar
 
 def notes_on(compared: Compared, unspaced: Bools, options: Mapping[str, Any]) -> Iterator[Finding]:
     """The notes on a run that was scored with these options."""
-    calls = compared.calls
-    if normalize := options.get("normalize"):
-        yield _normalised(normalize)
-    else:
+    if not options.get("normalize"):
         yield from _capitals(compared)
         yield from _formatting(compared)
+    whose = "word " if "confidence" in compared.run.lists else ""
+    yield from notes_on_counts(compared.calls, unspaced, options, whose)
+
+
+def notes_on_counts(
+    calls: pd.DataFrame, unspaced: Bools, options: Mapping[str, Any], whose: str = ""
+) -> Iterator[Finding]:
+    """Those of the notes that need no texts."""
+    if normalize := options.get("normalize"):
+        yield _normalised(normalize)
     if n := total(calls, unspaced):
         yield Finding(
             "note",
@@ -47,7 +55,6 @@ def notes_on(compared: Compared, unspaced: Bools, options: Mapping[str, Any]) ->
     known = outcome_codes(calls) != UNJUDGED
     yield from truths.unscored(calls, known, "transcript", "A blank truth was read as not known.")
     if calls["nce_loss"].isna().any():
-        whose = "word " if "confidence" in compared.run.lists else ""
         detail = (
             f"It needs probabilities, and some {whose}confidences lie outside 0 to 1. "
             "If they are percentages, divide them by 100."

@@ -20,7 +20,7 @@ from confcal.core.text import Finding, counted, percent
 from confcal.tasks.section import Section
 from confcal.tasks.shared.tokens import unspaced
 from confcal.tasks.shared.truths import unscored
-from confcal.tasks.task import Scored, Task
+from confcal.tasks.task import Held, Scored, Task
 from confcal.tasks.translation.measures import METRICS, estimates
 from confcal.tasks.translation.ngram_counts import ORDERS
 from confcal.tasks.translation.scoring import ngrams, score, signature
@@ -69,9 +69,9 @@ SECTIONS = (
 )
 
 
-def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scored:
+def review(held: Held) -> Scored:
     """The calls, with precisions by order, the spreads of lengths and scores, and a signature."""
-    calls = score(frame, **options)
+    calls, cluster = held.calls, held.cluster
     labelled, cluster = clustered(calls, cluster)
     metrics = metrics_table(labelled, estimates, cluster=cluster)
     rates = metrics.set_index("metric").loc[[f"precision_{n}" for n in ORDERS]]
@@ -91,7 +91,7 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
         "sentence_scores": _histogram(calls, calls["bleu"].to_numpy(), np.arange(0.0, 101, 5)),
         "signature": pd.DataFrame({"signature": [signature(calls)]}),
     }
-    return Scored(calls, WORDS, tables, tuple(_notes(calls)))
+    return Scored(calls, WORDS, tables, tuple(_notes(held)))
 
 
 def _histogram(calls: pd.DataFrame, values: Floats, edges: Floats) -> pd.DataFrame:
@@ -103,9 +103,18 @@ def _histogram(calls: pd.DataFrame, values: Floats, edges: Floats) -> pd.DataFra
     return table.assign(share=divide(n, n.sum())).head(len(table) if n.any() else 0)
 
 
-def _notes(calls: pd.DataFrame) -> Iterator[Finding]:
+def batch(frame: Table, **options: Any) -> pd.DataFrame:
+    """The calls of part of a long run, with what `review` needs to know of their texts."""
+    calls = score(frame, **options)
+    return calls.assign(unspaced=unspaced(calls["truth"]))
+
+
+def _notes(held: Held) -> Iterator[Finding]:
+    calls = held.calls
     suited = recall(calls, "tokenize") in ("zh", "char")
-    if not suited and (n := total(calls, unspaced(calls["truth"]))):
+    if not suited and (
+        n := total(calls, calls["unspaced"] if held.scanned else unspaced(calls["truth"]))
+    ):
         yield Finding(
             "note",
             "warning",
@@ -155,7 +164,12 @@ TASK = Task(
     score,
     METRICS,
     estimator=estimates,
-    examiner=examine,
+    review=review,
+    batch=batch,
+    kept=(
+        *("confidence", "bleu", "truth_length", "references", "scored", "unspaced"),
+        *(f"{name}_{n}" for name in ("matches", "ngrams") for n in ORDERS),
+    ),
     finding=describe,
     rule=rule,
     how_to_judge="Say which are right with --correct or --min-bleu.",
@@ -164,4 +178,4 @@ TASK = Task(
     words=WORDS,
     sections=SECTIONS,
 )
-metrics = TASK.measure
+metrics, examine = TASK.measure, TASK.examine
