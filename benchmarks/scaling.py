@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scaling [tasks] [long]`: how time and memory grow with the run.
+"""`python -m benchmarks.scaling [tasks] [long] [text]`: how time and memory grow with the run.
 
 Memory is the peak of the largest process, which for a report is its kernel.
 """
@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 import confcal as cc
 
@@ -119,9 +121,45 @@ def long(folder: Path) -> Iterator[str]:
             yield f"| {rows:,} | {kind} | `{words}` | {figures} |"
 
 
+def _text_log(path: Path, rows: int) -> Path:
+    """One CSV file with an id, 20 sites, keys and tempos, and confidences to 4 decimals."""
+    names = pa.array([f"{tonic} {mode}" for tonic in "ABCDEFG" for mode in ("major", "minor")])
+    with path.open("wb") as file:
+        for part in range(rows // (size := 1_000_000)):
+            rng = np.random.default_rng(part)
+            confidence, (true, other) = rng.random(size), rng.integers(0, len(names), (2, size))
+            right, tempo = rng.random(size) < confidence, rng.integers(60, 180, size)
+            cells = {
+                "id": np.arange(size) + part * size,
+                "site": rng.integers(0, 20, size),
+                "confidence": confidence.round(4),
+                "correct": right,
+                "truth": names.take(true),
+                "prediction": names.take(np.where(right, true, other)),
+                "true_bpm": tempo,
+                "bpm": (tempo * np.where(right, 1, 2) + rng.normal(0, 2, size)).round(2),
+            }
+            how = pyarrow.csv.WriteOptions(include_header=not part)
+            pyarrow.csv.write_csv(pa.table(cells), file, how)
+    return path
+
+
+def text(folder: Path, sizes: tuple[int, ...] = (10_000_000, 50_000_000)) -> Iterator[str]:
+    """A CSV log that outgrows memory, scored by site as each of several tasks."""
+    runs = [_text_log(folder / f"{rows}.csv", rows) for rows in sizes]
+    tempos = ("--truth", "true_bpm", "--prediction", "bpm")
+    plans = {"judged": (), "key": (), "classification": (), "extraction": ()}
+    plans |= {"binary": ("--truth", "correct"), "tempo": tempos}
+    yield f"| Task | {' | '.join(f'{rows:,} rows' for rows in sizes)} |"
+    yield "|---|" + "--:|" * len(sizes)
+    for task, options in plans.items():
+        cells = [measured("score", run, "--task", task, "--by", "site", *options) for run in runs]
+        yield f"| {task} | {' | '.join(f'{s:.0f} s, {peak / 1e6:,.0f} MB' for s, peak in cells)} |"
+
+
 if __name__ == "__main__":
-    for table in sys.argv[1:] or ("tasks", "long"):
+    for table in sys.argv[1:] or ("tasks", "long", "text"):
         with tempfile.TemporaryDirectory() as name:
-            for line in {"tasks": tasks, "long": long}[table](Path(name)):
+            for line in {"tasks": tasks, "long": long, "text": text}[table](Path(name)):
                 print(line, flush=True)
         print()

@@ -15,6 +15,7 @@ import pytest
 from scipy import stats
 
 import confcal as cc
+from confcal.tasks.extraction.spelling import may_match, spelled
 
 LENIENT = {"ignore_case": True, "strip_punctuation": True}
 FIELDS = {"missing": "unanswerable", "blank_truth": "none"}
@@ -273,3 +274,18 @@ def test_a_field_named_total_is_no_summary_row():
 )
 def test_log_probabilities_are_read_as_pytorch_prints_them(cell):
     assert cc.calls({"correct": [True], "confidence": [cell]}, logprob=True).confidence[0] == -0.5
+
+
+def test_the_quick_test_parts_no_texts_that_some_options_spell_alike():
+    rng, alike = random.Random(0), 0
+    pieces = [*"0015.,-+ _/eEaAßé$", "00", "000", "SS", "e3", "−"]
+    for case, marks in ((False, False), (True, False), (False, True), (True, True)):
+        firsts = {}
+        for _ in range(10_000):
+            text = "".join(rng.choices(pieces, k=rng.randint(1, 5)))
+            first = firsts.setdefault(
+                spelled(text, ignore_case=case, strip_punctuation=marks), text
+            )
+            assert may_match(first, text)
+            alike += first != text
+    assert alike > 1000 and not may_match("room 12", "room 21")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import confcal as cc
-from confcal.tasks.extraction.spelling import spelled
+from confcal.tasks.extraction.spelling import may_match, spelled
 
 __all__ = ["TASK", "estimates", "metrics", "score"]
 
@@ -115,7 +115,11 @@ def _judged(
         return how(answer) in map(how, truths)
 
     def needs(truths: list[str], answer: str) -> str | None:
-        if answer in truths or equal(truths, answer, False, False):
+        if answer in truths:
+            return ""
+        if not (truths := [each for each in truths if may_match(each, answer)]):
+            return None
+        if equal(truths, answer, False, False):
             return ""
         if not equal(truths, answer, True, True):
             return None

@@ -27,6 +27,25 @@ _GRADE = re.compile(r"[A-DO]{1,3}-\.?", re.IGNORECASE)
 # A ledger's negative amount. A plain (2), (2019) or (1,2) is more often something else.
 _BRACKETED = re.compile(r"\(([$€£¥₹]\d[\d.,]*|\d[\d.,]*(\.\d\d|[.,]\d{3}(,\d\d)?))\)\.?")
 _WITHIN_ID = re.compile(r"(?<=\d{3})-(?=\d{3})")
+_EXPONENT = re.compile(r"\d[eE][+-]?\d")
+# All that a spelling may add to plain ASCII, or drop from it.
+_PASSING = bytes(code for code in range(128) if not chr(code).isalnum()) + b"0"
+
+
+def may_match(truth: str, answer: str) -> bool:
+    """False where no options could spell two texts alike, which is far quicker to see.
+
+    >>> may_match("1,200.50", "1200.5"), may_match("1e3", "1000"), may_match("Rome", "Paris")
+    (True, True, False)
+    """
+    both = f"{truth} {answer}"
+    if not both.isascii() or _EXPONENT.search(both):
+        return True
+    return _lasting(truth) == _lasting(answer)
+
+
+def _lasting(text: str) -> bytes:
+    return text.encode().lower().translate(None, _PASSING)
 
 
 def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
