@@ -17,8 +17,8 @@ T = TypeVar("T")
 MOST_WAITING = 500_000
 # The most rows, and bytes, that are kept whole: for advice, and to be searched for a grouping.
 SAMPLED, SAMPLE_BYTES = 1_000_000, 150_000_000
-# Counting stops once it leaves this many rows, and this share of the items: they hardly repeat.
-MANY_ROWS, FEW_REPEATS = 4_000_000, 0.75
+# Measurements are no longer counted once that leaves this many rows, and this share of them all.
+MANY_ROWS, FEW_REPEATS = 2_000_000, 0.75
 
 
 class Sum(Generic[T]):
@@ -86,7 +86,8 @@ class Counts:
         calls = labelled(calls, [name for name in (*by, cluster) if name not in self.kept])
         rows = self._narrow(calls, [cluster, *by])
         self.whole.include(self._narrow(rows, [cluster]) if by else rows)
-        if self.whole.settled > max(MANY_ROWS, FEW_REPEATS * self.done):
+        measured = any(each.kind == "f" for each in rows.dtypes) and not self.unlabelled
+        if measured and self.whole.settled > max(MANY_ROWS, FEW_REPEATS * self.done):
             self.repeating = False
         if by:
             self.waiting.append(labelled(rows, by))
@@ -100,12 +101,15 @@ class Counts:
 
     def _counted(self, rows: pd.DataFrame) -> pd.DataFrame:
         if not self.repeating:
-            return rows.copy()
+            return rows
         names = [name for name in rows.columns if name != "count"]
         alike = rows.assign(count=rows.get("count", 1)).groupby(names, dropna=False, sort=False)
         return alike["count"].sum().reset_index()
 
     def _added(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
+        if not (self.repeating or self.options.get("count")):
+            # Where nearly every count is 1, the tables take less memory without them.
+            parts = [_uncounted(part) for part in parts]
         return self._counted(_joined(parts))
 
     def _put_aside(self, by: list[str]) -> None:
@@ -137,6 +141,12 @@ class Counts:
             for piece in bucket:
                 rows.include(piece)
             yield labelled(self._as_calls(rows.total()), [*by, cluster])
+
+
+def _uncounted(rows: pd.DataFrame) -> pd.DataFrame:
+    if "count" not in rows:
+        return rows
+    return rows.drop(columns="count").take(np.arange(len(rows)).repeat(rows["count"]))
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
