@@ -5,7 +5,7 @@ from typing import Any
 
 from confcal.tasks import TASKS
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `confcal --help` does not wait for pandas.
 _MODULES = {
