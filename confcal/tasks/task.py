@@ -47,6 +47,8 @@ class Scored:
     parts: pd.DataFrame | None = None
     # How many of the run's items match no reference, and so are in no figure.
     unmatched: int = 0
+    # The metric to lead with, where the task's first would mislead on this run.
+    headline: str | None = None
 
 
 class Held(NamedTuple):

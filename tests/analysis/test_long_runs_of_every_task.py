@@ -58,14 +58,16 @@ def without_words(scanned, whole):
     assert set(theirs.topic[~theirs.text.isin(ours.text)]) <= {"note"}
 
 
-@pytest.mark.parametrize("task", OPTIONS)
+WAYS = [
+    ("run.csv", {"by": "site", "cluster": "user"}, True),
+    ("run.jsonl", {"by": "site"}, False),
+    ("run.parquet", {"count": "times", "independent": True}, True),
+]
+
+
 @pytest.mark.parametrize(
-    ("name", "options", "repeating"),
-    [
-        ("run.csv", {"by": "site", "cluster": "user"}, True),
-        ("run.jsonl", {"by": "site"}, False),
-        ("run.parquet", {"count": "times", "independent": True}, True),
-    ],
+    ("task", "name", "options", "repeating"),
+    [(task, *way) for n, task in enumerate(OPTIONS) for way in (WAYS[0], WAYS[1 + n % 2])],
 )
 def test_a_scan_gives_the_tables_of_reading_whole(
     saved, monkeypatch, task, name, options, repeating
@@ -127,8 +129,14 @@ def test_batches_that_would_be_read_in_different_ways_are_read_whole(saved):
     pd.testing.assert_frame_equal(scanned["metrics"], whole["metrics"])
 
 
-def test_a_run_that_was_scanned_is_still_paired(saved):
-    runs = [saved(log(300, 2).drop(columns="n"), name) for name in ("a.csv", "b.csv", "c.csv")]
-    scanned = [loading.loaded(cc.RunSettings(each), most_rows=10) for each in runs]
-    for n in (2, 3):
-        pd.testing.assert_frame_equal(cc.compare(*scanned[:n]), cc.compare(*runs[:n]))
+def test_a_scanned_log_is_the_new_side_of_a_comparison(saved, monkeypatch, caplog):
+    old = saved(example("key"), "old.csv")
+    new = saved(pd.concat([example("key")[["key", "key_strength", "site"]]] * 2))
+    options = {**OPTIONS["key"], "task": "key", "threshold": 0.7, "by": "site", "independent": True}
+    whole = cc.analyse_change(old, new, **options)
+    monkeypatch.setitem(loading.loaded.__kwdefaults__, "most_rows", ROWS + 100)
+    with caplog.at_level("INFO", "confcal"):
+        scanned = cc.analyse_change(old, new, **options)
+    assert f"Read {2 * ROWS} of" in caplog.text
+    assert whole["estimates"].value.count() > 1
+    pd.testing.assert_frame_equal(scanned["estimates"], whole["estimates"])

@@ -96,10 +96,11 @@ def examine(frame: Table, *, cluster: str | None = None, **options: Any) -> Scor
             "The figures count every error."
         )
         notes.append(Finding("note", "cut", "Only the most telling errors are shown.", detail))
+    headline = _headline(tables)
     if not on_words:
-        return Scored(calls, WORDS, tables, tuple(notes))
+        return Scored(calls, WORDS, tables, tuple(notes), headline=headline)
     nouns = Words("transcript", "word", "inserted word", "with no words")
-    return Scored(calls, nouns, tables, tuple(notes), word_calls(compared))
+    return Scored(calls, nouns, tables, tuple(notes), word_calls(compared), headline=headline)
 
 
 def batch(frame: Table, *, logprob: bool = False, **options: Any) -> pd.DataFrame:
@@ -122,7 +123,11 @@ def review(held: Held) -> Scored:
     )
     notes = notes_on_counts(calls, unspaced, held.options)
     left_out = Finding("note", "scanned", "No words are shown or checked.", detail)
-    return Scored(calls, WORDS, tables, (*notes, left_out))
+    return Scored(calls, WORDS, tables, (*notes, left_out), headline=_headline(tables))
+
+
+def _headline(tables: Mapping[str, pd.DataFrame]) -> str | None:
+    return "cer" if tables["breakdown"].empty else None
 
 
 def _breakdown(calls: pd.DataFrame, cluster: str | None, unspaced: Bools) -> pd.DataFrame:
