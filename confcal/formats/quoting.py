@@ -66,7 +66,9 @@ class Body:
         """A block with plain quoting, and whether its quotes enclose cells."""
         enclosed = self._enclosing(block)
         if enclosed == _ESCAPED:
-            block = Block(re.sub(_ESCAPED.encode(), _doubled, block.text))
+            # An inch mark opens no cell.
+            cell = f"(?<![^{re.escape(self.mark)}\n]){_ESCAPED}"
+            block = Block(re.sub(cell.encode(), _doubled, block.text))
         elif enclosed and not self._well_quoted(block, enclosed):
             block = Block(_unpadded(block.text, self.mark, first_row))
         return block.buffer, bool(enclosed)

@@ -152,6 +152,11 @@ def test_quotes_escaped_as_spark_does_are_read_back(write, texts, mark):
     assert list(read(write("run.csv", f"id{mark}truth\n{rows}"))["truth"]) == texts
 
 
+def test_an_inch_mark_is_text_beside_escaped_quotes(write, cells):
+    run = read(write("run.csv", 'id,truth\n5","a\\"b"\n6","c"\n'))
+    assert cells(run) == [['5"', 'a"b'], ['6"', "c"]]
+
+
 def test_a_backslash_before_a_closing_quote_is_text_in_an_ordinary_file(write):
     assert list(read(write("run.csv", 'id,truth\n1,"C:\\"\n2,"D:\\"\n'))["truth"]) == [
         "C:\\",
