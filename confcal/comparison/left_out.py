@@ -76,7 +76,14 @@ def within(result: Analysis, metric: str) -> list[Gap]:
         right = int(outcomes[CORRECT] - rated.n_correct)
         unrated = answers - int(rated.n_correct + rated.n_wrong)
         reason = f"The confidence is missing for {unrated:,} of {counted(answers, words.answer)}."
-        gaps.append(Gap("confidences", unrated, answers, reason, 0.0, right, unrated - right))
+        of = answers
+        if unrated and metric.startswith(("auroc", "average_precision")):
+            # A ranking rests on each side alike, and a few answers may be much of the rarer one.
+            sides = [outcomes[CORRECT], answers - outcomes[CORRECT]]
+            of = round(unrated / np.nanmax(divide(np.array([right, unrated - right]), sides)))
+        if of < answers / 2:
+            reason += f" That takes {percent(unrated / of)} from one side of the ranking."
+        gaps.append(Gap("confidences", unrated, of, reason, 0.0, right, unrated - right))
     return [gap for gap in gaps if gap.n > 0]
 
 

@@ -114,6 +114,14 @@ def test_prevalence_reprices_precision_by_bayes_and_leaves_the_other_rates():
         np.testing.assert_allclose(found, [bayes, recall, fpr])
 
 
+def test_a_ranking_cannot_pass_by_leaving_a_rare_classs_hard_cases_unscored():
+    run = {"truth": [1] * 100 + [0] * 4900, "score": [0.9] * 80 + [None] * 20 + [0.1] * 4900}
+    checks = {"auroc": {"min": 0.9}, "average_precision": {"min": 0.9}}
+    found = cc.check(cc.analyse(run, task="binary"), {"checks": checks})
+    assert found.status.tolist() == ["inconclusive"] * 2
+    assert "20% from one side" in found.reason[0]
+
+
 def test_a_positive_with_no_score_is_not_found():
     run = {"truth": [1, 1, 1, 1, 0], "score": [0.9, 0.8, 0.7, None, 0.1]}
     result = cc.analyse(run, task="binary", threshold=0.5)
