@@ -3,24 +3,6 @@
 from confcal.formats.joining import Rows
 from confcal.formats.paths import files
 from confcal.formats.reading import read, read_run
-from confcal.formats.scanning import (
-    Scan,
-    batches,
-    parquet_columns,
-    parquet_header,
-    parquet_rows,
-    scannable,
-)
+from confcal.formats.scanning import Scan, scannable
 
-__all__ = [
-    "Rows",
-    "Scan",
-    "batches",
-    "files",
-    "parquet_columns",
-    "parquet_header",
-    "parquet_rows",
-    "read",
-    "read_run",
-    "scannable",
-]
+__all__ = ["Rows", "Scan", "files", "read", "read_run", "scannable"]

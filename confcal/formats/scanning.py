@@ -252,22 +252,3 @@ def _with_columns(block: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     block = block.loc[:, ~block.columns.duplicated()]
     blank = pd.Series(index=block.index, dtype="str")
     return pd.concat([block.get(name, blank.rename(name)) for name in names], axis=1)
-
-
-def parquet_rows(path: Location, format: str | None = None) -> int | None:
-    scan = locate(path, format).format.name == "parquet" and scannable(path, format=format)
-    return scan.rows if scan else None
-
-
-def parquet_columns(path: Location, format: str | None = None) -> dict[str, pa.DataType]:
-    return _Parquet(locate(path, "parquet"), Request(frozenset(), ["id"], "")).types
-
-
-def parquet_header(path: Location) -> list[str]:
-    return _Parquet(locate(path, "parquet"), Request(frozenset(), ["id"], "")).header
-
-
-def batches(path: Location, *, columns: Iterable[str], rows: int = BATCH) -> Iterator[pd.DataFrame]:
-    return _Parquet(locate(path, "parquet"), Request(frozenset(), ["id"], "")).batches(
-        columns, rows
-    )

@@ -7,7 +7,7 @@ import pytest
 import confcal as cc
 from confcal.analysis.loading import loaded
 from confcal.analysis.settings import RunSettings
-from confcal.formats import batches, read
+from confcal.formats import read, scannable
 
 TRUTHS = list("abcabbca")
 

@@ -11,7 +11,7 @@ import pytest
 import confcal as cc
 from confcal.core import columns
 from confcal.core.errors import InputError
-from confcal.formats import batches, files, parquet_header, parquet_rows, read, read_run
+from confcal.formats import files, read, read_run, scannable
 
 RUN = pd.DataFrame({"id": ["007", "b"], "truth": ["2020-01-01", None], "confidence": [0.5, 1.0]})
 
@@ -146,7 +146,7 @@ def test_parts_may_differ_in_order_and_width(parts, cells):
     folder = parts(first, {"n": [0.5], "truth": [None]}, {"truth": ["y"], "n": [None]})
     expected = [["x", 1], [None, 0.5], ["y", None]]
     assert cells(read(folder)[["truth", "n"]]) == expected
-    assert cells(next(batches(folder, columns=["truth", "n"]))) == expected
+    assert cells(next(scannable(folder).batches(["truth", "n"]))) == expected
 
 
 @pytest.mark.parametrize(
@@ -169,27 +169,27 @@ def test_batches_add_up_to_the_whole_of_a_partitioned_folder(tmp_path):
     table["site"] = rng.choice(np.array(["007", "a/b", None]), 500)
     pq.write_to_dataset(pa.table(table), tmp_path, ["site"], row_group_size=70)
     whole = read_run(tmp_path).frame.drop(columns=["other", "file"])
-    pieces = list(batches(tmp_path, columns=["P", "truth", "site", "absent"], rows=100))
+    pieces = list(scannable(tmp_path).batches(["P", "truth", "site", "absent"], rows=100))
     assert max(map(len, pieces)) <= 100
     assert all(piece[name].dtype == "category" for piece in pieces for name in ("truth", "site"))
     pd.testing.assert_frame_equal(pd.concat(pieces).astype(whole.dtypes), whole)
     assert dict(zip(whole["p"], whole["site"].fillna(""), strict=True)) == {
         p: site or "" for p, site in zip(table["p"], table["site"], strict=True)
     }
-    assert parquet_rows(tmp_path) == len(read(tmp_path / "**" / "*.parquet")) == 500
+    assert scannable(tmp_path).rows == len(read(tmp_path / "**" / "*.parquet")) == 500
 
 
 def test_a_scan_with_no_rows_or_no_wanted_column_still_names_the_columns(parts):
-    (empty,) = batches(parts({"n": pa.array([], pa.int8())}), columns=["n"])
-    (bare,) = batches(parts({"n": [1, 2]}), columns=["absent"])
+    (empty,) = scannable(parts({"n": pa.array([], pa.int8())})).batches(["n"])
+    (bare,) = scannable(parts({"n": [1, 2]})).batches(["absent"])
     assert (empty.shape, bare.shape) == ((0, 1), (2, 0))
-    assert parquet_header(parts({"n": [1]})) == ["n", "file"]
+    assert scannable(parts({"n": [1]})).header == ["n", "file"]
 
 
 def test_files_lists_the_data_and_only_parquet_has_a_row_count(parts, write):
     folder = parts({"n": [1]}, {"n": [2]})
     assert [file.name for file in files(folder)] == ["part-0.parquet", "part-1.parquet"]
-    assert parquet_rows(write("run.csv", "id\n")) is None
+    assert scannable(folder).exact and not scannable(write("run.csv", "id\n")).exact
 
 
 @pytest.mark.parametrize("name", ["run.parquet", "run.xlsx", "run.xls", "run.ods"])
