@@ -26,9 +26,12 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 	$(BIN)/deptry confcal
 
-# Evidently needs pandas 2, so it gets an environment of its own.
-bench: $(VENV)/.has-bench $(VENV)-evidently/.ready
-	EVIDENTLY_PYTHON=$(VENV)-evidently/bin/python $(BIN)/python -m benchmarks $(GROUPS)
+# Evidently needs pandas 2, so it gets an environment of its own. The commands get a plain install,
+# compiled as pip would leave it.
+bench: $(VENV)/.has-bench $(VENV)-evidently/.ready $(VENV)-plain/.ready
+	$(VENV)-plain/bin/python -m compileall -q confcal
+	EVIDENTLY_PYTHON=$(VENV)-evidently/bin/python CONFCAL_PYTHON=$(VENV)-plain/bin/python \
+		$(BIN)/python -m benchmarks $(GROUPS)
 
 simulation: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.simulation
@@ -53,6 +56,11 @@ $(FLOORS)/.ready: pyproject.toml .ci/floors.py
 	$(PYTHON) -m venv --clear $(FLOORS)
 	$(FLOORS)/bin/python .ci/floors.py >$(FLOORS)/floors.txt
 	$(FLOORS)/bin/python -m pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt --editable ".[test]"
+	touch $@
+
+$(VENV)-plain/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)-plain
+	$(VENV)-plain/bin/python -m pip install --quiet --editable .
 	touch $@
 
 $(VENV)-evidently/.ready:

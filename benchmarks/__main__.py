@@ -16,6 +16,7 @@ GROUPS = (
     "translation",
     "regression",
     "reading",
+    "score",
     "commands",
 )
 

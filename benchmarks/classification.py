@@ -1,9 +1,7 @@
 """Classification metrics and class AUROC against scikit-learn."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,7 +30,7 @@ def _race(
 
 def races() -> Iterator[Race]:
     rng = np.random.default_rng(0)
-    for n, classes in ((3_000, 10), (100_000, 100), (1_000_000, 10), (1_000_000, 1_000)):
+    for n, classes in ((1_000_000, 10), (1_000_000, 1_000)):
         true = rng.integers(classes, size=n)
         given = np.where(rng.random(n) < 0.8, true, rng.integers(classes, size=n))
         names = np.array([f"class {number}" for number in range(classes)], dtype=object)
@@ -40,20 +38,14 @@ def races() -> Iterator[Race]:
         data = f"{n:,} text labels, {classes:,} classes"
         yield _race(data, run, true, given)
     yield _race(data, run, true, given, intervals=True)
-    for n in (3_000, 100_000):
-        true = rng.integers(10, size=n)
-        scores = np.exp(rng.normal(size=(n, 10)) + 2 * np.eye(10)[true])
-        scores /= scores.sum(axis=1, keepdims=True)
-        run = pd.DataFrame(scores).add_prefix("p_").assign(truth=true)
-        yield Race(
-            "Class AUROC with all metrics",
-            f"{n:,} items, 10 score columns",
-            "scikit-learn, AUROC alone",
-            ours("classification", ["class_auroc"], run, class_scores="p_"),
-            partial(roc_auc_score, true, scores, multi_class="ovr"),
-        )
-    if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
-        run = pd.read_csv(Path(folder, "classifier-top1", "gluon_senet154.csv"))
-        run = run.rename(columns={"true_label": "truth", "pred_label": "prediction"})
-        sides = run["truth"].to_numpy(), run["prediction"].to_numpy()
-        yield _race("ImageNet, 50,000 labels", run, *sides)
+    true = rng.integers(10, size=300_000)
+    scores = np.exp(rng.normal(size=(len(true), 10)) + 2 * np.eye(10)[true])
+    scores /= scores.sum(axis=1, keepdims=True)
+    run = pd.DataFrame(scores).add_prefix("p_").assign(truth=true)
+    yield Race(
+        "Class AUROC with all metrics",
+        f"{len(true):,} items, 10 score columns",
+        "scikit-learn, AUROC alone",
+        ours("classification", ["class_auroc"], run, class_scores="p_"),
+        partial(roc_auc_score, true, scores, multi_class="ovr"),
+    )

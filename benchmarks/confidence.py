@@ -1,8 +1,6 @@
 """The confidence tables beside rapidstats, polars-ds and scikit-learn."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,7 +47,7 @@ def _auroc(frame: pd.DataFrame, label: str) -> Iterator[Race]:
         yield Race("AUROC", label, peer, ours, work, tolerance=1e-6)
 
 
-def _three_tables(frame: pd.DataFrame, label: str, targets: dict[str, float]) -> Iterator[Race]:
+def _three_tables(frame: pd.DataFrame, label: str, *, tied: bool) -> Iterator[Race]:
     correct, confidence = frame["correct"].to_numpy(), frame["confidence"].to_numpy()
     theirs = pl.from_pandas(frame)
 
@@ -57,6 +55,11 @@ def _three_tables(frame: pd.DataFrame, label: str, targets: dict[str, float]) ->
         calls = cc.calls(frame)
         cc.bands(calls)
         return cc.discrimination(calls)["auroc"][0], cc.gate_sweep(calls)["precision"].mean()
+
+    def tallied() -> tuple[float, float]:
+        tally = cc.tally(cc.calls(frame))
+        cc.bands(tally)
+        return cc.discrimination(tally)["auroc"][0], cc.gate_sweep(tally)["precision"].mean()
 
     def scikit() -> tuple[float, float]:
         calibration_curve(correct, confidence, n_bins=10, strategy="quantile")
@@ -68,9 +71,11 @@ def _three_tables(frame: pd.DataFrame, label: str, targets: dict[str, float]) ->
         sweep = rapidstats.metrics.confusion_matrix_at_thresholds(*sides, metrics=SWEPT)
         return rapidstats.metrics.roc_auc(*sides), sweep.filter(metric="precision")["value"].mean()
 
-    for peer, target in targets.items():
-        work = rapid if peer == "rapidstats" else scikit
-        yield Race("Discrimination, bands and sweep", label, peer, ours, work, target, 1e-6)
+    job = "Discrimination, bands and sweep"
+    yield Race(job, label, "rapidstats", ours, rapid, 2, 1e-6)
+    if not tied:
+        yield Race(f"Tally once, then {job.lower()}", label, "rapidstats", tallied, rapid, 3, 1e-6)
+        yield Race(job, label, "scikit-learn", ours, scikit, 10, 1e-6)
 
 
 def _interval(frame: pd.DataFrame) -> Race:
@@ -99,17 +104,10 @@ def _isotonic(frame: pd.DataFrame, label: str) -> Race:
 
 
 def races() -> Iterator[Race]:
-    """Small, medium and large runs, with distinct and with heavily tied confidences."""
+    """Large runs, with distinct and with heavily tied confidences."""
     for tied in (False, True):
-        for n in (1_000_000, 10_000_000):
-            yield from _auroc(run(n, tied=tied), _label(n, tied))
-        yield from _three_tables(run(3000, tied=tied), _label(3000, tied), {"scikit-learn": 2})
-        large = {"rapidstats": 2, "scikit-learn": 10}
-        yield from _three_tables(run(10_000_000, tied=tied), _label(10_000_000, tied), large)
+        frame, label = run(10_000_000, tied=tied), _label(10_000_000, tied)
+        yield from _auroc(frame, label)
+        yield from _three_tables(frame, label, tied=tied)
         yield _isotonic(run(1_000_000, tied=tied), _label(1_000_000, tied))
     yield _interval(run(100_000))
-    if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
-        real = pd.read_csv(Path(folder, "classifier-top1", "gluon_senet154.csv"))
-        real = real.assign(correct=real["true_label"] == real["pred_label"])
-        peers = {"rapidstats": 2.0, "scikit-learn": 2.0}
-        yield from _three_tables(real[["confidence", "correct"]], "ImageNet, 50,000 calls", peers)

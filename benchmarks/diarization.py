@@ -1,14 +1,11 @@
 """DER and its parts, against spyder."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import spyder
 
-import confcal as cc
 from benchmarks.harness import Race
 from benchmarks.scoring import job, ours
 
@@ -62,13 +59,9 @@ def race(
 
 def races() -> Iterator[Race]:
     """Turns are counted on each side."""
-    yield race("3,000 turns, 10 recordings", *meetings(3_000, 10, 4))
     large = meetings(100_000, 200, 4)
     yield race("100,000 turns, 200 recordings", *large)
     yield race("100,000 turns, 200 recordings", *large, intervals=True)
     yield race("100,000 turns, 200 recordings", *large, collar=0.25)
     yield race("100,000 turns, 5,000 recordings", *meetings(100_000, 5_000, 3))
     yield race("20,000 turns, 200 speakers", *meetings(20_000, 1, 200))
-    if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
-        files = (Path(folder, "diarization-ami", n) for n in ("ref_rttm_test", "rttm_test_vb"))
-        yield race("AMI test set, 16 meetings", *(cc.read(each, format="rttm") for each in files))

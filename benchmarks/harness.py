@@ -33,14 +33,16 @@ def _timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 def run(race: Race) -> str:
     """A Markdown row: median times, and the median of the rounds' ratios."""
-    (_, ours), (first, theirs) = _timed(race.ours), _timed(race.theirs)
+    (own, ours), (peer, theirs) = _timed(race.ours), _timed(race.theirs)
     np.testing.assert_allclose(ours, theirs, rtol=race.tolerance, err_msg=race.job)
-    # The first call may have paid for imports.
-    first = first if first > 1 else _timed(race.theirs)[0]
-    # A job of a few milliseconds is repeated within each round, on both sides alike.
-    repeats = int(np.clip(0.1 / first, 1, 20))
-    rounds = 2 if first > 15 else 3 if first > 0.5 else 7
-    times = [[_timed(x, repeats)[0] for x in (race.ours, race.theirs)] for _ in range(rounds)]
+    if peer > 2:
+        # A slow race counts this as a round. The median discards it if it paid for imports.
+        times, rounds, repeats = [[own, peer]], 2, 1
+    else:
+        peer = _timed(race.theirs)[0]
+        # A job of a few milliseconds is repeated within each round, on both sides alike.
+        times, rounds, repeats = [], 3 if peer > 0.3 else 7, int(np.clip(0.1 / peer, 1, 20))
+    times += [[_timed(x, repeats)[0] for x in (race.ours, race.theirs)] for _ in range(rounds)]
     ratio = statistics.median(peer / own for own, peer in times)
     own, peer = (f"{1000 * statistics.median(side):,.1f}" for side in zip(*times, strict=True))
     target = f"{race.target:g}×" + ("" if ratio >= race.target else " **missed**")

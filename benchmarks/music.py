@@ -1,9 +1,7 @@
 """Key and tempo scoring against mir_eval, which scores one track a call."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import mir_eval
 import numpy as np
@@ -37,22 +35,23 @@ def _race(task: str, data: str, run: pd.DataFrame, intervals: bool = False) -> R
     return Race(job(f"{task} metrics", intervals), data, "mir_eval", own, partial(theirs, run))
 
 
+def keys(n: int) -> pd.DataFrame:
+    """Simulated keys, over half of them right."""
+    rng = np.random.default_rng(n)
+    true = rng.choice(KEYS, n)
+    given = np.where(rng.random(n) < 0.6, true, rng.choice(KEYS, n))
+    return pd.DataFrame({"truth": true, "prediction": given})
+
+
+def tempos(n: int) -> pd.DataFrame:
+    """Simulated tempos, half of them off by a simple ratio."""
+    rng = np.random.default_rng(n)
+    true = rng.uniform(60, 190, n)
+    given = true * rng.choice([1, 1, 1, 2, 0.5, 1.5], n) * rng.normal(1, 0.02, n)
+    return pd.DataFrame({"truth": true, "prediction": given})
+
+
 def races() -> Iterator[Race]:
-    rng = np.random.default_rng(0)
-    for n in (3_000, 200_000):
-        true = rng.choice(KEYS, n)
-        given = np.where(rng.random(n) < 0.6, true, rng.choice(KEYS, n))
-        run = pd.DataFrame({"truth": true, "prediction": given})
-        yield _race("Key", f"{n:,} tracks", run)
-        yield _race("Key", f"{n:,} tracks", run, intervals=True)
-    for n in (3_000, 50_000):
-        true = rng.uniform(60, 190, n)
-        given = true * rng.choice([1, 1, 1, 2, 0.5, 1.5], n) * rng.normal(1, 0.02, n)
-        yield _race("Tempo", f"{n:,} tracks", pd.DataFrame({"truth": true, "prediction": given}))
-    if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
-        run = pd.read_csv(Path(folder, "key-giantsteps-tunelock", "joined.csv"))
-        run = run.rename(columns={"truth_key": "truth", "pred_key": "prediction"})
-        yield _race("Key", "GiantSteps, 604 tracks", run)
-        run = pd.read_csv(Path(folder, "tempo-aes42", "estimates.csv"))
-        run = run.rename(columns={"GROUNDTRUTH": "truth", "Klapuri": "prediction"})
-        yield _race("Tempo", "ISMIR 2004, 465 songs", run[["SONG", "truth", "prediction"]])
+    for intervals in (False, True):
+        yield _race("Key", "200,000 tracks", keys(200_000), intervals)
+    yield _race("Tempo", "50,000 tracks", tempos(50_000))

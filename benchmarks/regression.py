@@ -45,22 +45,25 @@ def _long(path: Path) -> pd.DataFrame:
     return pd.DataFrame({"series": cells.index.get_level_values(0), "truth": cells.to_numpy()})
 
 
+def forecasts(n: int) -> pd.DataFrame:
+    """Simulated positive amounts, predicted to within about a fifth."""
+    rng = np.random.default_rng(n)
+    true = rng.lognormal(3, 1, n)
+    return pd.DataFrame({"truth": true, "prediction": true * rng.normal(1, 0.2, n)})
+
+
 def races() -> Iterator[Race]:
-    rng = np.random.default_rng(0)
-    for n in (3_000, 100_000, 1_000_000):
-        true = rng.lognormal(3, 1, n)
-        run = pd.DataFrame({"truth": true, "prediction": true * rng.normal(1, 0.2, n)})
-        for intervals in (False, True) if n == 100_000 else (False,):
-            own = ours("regression", list(PEERS), run, intervals=intervals)
-            name = job("MAE, MSE, RMSE, MAPE", intervals)
-            yield Race(name, f"{n:,} items", "scikit-learn", own, partial(_theirs, run))
-    for count in (60, 500):
-        names = [f"series {number}" for number in range(count)]
-        history, run = (
-            pd.DataFrame({"series": np.repeat(names, n), "truth": rng.normal(50, 5, count * n)})
-            for n in (500, 50)
-        )
-        yield _mase(f"{count:,} series", run.assign(prediction=50.0), history)
+    run = forecasts(1_000_000)
+    for intervals in (False, True):
+        own = ours("regression", list(PEERS), run, intervals=intervals)
+        name = job("MAE, MSE, RMSE, MAPE", intervals)
+        yield Race(name, f"{len(run):,} items", "scikit-learn", own, partial(_theirs, run))
+    rng, names = np.random.default_rng(0), [f"series {number}" for number in range(500)]
+    history, run = (
+        pd.DataFrame({"series": np.repeat(names, n), "truth": rng.normal(50, 5, len(names) * n)})
+        for n in (500, 50)
+    )
+    yield _mase(f"{len(names):,} series", run.assign(prediction=50.0), history)
     if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
         history, run, forecast = (
             _long(Path(folder, "forecast-m4-hourly", f"{name}.csv"))

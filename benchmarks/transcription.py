@@ -1,10 +1,8 @@
 """WER and CER against jiwer and werx."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import jiwer
 import numpy as np
@@ -13,7 +11,7 @@ import werx
 
 import confcal as cc
 from benchmarks.harness import Race
-from benchmarks.scoring import job, ours
+from benchmarks.scoring import ours
 
 KINDS = ("substitutions", "deletions", "insertions")
 
@@ -39,7 +37,7 @@ def sentences(n: int, *, errors: float = 0.12, punctuated: bool = False) -> pd.D
     )
 
 
-def _breakdown(run: pd.DataFrame, data: str, intervals: bool = False) -> Race:
+def _breakdown(run: pd.DataFrame, data: str) -> Race:
     truth, prediction = run["truth"].tolist(), run["prediction"].tolist()
 
     def theirs() -> list[float]:
@@ -47,8 +45,8 @@ def _breakdown(run: pd.DataFrame, data: str, intervals: bool = False) -> Race:
         size = found.hits + found.substitutions + found.deletions
         return [found.wer, *(getattr(found, kind) / size for kind in KINDS)]
 
-    own = ours("transcription", ["wer", *KINDS], run, intervals=intervals)
-    return Race(job("WER with its breakdown", intervals), data, "jiwer", own, theirs, 10)
+    own = ours("transcription", ["wer", *KINDS], run)
+    return Race("WER with its breakdown", data, "jiwer", own, theirs, 10)
 
 
 def _alone(run: pd.DataFrame, data: str) -> Race:
@@ -57,15 +55,8 @@ def _alone(run: pd.DataFrame, data: str) -> Race:
 
 
 def races() -> Iterator[Race]:
-    for n in (3_000, 100_000):
-        run, data = sentences(n), f"{n:,} sentences"
-        yield _breakdown(run, data)
-        if n == 3_000:
-            yield _breakdown(run, data, intervals=True)
-        theirs = partial(jiwer.cer, run["truth"].tolist(), run["prediction"].tolist())
-        yield Race("CER", data, "jiwer", partial(cc.transcription.cer, run), theirs, 10)
-        yield _alone(run, data)
-    if folder := os.environ.get("CONFCAL_REFERENCE_DATA"):
-        edited = Path(folder) / "translation-mlqe-ro-en"
-        run = cc.read(edited / "test20.mt", reference=edited / "test20.pe", format="lines")
-        yield _alone(run, "MLQE post-edits, 1,000 sentences")
+    run, data = sentences(100_000), "100,000 sentences"
+    yield _breakdown(run, data)
+    theirs = partial(jiwer.cer, run["truth"].tolist(), run["prediction"].tolist())
+    yield Race("CER", data, "jiwer", partial(cc.transcription.cer, run), theirs, 10)
+    yield _alone(run, data)

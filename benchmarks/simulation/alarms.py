@@ -105,7 +105,11 @@ SLICES = Study(
             ("3 slices of 3 packs", 400, Slices(1800, 3, 9)),
             ("3 slices of 100 packs", 400, Slices(6000, 3, 300)),
             ("7 unequal slices of unequal packs", 400, Slices(3000, 7, 80, 1.2)),
-            ("7 slices of 5 packs, far less steady in one", 400, Slices(4000, 7, 35, shared=(0.7, 0))),
+            (
+                "7 slices of 5 packs, far less steady in one",
+                400,
+                Slices(4000, 7, 35, shared=(0.7, 0)),
+            ),
             ("7 slices of 15 such packs", 400, Slices(4000, 7, 105, shared=(0.7, 0))),
             ("7 slices, 1 pack in 10 all wrong", 400, Slices(2000, 7, 56, ruined=0.1)),
             ("10 slices across 60 packs", 200, Slices(4000, 10, 60, across=10)),
