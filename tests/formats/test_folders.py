@@ -7,7 +7,7 @@ import pytest
 import confcal as cc
 from confcal.analysis.loading import loaded
 from confcal.analysis.settings import RunSettings
-from confcal.formats import read, scannable
+from confcal.formats import Scan, read
 
 TRUTHS = list("abcabbca")
 
@@ -109,7 +109,7 @@ def test_a_json_record_to_a_file_is_an_item_named_by_it(write, cells):
     ],
 )
 def test_a_scan_compares_ids_as_labels(tmp_path, monkeypatch, first, second, id):
-    monkeypatch.setitem(batches.__kwdefaults__, "rows", 2)
+    monkeypatch.setattr(Scan.batches, "__defaults__", (2,))
     for number, table in enumerate((first, second)):
         pd.DataFrame(table).assign(correct=True).to_parquet(tmp_path / f"{number}.parquet")
     with pytest.raises(cc.InputError, match=r"row 4.*earlier row"):
