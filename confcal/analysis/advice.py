@@ -6,15 +6,18 @@ from typing import Any
 import pandas as pd
 
 from confcal.analysis.chapters.ranking import WEAK, errors, how_well, may_be_flipped
-from confcal.analysis.gate_findings import effects, the_gate, wanted
+from confcal.analysis.gate_findings import effects, lead, suggestion, the_gate, wanted
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
+from confcal.confidence.gate_choice import MENU, merit
 from confcal.confidence.gate_targets import WORTH_KEEPING
-from confcal.core.calls import SPURIOUS, WRONG
+from confcal.core.calls import CORRECT, SPURIOUS, WRONG
 from confcal.core.text import Finding, counted, exact, isolated, measured, percent, plural
 
 # An AUROC whose interval is wider than this does not settle whether a gate can work.
 VAGUE = 0.2
+# A share of the answers that is too small to advise on.
+FEW = 0.05
 # A verdict, a headline and its detail, in the report's own terms.
 Advice = tuple[str, str, str]
 
@@ -28,7 +31,7 @@ def advice(run: Run, result: Analysis, findings: Sequence[Finding]) -> Iterator[
         yield Finding("advice", "cannot say", "Decide whether near misses are right.", each.detail)
     if "slices" in found and found["slices"].verdict == "fails":
         headline = f"Do not expect the same in every {' and '.join(map(isolated, run.by))}."
-        yield Finding("advice", "slices differ", headline, _told(found["slices"]))
+        yield Finding("advice", "slices differ", headline, found["slices"].detail)
 
 
 def _told(finding: Finding) -> str:
@@ -50,10 +53,16 @@ def _on_the_gate(run: Run, result: Analysis, found: dict[str, Finding]) -> Itera
         return
     gate, choice = the_gate(result), result.table("gate_choice")
     if gate is not None:
-        yield _at(run, result, gate)
-        if gate.coverage < 1 and (gate.status != "given" or _helps(result, gate)):
+        first = _at(run, result, gate)
+        yield first
+        yield from _unrated(run, result)
+        sound = first[0] in ("gate", "label more")
+        if gate.status == "given" and (not sound or gate.correct_lost > 0.5):
+            yield from _instead(run, result, found, sound=sound)
+        if sound and gate.coverage < 1:
             yield from _blind_spot(run, result, gate)
-    if len(choice) and (gate is None or gate.status not in ("chosen", "likely")):
+    targeted = len(choice) and run.tally.counts[CORRECT]
+    if targeted and (gate is None or gate.status not in ("chosen", "likely")):
         yield _for_the_target(choice.iloc[0], found.get("gate_choice") or found["gate"])
     elif gate is None:
         yield _without(run, result, found)
@@ -70,8 +79,6 @@ def _at(run: Run, result: Analysis, gate: Any) -> Advice:
     """On the page's gate. One that a target chose has its evidence; any other must show some."""
     name = "the saved gate" if result.settings.gate else f"the gate at {exact(gate.rounded)}"
     detail, likely = _effects(run, result, gate), pd.notna(gate.get("clusters_needed"))
-    if likely:
-        detail += " It is no promise: the run has too few clusters."
     if gate.coverage == 1:
         if gate.status == "given":
             return "do not gate", f"Do not count on {name}: it removes nothing.", detail
@@ -83,40 +90,66 @@ def _at(run: Run, result: Analysis, gate: Any) -> Advice:
         return "no gate needed", f"Keep everything: {why}.", detail
     if gate.status == "given" and gate.correct_kept < WORTH_KEEPING:
         return "do not gate", f"Loosen {name}: it hides nearly every right answer.", detail
+    if gate.precision_ci_high < result["gate_curve"]["precision"].iloc[0]:
+        return "do not gate", f"Drop {name}: it lowers precision.", detail
+    if gate.status == "given" and "gate_choice" in result:
+        choice = result["gate_choice"].iloc[0]
+        if lead(gate, choice) < 0:
+            target = wanted(choice, bounds=False)
+            return "do not gate", f"Do not count on {name} for {target}.", detail
     if gate.status in ("given", "cheapest") and not _helps(result, gate):
-        return "unproven", f"Do not count on {name} yet: it is not shown to help.", detail
+        return "unproven", f"Do not count on {name}: it is not shown to help.", detail
     start = f"{'Use' if gate.status == 'given' else 'Set'} {name}"
     if likely:
         return "label more", f"{start} for now, and label more clusters.", detail
-    cost = ", if you can spare most right answers" if gate.correct_lost > 0.5 else ""
+    spare = f"if you can spare most right {plural(result.words.answer)}"
+    if gate.status == "given" and gate.correct_lost > 0.5:
+        return "gate", f"{start} only {spare}.", detail
+    cost = f", {spare}" if gate.correct_lost > 0.5 else ""
     return "gate", f"{start} to {_purpose(run, result, gate)}{cost}.", detail
 
 
-def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, float]:
-    """The share that a gate removes of each kind of error that the run has, commonest first."""
+def _instead(
+    run: Run, result: Analysis, found: dict[str, Finding], *, sound: bool
+) -> Iterator[Advice]:
+    """What to do in place of a given gate that is costly, or is not even `sound`."""
+    if result.settings.gate or "gate_menu" not in result or "cost" in found:
+        return
+    better = suggestion(result)
+    if better is None:
+        yield from [] if sound else [_without(run, result, found)]
+    elif merit(better) > merit(the_gate(result)):
+        verdict = "gate" if pd.isna(better.clusters_needed) else "label more"
+        headline = f"Consider a gate at {exact(better.rounded)} instead."
+        yield verdict, headline, _effects(run, result, better)
+
+
+def _removed(run: Run, result: Analysis, gate: Any) -> dict[str, tuple[float, int]]:
+    """For each kind of error that the run has, the share that a gate removes, and of how many."""
     words, counts = result.words, run.tally.counts
     # A reader of the first line has not yet been told what "spurious" means.
     spurious = f"{plural(words.answer)} on {plural(words.item)} {words.empty}"
     if result.with_spurious or run.tally.binary:
         spurious = plural(words.spurious)
     kinds = {
-        WRONG: (f"wrong {plural(words.answer)}", gate.wrong_removed),
-        SPURIOUS: (spurious, gate.suppression),
+        f"wrong {plural(words.answer)}": (gate.wrong_removed, counts[WRONG]),
+        spurious: (gate.suppression, counts[SPURIOUS]),
     }
-    return dict(kinds[x] for x in sorted(kinds, key=lambda x: -counts[x]) if counts[x])
+    return {kind: (share, n) for kind, (share, n) in kinds.items() if n}
+
+
+def _most(share: float, n: int) -> bool:
+    """Whether a share of so many leads a half clearly enough to be "most" on new data too."""
+    return bool(share >= max(2 / 3, 0.5 + n**-0.5))
 
 
 def _purpose(run: Run, result: Analysis, gate: Any) -> str:
     if gate.status == "chosen":
         return f"get {wanted(gate)}"
-    # "Most" must hold on new data too, so it takes a clear lead over a half.
-    sizes = sorted(filter(None, run.tally.counts[WRONG:]), reverse=True)
-    stopped = [
-        kind
-        for (kind, share), n in zip(_removed(run, result, gate).items(), sizes, strict=True)
-        if share >= max(2 / 3, 0.5 + n**-0.5)
-    ]
-    return f"stop most {' and '.join(stopped)}" if stopped else "raise precision"
+    stopped = [kind for kind, removed in _removed(run, result, gate).items() if _most(*removed)]
+    if not stopped:
+        return "raise precision"
+    return f"stop most {stopped[0] if len(stopped) == 1 else 'errors'}"
 
 
 def _effects(run: Run, result: Analysis, gate: Any) -> str:
@@ -130,16 +163,30 @@ def _effects(run: Run, result: Analysis, gate: Any) -> str:
         said += " That is at the given mix."
     if unrated := tally.aside[: SPURIOUS + 1].sum():
         said += f" That leaves out {counted(unrated, words.answer)} with no confidence."
+    if pd.notna(gate.get("clusters_needed")):
+        said += " It is no promise: the run has too few clusters."
     return said
+
+
+def _unrated(run: Run, result: Analysis) -> Iterator[Advice]:
+    """Where so many answers have no confidence that the gate is not the whole decision."""
+    tally, answers = run.gated.tally, plural(result.words.answer)
+    unrated = tally.aside[: SPURIOUS + 1].sum()
+    if (share := unrated / (unrated + tally.n)) > FEW:
+        detail = f"They are {percent(share)} of all. A gate must pass every one of them, or none."
+        yield "blind spot", f"Decide what to do with the {answers} that have no confidence.", detail
 
 
 def _blind_spot(run: Run, result: Analysis, gate: Any) -> Iterator[Advice]:
     """Where a gate stops most errors of one kind, and lets through most of the other."""
     removed = _removed(run, result, gate)
-    if len(removed) < 2 or not min(removed.values()) < 0.5 < max(removed.values()):
+    if len(removed) < 2 or max(removed.values())[0] <= 0.5:
         return
     kind = min(removed, key=removed.__getitem__)
-    detail = f"It lets {percent(1 - removed[kind])} of them through."
+    share, n = removed[kind]
+    if not _most(1 - share, n):
+        return
+    detail = f"It lets {percent(1 - share)} of them through."
     if not result.settings.gate and "discrimination_spurious" in result:
         tables = {"spurious": "discrimination_spurious", "wrong": "discrimination"}
         missed, caught = sorted(tables, key=lambda x: result[tables[x]]["auroc"].iloc[0])
@@ -159,7 +206,7 @@ def _for_the_target(choice: Any, finding: Finding) -> Advice:
         how = (
             f"set the gate at {exact(choice.rounded)}" if choice.coverage < 1 else "keep everything"
         )
-        return "gate", f"For {wanted(choice)}, {how}.", _told(finding)
+        return "gate", f"For {wanted(choice)}, {how}.", finding.detail
     target = wanted(choice, bounds=False)
     if choice.status == "out_of_reach":
         return "do not gate", f"Do not count on a gate for {target}.", finding.detail
@@ -172,12 +219,8 @@ def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
     every = result["discrimination_with_spurious"].iloc[0]
     if "cost" in found:
         return "do not gate", "At these costs, show nothing.", found["cost"].detail
-    if not every.n_wrong or (tally.binary and not every.n_correct):
-        headline = "Label more before you build a gate."
-        side = "right" if every.n_correct else "wrong"
-        return "label more", headline, f"Every judged {answer} ({tally.n:,} in all) is {side}."
-    if not every.n_correct:
-        return "do not gate", "Mend the detector first: no gate can help.", found["ranking"].detail
+    if not (every.n_wrong and every.n_correct):
+        return _one_sided(run, result)
     if result["largest_tie"]["n"].iloc[0] == tally.n:
         return "do not gate", "Do not gate on this confidence.", _told(found["ranking"])
     evidence = (
@@ -188,11 +231,37 @@ def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
         if may_be_flipped(run):
             evidence += " See whether its scale runs the other way (--lower-is-surer)."
         return "do not gate", "Do not gate on this confidence as it stands.", evidence
+    more = "Label more clusters" if tally.clustered else "Label more"
     if not (every.ci_high < WEAK or every.ci_high - every.ci_low <= VAGUE):
-        more = " clusters" if tally.clustered else ""
         detail = f"{evidence} That is too uncertain to show whether a gate would help."
-        return "label more", f"Label more{more} before you choose a gate.", detail
-    detail = f"{found['gate'].headline} {evidence}"
+        return "label more", f"{more} before you choose a gate.", detail
+    detail = f"No gate is shown to raise precision by much. {evidence}"
     if every.auroc < WEAK:
         return "do not gate", "Do not gate on this confidence.", detail
+    if _lacks_only_evidence(result):
+        detail = f"{evidence} So a gate is likely to help, but this run can promise none."
+        return "label more", f"{more} before you choose a gate.", detail
     return "set a target", "Set a target or costs before you choose a gate.", detail
+
+
+def _lacks_only_evidence(result: Analysis) -> bool:
+    """Whether a gate worth having reaches, on this run, a target that the menu cannot promise."""
+    curve = result["gate_curve"]
+    promised = max([curve["precision"].iloc[0], *result["gate_menu"]["target"]])
+    reached = curve.loc[curve["correct_kept"] >= WORTH_KEEPING, "precision"].max()
+    return any(promised < target <= reached for target in MENU)
+
+
+def _one_sided(run: Run, result: Analysis) -> Advice:
+    """Where the answers that have a confidence are all right, or none is."""
+    tally, answer, ungated = run.tally, result.words.answer, result["gate_curve"].iloc[0]
+    side = "right" if tally.counts[CORRECT] else "wrong"
+    detail = f"Every judged {answer} with a confidence ({tally.n:,} in all) is {side}."
+    if side == "wrong" and "tolerance" in run.task.options and not result.with_spurious:
+        detail += " If small errors do no harm, allow more with --tolerance."
+    if not tally.binary and ungated.precision_ci_high < FEW:
+        return "do not gate", f"No gate can help while no {answer} counts as right.", detail
+    unrated_errors = tally.aside[WRONG : SPURIOUS + 1].any()
+    if not (tally.binary or unrated_errors) and ungated.precision_ci_low > 1 - FEW:
+        return "no gate needed", "Keep everything: a gate has nothing to remove.", detail
+    return "label more", "Label more before you build a gate.", detail

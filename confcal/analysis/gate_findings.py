@@ -39,6 +39,11 @@ def the_gate(result: Analysis) -> pd.Series | None:
             row = table.iloc[0]
             if pd.notna(row.threshold):
                 return row
+    return suggestion(result)
+
+
+def suggestion(result: Analysis) -> pd.Series | None:
+    """The menu's best gate, if it is worth having and no target or costs say what is best."""
     menu = result.table("gate_menu")
     if "cheapest_gate" in result or menu.empty:
         return None
@@ -60,6 +65,12 @@ def wanted(row: Any, *, bounds: bool = True) -> str:
         _RATES[name].format(f"{sides[name] if bounds else ''}{100 * target:.10g}%")
         for name, target in _targets(row).items()
     )
+
+
+def lead(rates: Any, choice: Any, prefix: str = "") -> float:
+    """The least by which these rates clear a choice's targets; negative where they miss one."""
+    targets = _targets(choice).items()
+    return float(min((rates[prefix + x] - bar) * (-1 if x == "fpr" else 1) for x, bar in targets))
 
 
 def gate_findings(tally: Tally, result: Analysis, sample: Finding | None) -> Iterator[Finding]:
@@ -140,7 +151,8 @@ def effects(row: Any, tally: Tally, words: Words, ungated: float) -> str:
         text += f" Recall, the share of all true {answers} found, is {_rate(row, 'recall')}."
     if np.isnan(row.precision):
         return text
-    change = f"goes from {percent(ungated, int(ungated < 0.1))} to {_rate(row, 'precision')}"
+    before = percent(ungated, int(not 0.1 <= ungated <= 0.95))
+    change = f"goes from {before} to {_rate(row, 'precision')}"
     return f"{text} Precision, the share of shown {answers} that are right, {change}."
 
 
@@ -219,8 +231,7 @@ def why_not(row: Any, tally: Tally, words: Words) -> tuple[str, str]:
             f"Leaving aside gates that keep under {percent(WORTH_KEEPING)} of the right {answers}, "
             f"the nearest{at and f' ({at.strip()})'} {best}."
         )
-    leads = [(row[f"best_{x}"] - bar) * (-1 if x == "fpr" else 1) for x, bar in targets.items()]
-    if row.status == "out_of_reach" and min(leads) >= 0:
+    if row.status == "out_of_reach" and lead(row, row, "best_") >= 0:
         headline = f"No gate can be promised {target}."
         detail += " That leaves no margin for new data."
     return headline, detail

@@ -128,8 +128,10 @@ def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> st
         ]
         if ends[0] != ends[1] or low == high:
             break
-    if unit == "number" and all("." in end and "×" not in end for end in ends):
-        places = max(len(end.partition(".")[2]) for end in ends)
+    decimals = [len(end.partition(".")[2]) for end in ends if "." in end and "×" not in end]
+    # Ends of unlike size keep their own digits, or the larger would get far too many.
+    if unit == "number" and len(decimals) == 2 and 0.1 < abs(low / high) < 10:
+        places = max(decimals)
         ends = [f"{end:,.{places}f}".replace("-", "−") for end in (low, high)]
     return " to ".join(ends) if low < 0 else f"{ends[0].removesuffix('%')}–{ends[1]}"
 

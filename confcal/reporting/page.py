@@ -106,9 +106,9 @@ class Page:
         notes = [x for x in result.findings if x.topic == "note" and x.verdict != "cut"]
         # What counts as right decides how every figure is to be read.
         part("notes", [x for x in notes if x.verdict in _RULES])
+        self._top = display(self._opening(), display_id=True)
         if len(result.table("checks")):
             part("checks", result["checks"].to_dict("records"))
-        self._top = display(self._opening(), display_id=True)
         if not (result.compares or result.unlabelled):
             parts.outcomes(result)
         part("notes", [x for x in notes if x.verdict not in _RULES])

@@ -49,6 +49,10 @@ def _texts(values: pd.Series, unit: str) -> list[str]:
     return [f"{x:,.0f}" if x.is_integer() and abs(x) < 1e15 else number(x) for x in floats]
 
 
+# These have none on a run of any size.
+_NO_INTERVAL = ("aurc", "miscalibration", "discrimination", "uncertainty", "mean_confidence")
+
+
 def _interval(low: float, high: float, unit: Unit) -> str:
     return TOO_FEW if np.isnan(low) else span(low, high, unit, 1)
 
@@ -82,8 +86,7 @@ def metric_cells(table: pd.DataFrame, glossary: Mapping[str, Metric]) -> Cells:
         label, unit, meaning = metric.label, metric.unit, metric.meaning
         if np.isnan(row.value):
             meaning += " Undefined here." if row.n else " This run has nothing to measure it on."
-        # AURC has no interval on a run of any size.
-        has_one = not np.isnan(row.value) and row.metric != "aurc"
+        has_one = not np.isnan(row.value) and row.metric not in _NO_INTERVAL
         interval = _interval(row.ci_low, row.ci_high, unit) if has_one else "–"
         rows.append([label, amount(row.value, unit), interval])
         meanings.append(meaning)

@@ -39,8 +39,10 @@ def print_table(out: Console, title: str, cells: Cells, note: str = "") -> None:
 def show(result: Analysis) -> None:
     """Print the findings, then each table that has something to say."""
     out = console()
+    advised = " ".join(each.detail for each in result.findings if each.topic == "advice")
     for each in result.findings:
-        line = Text.assemble(plain(each.headline, "bold"), plain(f" {each.detail}".rstrip()))
+        detail = "" if each.topic != "advice" and each.detail in advised else each.detail
+        line = Text.assemble(plain(each.headline, "bold"), plain(f" {detail}".rstrip()))
         out.print(line, soft_wrap=not out.is_terminal)
     for section in sections(result):
         table = result.table(section.table)

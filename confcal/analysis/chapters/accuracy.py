@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.analysis.chapter import Chapter, Tables
-from confcal.analysis.chapters.ranking import errors
+from confcal.analysis.chapters.ranking import errors, how_well
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
 from confcal.confidence import bands
@@ -119,7 +119,10 @@ def _shape(run: Run, result: Analysis) -> Iterator[Finding]:
         detail = f"{across}, and no two differ by more than {100 * bands.FLAT:.0f} points."
     else:
         headline = f"The bands do not show whether {what} rises with confidence."
-        detail = f"{across}." if least == most else f"{across}, which chance could explain."
+        # The ranking pools what the bands test pair by pair, so it may show what they cannot.
+        ranks = how_well(result["discrimination_with_spurious"].iloc[0])
+        why = "but each is too uncertain on its own" if ranks else "which chance could explain"
+        detail = f"{across}." if least == most else f"{across}, {why}."
     if run.tally.counts[WRONG:].all():
         detail += f" This counts the {plural(words.spurious)} too."
     yield Finding("shape", found.verdict, words.say(headline), words.say(detail))

@@ -93,14 +93,15 @@ def _notes(run: Run, result: Analysis) -> list[Finding]:
             Finding("note", "unjudged", headline, "The confidence tables leave those out.")
         )
     if result.settings.mix is not None:
-        share = percent(result.settings.mix)
+        share = f"{100 * (1 - result.settings.mix if tally.binary else result.settings.mix):.6g}%"
         headline = f"Gates are priced for a mix of {share} {plural(words.item)} {words.empty}."
         if tally.binary:
-            headline = f"Gates are priced for a prevalence of {percent(1 - result.settings.mix)}."
+            headline = f"Gates are priced for a prevalence of {share}."
         detail = (
             "Precision and coverage are reweighted to that mix; counts and all other figures are "
             "as seen in this run."
         )
+        detail += " The slices are not reweighted." * bool(result.settings.by)
         notes.append(Finding("note", "reweighted", headline, detail))
     return notes
 

@@ -119,7 +119,6 @@ CALIBRATION = Chapter(
                 "band_high": Column("Band high", "percent"),
             },
             layout="curve",
-            folded=True,
             terms=lambda result: whom(result, pooled=True),
         ),
         Section(

@@ -130,6 +130,8 @@ def _no_confidences(run: Run, result: Analysis) -> Finding:
         detail = "Name their column with --confidence to see if they rank, and to price a gate."
         if run.settings.confidence:
             detail = "Their column is blank. Log one with each answer."
+        elif run.settings.score and run.settings.positive is not None:
+            detail = "To put a cut-off on that class's score, give --task binary."
     elif judged or outcomes[[MISSED, SILENT]].any():
         headline = f"No {answer} that is judged has a confidence."
         detail = "Label some of those that have one."
