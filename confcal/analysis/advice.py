@@ -52,20 +52,27 @@ def _on_the_gate(run: Run, result: Analysis, found: dict[str, Finding]) -> Itera
         yield "cannot say", "Build no gate on this run yet.", _told(found["ranking"])
         return
     gate, choice = the_gate(result), result.table("gate_choice")
-    if gate is not None:
-        first = _at(run, result, gate)
-        yield first
-        yield from _unrated(run, result)
-        sound = first[0] in ("gate", "label more")
-        if gate.status == "given" and (not sound or gate.correct_lost > 0.5):
-            yield from _instead(run, result, found, sound=sound)
-        if sound and gate.coverage < 1:
-            yield from _blind_spot(run, result, gate)
     targeted = len(choice) and run.tally.counts[CORRECT]
-    if targeted and (gate is None or gate.status not in ("chosen", "likely")):
-        yield _for_the_target(choice.iloc[0], found.get("gate_choice") or found["gate"])
-    elif gate is None:
+    if gate is None and "cost" in found and not targeted:
+        yield "do not gate", "At these costs, show nothing.", found["cost"].detail
+    elif (gate is None and not targeted) or _only_meets_recall(result, gate):
         yield _without(run, result, found)
+    elif gate is not None:
+        yield from _with(run, result, found, gate)
+    if targeted and (gate is None or gate.status not in ("chosen", "likely")):
+        yield _for_the_target(run, choice.iloc[0], found.get("gate_choice") or found["gate"])
+
+
+def _with(run: Run, result: Analysis, found: dict[str, Finding], gate: Any) -> Iterator[Advice]:
+    """On the page's gate, what would do better, and what it leaves undone."""
+    verdict, headline, detail = _at(run, result, gate)
+    yield verdict, headline, detail
+    sound = verdict in ("gate", "label more")
+    if gate.status == "given" and (not sound or gate.correct_lost > 0.5):
+        yield from _instead(run, result, found, sound=sound)
+    yield from _unrated(run, result)
+    if sound and gate.coverage < 1:
+        yield from _blind_spot(run, result, gate)
 
 
 def _helps(result: Analysis, gate: Any) -> bool:
@@ -73,6 +80,13 @@ def _helps(result: Analysis, gate: Any) -> bool:
     ungated = result["gate_curve"]["precision"].iloc[0]
     stops_spurious = gate.suppression_ci_low > 1 - gate.correct_kept_ci_low
     return bool(gate.precision_ci_low > ungated or (stops_spurious and gate.precision > ungated))
+
+
+def _only_meets_recall(result: Analysis, gate: Any) -> bool:
+    """Whether a target chose a gate on a useless confidence, as one for recall alone can."""
+    every = result["discrimination_with_spurious"].iloc[0]
+    chosen = gate is not None and gate.status in ("chosen", "likely") and gate.coverage < 1
+    return chosen and every.ci_high < WEAK and not (how_well(every) or _helps(result, gate))
 
 
 def _at(run: Run, result: Analysis, gate: Any) -> Advice:
@@ -116,9 +130,9 @@ def _instead(
     if result.settings.gate or "gate_menu" not in result or "cost" in found:
         return
     better = suggestion(result)
-    if better is None:
-        yield from [] if sound else [_without(run, result, found)]
-    elif merit(better) > merit(the_gate(result)):
+    if better is None and not sound:
+        yield _without(run, result, found)
+    elif better is not None and merit(better) > merit(the_gate(result)):
         verdict = "gate" if pd.isna(better.clusters_needed) else "label more"
         headline = f"Consider a gate at {exact(better.rounded)} instead."
         yield verdict, headline, _effects(run, result, better)
@@ -200,7 +214,11 @@ def _blind_spot(run: Run, result: Analysis, gate: Any) -> Iterator[Advice]:
     yield "blind spot", f"It will not catch most {kind}.", detail
 
 
-def _for_the_target(choice: Any, finding: Finding) -> Advice:
+def _label_more(run: Run) -> str:
+    return "Label more clusters" if run.tally.clustered else "Label more"
+
+
+def _for_the_target(run: Run, choice: Any, finding: Finding) -> Advice:
     """On a target that the page's gate does not come from."""
     if choice.status == "chosen":
         how = (
@@ -210,15 +228,13 @@ def _for_the_target(choice: Any, finding: Finding) -> Advice:
     target = wanted(choice, bounds=False)
     if choice.status == "out_of_reach":
         return "do not gate", f"Do not count on a gate for {target}.", finding.detail
-    return "label more", f"Label more before you count on {target}.", finding.detail
+    return "label more", f"{_label_more(run)} before you count on {target}.", finding.detail
 
 
 def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
     """Where no target was set and no gate is worth suggesting."""
     tally, answer = run.tally, result.words.answer
     every = result["discrimination_with_spurious"].iloc[0]
-    if "cost" in found:
-        return "do not gate", "At these costs, show nothing.", found["cost"].detail
     if not (every.n_wrong and every.n_correct):
         return _one_sided(run, result)
     if result["largest_tie"]["n"].iloc[0] == tally.n:
@@ -231,16 +247,16 @@ def _without(run: Run, result: Analysis, found: dict[str, Finding]) -> Advice:
         if may_be_flipped(run):
             evidence += " See whether its scale runs the other way (--lower-is-surer)."
         return "do not gate", "Do not gate on this confidence as it stands.", evidence
-    more = "Label more clusters" if tally.clustered else "Label more"
+    more = f"{_label_more(run)} before you choose a gate."
     if not (every.ci_high < WEAK or every.ci_high - every.ci_low <= VAGUE):
         detail = f"{evidence} That is too uncertain to show whether a gate would help."
-        return "label more", f"{more} before you choose a gate.", detail
+        return "label more", more, detail
     detail = f"No gate is shown to raise precision by much. {evidence}"
     if every.auroc < WEAK:
         return "do not gate", "Do not gate on this confidence.", detail
     if _lacks_only_evidence(result):
         detail = f"{evidence} So a gate is likely to help, but this run can promise none."
-        return "label more", f"{more} before you choose a gate.", detail
+        return "label more", more, detail
     return "set a target", "Set a target or costs before you choose a gate.", detail
 
 

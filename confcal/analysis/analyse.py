@@ -50,6 +50,7 @@ def analysed(run: Run) -> Analysis:
         "with_spurious": counts_spurious(run),
         "unlabelled": has_no_labels(run),
         "by": run.by,
+        "headline": scored.headline,
         "unmatched": scored.unmatched,
         "length": float(total(run.calls, run.calls[length].to_numpy())) if length else None,
         "cluster": settings.cluster or run.cluster,

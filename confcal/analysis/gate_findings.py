@@ -112,7 +112,11 @@ def _cheapest(tally: Tally, result: Analysis, sample: Finding | None) -> Finding
         gated = row.status == "cheapest"
         best = f"a gate at {exact(row.rounded)}" if gated else "showing nothing"
         headline = f"At these costs {best} is cheapest."
-        detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated."
+        detail = f"On this run it costs {costs}, against {number(row.cost_ungated)} ungated"
+        nothing = (result.settings.cost_lost or 0) * result["gate_curve"]["precision"].iloc[0]
+        # The nearer rival is the one to beat.
+        rival = gated and nothing < row.cost_ungated
+        detail += f" and {number(nothing)} for showing nothing." if rival else "."
         detail += f" {_ledger(row, tally, result)}" if gated else ""
     if sample:
         headline = f"{headline[:-1]}, on the {_labelled(words)} only."

@@ -137,8 +137,9 @@ class Analysis(dict[str, pd.DataFrame]):
 
     @property
     def glossary(self) -> dict[str, Metric]:
-        """How to show each figure that this run can have."""
-        return glossary(self.task, self.words)
+        """How to show each figure that this run can have, its headline first."""
+        every, first = glossary(self.task, self.words), self.about.get("headline")
+        return {first: every[first]} | every if first else every
 
     def table(self, name: str) -> pd.DataFrame:
         """The table of that name, or an empty one where it does not apply."""

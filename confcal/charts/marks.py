@@ -8,7 +8,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from confcal.charts.theme import GREY, Chart, percent_axis
+from confcal.charts.theme import GREY, HEIGHT, Chart, percent_axis
 from confcal.core.errors import InputError
 from confcal.core.grouping import slice_names
 from confcal.core.spread import EVEN, Spread
@@ -76,7 +76,7 @@ def infinity_label(data: pd.DataFrame) -> list[alt.Chart]:
     return layers
 
 
-def panels(data: pd.DataFrame, *layers: Any, height: int = 250) -> Chart:
+def panels(data: pd.DataFrame, *layers: Any, height: int = HEIGHT) -> Chart:
     """The layers over the data, with a panel for each of the first slices if there are any."""
     data = spelled(data)
     if "slice" not in data:

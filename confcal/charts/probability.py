@@ -27,7 +27,6 @@ def reliability(table: pd.DataFrame) -> Chart:
         diagonal,
         alt.Chart().mark_line(strokeWidth=2, point=len(data) < 12).encode(x=x, y=y),
         hover(x, y, tips(confidence=("Confidence", digits), fitted=("Right", ".1%"))),
-        height=280,
     )
 
 

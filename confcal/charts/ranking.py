@@ -25,7 +25,7 @@ from confcal.charts.marks import (
 )
 from confcal.charts.theme import BLUE, GREY, OUTCOME_COLOURS, RED, Chart, colours, guide, themed
 from confcal.core.spread import spread
-from confcal.core.text import distinct, number
+from confcal.core.text import distinct, number, percent
 
 MOST_ROWS = 24
 
@@ -101,7 +101,7 @@ def distribution(table: pd.DataFrame) -> Chart:
         labelExpr="upper(datum.value[0]) + slice(datum.value, 1)",
     )
     facet = alt.Facet("outcome:N", sort=names, title=None, header=header)
-    chart = alt.layer(bars, *infinity_label(data), data=spelled(data), width=560, height=62)
+    chart = alt.layer(bars, *infinity_label(data), data=spelled(data), width=560, height=48)
     return chart.facet(facet, columns=1, spacing=10)
 
 
@@ -115,12 +115,18 @@ def _band_axis(data: pd.DataFrame) -> alt.X:
     if max(map(len, limits), default=0) > 8 and data["high"].max() <= 1 and data["low"].min() >= 0:
         # Rows of nines cannot be told apart, and few would fit.
         labels = [["from", _short_of_one(low)] for low in data["low"]]
-    # Vega measures the first line of a label, so each is padded to the width of its second.
-    labels = [[lines[0].center(len(lines[-1]) + 1, "\u2007"), *lines[1:]] for lines in labels]
+    title = "Confidence, from least sure to surest"
+    if data["n"].max() > 2 * data["n"].min():
+        # Evenly spaced dots would pass for equal bands.
+        shares = [f"({percent(n / data['n'].sum())})" for n in data["n"]]
+        labels = [[*lines, share] for lines, share in zip(labels, shares, strict=True)]
+        title += " (share of all)"
+    # Vega measures the first line of a label, so each is padded to the width of its widest.
+    labels = [[x[0].center(max(map(len, x)) + 1, "\u2007"), *x[1:]] for x in labels]
     first = int(data["band"].min()) if len(data) else 1
     named = f"{json.dumps(labels, ensure_ascii=False)}[datum.value - {first}]"
     axis = alt.Axis(labelAngle=0, labelExpr=named, labelFontSize=11)
-    return alt.X("band:O", title="Confidence, from least sure to surest", axis=axis)
+    return alt.X("band:O", title=title, axis=axis)
 
 
 def _short_of_one(confidence: float) -> str:

@@ -22,7 +22,7 @@ BLUE, RED, ORANGE, GREEN, PINK, SKY = (
 GREY = "#878e99"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]
 OUTCOME_COLOURS = {"correct": BLUE, "wrong": RED, "spurious": PINK, "missed": GREY}
-WIDTH, HEIGHT, TALL_ROW = 560, 250, 32
+WIDTH, HEIGHT, TALL_ROW = 560, 200, 32
 # Axes and legends take their ink from the host's theme. Text marks would stay black on a dark one.
 _INK = {"expr": "luminance(background) < 0.3 ? '#e6e9ee' : '#59616d'"}
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"

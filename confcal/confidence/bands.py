@@ -16,6 +16,8 @@ from confcal.core.spread import spread
 
 # Bands are flat when every difference in accuracy is shown to be smaller than this.
 FLAT = 0.05
+# A band with less than this share of an equal one's answers is too small to stand alone.
+SLIVER = 0.1
 
 
 def band_limits(tally: Tally, groups: int) -> tuple[Floats, Floats]:
@@ -31,8 +33,11 @@ def band_limits(tally: Tally, groups: int) -> tuple[Floats, Floats]:
     start, end = (tally.under(scores, side).sum(axis=0) for side in ("left", "right"))
     # Always moving up would fold a few distinct scores into the saturated block above them.
     cuts = np.array(sorted({0, *np.where(cuts - start < end - cuts, start, end).tolist(), n}))
-    ends = tally.at(np.concatenate([cuts[:-1], cuts[1:] - 1]))
-    return ends[: len(cuts) - 1], ends[len(cuts) - 1 :]
+    lows, highs = tally.at(np.concatenate([cuts[:-1], cuts[1:] - 1])).reshape(2, -1)
+    # A large tie can leave a sliver beside it, which joins the run of scores on its other side.
+    sliver, spans = np.diff(cuts) < SLIVER * n / groups, lows < highs
+    joined = (sliver[1:] & spans[:-1]) | (sliver[:-1] & spans[1:])
+    return lows[np.append(True, ~joined)], highs[np.append(~joined, True)]
 
 
 def limits_of(calls: pd.DataFrame, sign: float, groups: int) -> tuple[Floats, Floats]:

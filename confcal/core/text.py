@@ -111,8 +111,8 @@ def from_to(old: float, new: float, unit: Unit) -> tuple[str, str]:
 def span(low: float, high: float, unit: Unit = "percent", places: int = 0) -> str:
     """An interval, with enough digits to tell its ends apart.
 
-    >>> span(0.631, 0.694), span(0.8121, 0.8139)
-    ('63–69%', '81.2–81.4%')
+    >>> span(0.631, 0.694), span(0.8121, 0.8139), span(0.00041554, 0.490701, "number")
+    ('63–69%', '81.2–81.4%', '0.0004155–0.4907')
     """
     if math.isnan(low) or math.isnan(high):
         return TOO_FEW

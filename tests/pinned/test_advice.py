@@ -8,9 +8,11 @@ from tests.pinned.made import (
     BACKWARDS,
     GENRES,
     MIXED,
+    SCORES,
     SHARP,
     analysed,
     assert_says,
+    genre,
     items,
     pairs,
 )
@@ -24,6 +26,7 @@ def split(n, of):
 BLIND = items(0.2, 5, 5, 95) + items(0.9, 95, 95, 5)
 # It tells the wrong apart, and is surest of the spurious.
 SURE_OF_SPURIOUS = SHARP + items(0.99, 0, 0, 90)
+THREE_PACKS = [row for name in "abc" for row in genre(name, SHARP)]
 COSTS = {"cost_bad": 1, "cost_lost": 1}
 # fmt: off
 CASES = [
@@ -35,17 +38,25 @@ CASES = [
     (items(0.2, 10, 510) + items(0.9, 990, 490), {"threshold": 0.5}, "gate",
      "Use the gate at 0.5 to raise precision."),
     (items(0.2, 60, 98) + items(0.9, 40, 2), {"threshold": 0.5}, "gate",
-     "Use the gate at 0.5 to stop most wrong answers, if you can spare most right answers."),
+     "Use the gate at 0.5 only if you can spare most right answers."),
+    (items(0.2, 600, 990) + items(0.9, 400, 10), {"min_precision": 0.9}, "gate",
+     "Set the gate at 0.9 to get at least 90% precision, if you can spare most right answers."),
+    (SHARP + items(0.2, 0, 0, 100), {}, "gate", "Set the gate at 0.9 to stop most errors."),
+    # It gives 90 right of 95.
+    (SHARP, {"threshold": 0.5, "min_precision": 0.96}, "do not gate",
+     "Do not count on the gate at 0.5 for 96% precision."),
+    # Its gate would lose a tenth of the right answers, and remove a tenth of the wrong.
+    (items(0.2, 100, 100) + items(0.9, 900, 900), {"min_recall": 0.4}, "do not gate",
+     "Do not gate on this confidence."),
     (SHARP, {"threshold": 0.1}, "do not gate",
      "Do not count on the gate at 0.1: it removes nothing."),
     (SHARP, {"threshold": 0.95}, "do not gate",
      "Loosen the gate at 0.95: it hides nearly every right answer."),
     (split(6, 10), {"threshold": 0.5}, "unproven",
-     "Do not count on the gate at 0.5 yet: it is not shown to help."),
+     "Do not count on the gate at 0.5: it is not shown to help."),
     (split(6, 10), COSTS, "unproven",
-     "Do not count on the gate at 0.9 yet: it is not shown to help."),
-    (BACKWARDS, {"threshold": 0.5}, "unproven",
-     "Do not count on the gate at 0.5 yet: it is not shown to help."),
+     "Do not count on the gate at 0.9: it is not shown to help."),
+    (BACKWARDS, {"threshold": 0.5}, "do not gate", "Drop the gate at 0.5: it lowers precision."),
     (items(0.2, 90, 10) + items(0.9, 100), {"min_precision": 0.8}, "no gate needed",
      "Keep everything: the target is met."),
     (SHARP, {"cost_bad": 1, "cost_lost": 50}, "no gate needed",
@@ -60,8 +71,18 @@ CASES = [
     (BACKWARDS, {}, "do not gate", "Do not gate on this confidence as it stands."),
     (split(6, 10), {}, "label more", "Label more before you choose a gate."),
     (items(0.2, 8) + items(0.9, 12), {}, "label more", "Label more before you build a gate."),
-    (items(0.2, 0, 8) + items(0.9, 0, 12), {}, "do not gate",
-     "Mend the detector first: no gate can help."),
+    (items(0.2, 80) + items(0.9, 120), {}, "no gate needed",
+     "Keep everything: a gate has nothing to remove."),
+    (items(0.2, 80) + items(0.9, 120) + items(None, 0, 9), {}, "label more",
+     "Label more before you build a gate."),
+    (items(0.2, 0, 1) + items(0.9, 0, 2), {}, "label more", "Label more before you build a gate."),
+    (items(0.2, 0, 80) + items(0.9, 0, 120), {"min_precision": 0.9}, "do not gate",
+     "No gate can help while no answer counts as right."),
+    (THREE_PACKS, {"cluster": "genre", "independent": False}, "label more",
+     "Label more clusters before you choose a gate."),
+    # No gate reaches the next round target, 98%, however much is labelled.
+    (items(0.2, 2000, 300) + items(0.9, 9000, 200) + items(0.1, 0, 30), {}, "set a target",
+     "Set a target or costs before you choose a gate."),
     (pairs(("a", "a", 2), ("b", "a", 1)), {"task": "classification"}, "cannot say",
      "Build no gate on this run yet."),
 ]
@@ -96,6 +117,70 @@ def test_advice_names_the_errors_that_its_gate_lets_through():
         "It will not catch most wrong answers. It lets 95% of them through. The confidence tells "
         "right answers from spurious ones well, but from wrong ones not clearly.",
     )
+
+
+def advised(run, **options):
+    return [x.headline for x in analysed(run, **options).findings if x.topic == "advice"]
+
+
+@pytest.mark.parametrize(
+    ("run", "threshold", "instead"),
+    [
+        (SHARP, 0.1, ["Consider a gate at 0.9 instead."]),
+        (SHARP + items(0.99, 50), 0.95, ["Consider a gate at 0.9 instead."]),
+        (BACKWARDS, 0.5, ["Do not gate on this confidence as it stands."]),
+        (SHARP, 0.5, []),
+    ],
+)
+def test_a_poor_given_gate_is_followed_by_what_to_do_instead(run, threshold, instead):
+    assert advised(run, threshold=threshold)[1:] == instead
+
+
+def test_a_gate_that_sees_few_of_the_answers_is_not_the_whole_advice():
+    assert_says(
+        analysed(SHARP + items(None, 900, 900)),
+        "advice",
+        "blind spot",
+        "Decide what to do with the answers that have no confidence. They are 90% of all. "
+        "A gate must pass every one of them, or none.",
+    )
+
+
+@pytest.mark.parametrize(("removed", "through"), [(46, 54), (0, 2)])
+def test_a_blind_spot_takes_clearly_most_errors_of_a_kind(removed, through):
+    run = items(0.2, 5, removed, 95) + items(0.9, 95, through, 5)
+    assert len(advised(run, threshold=0.5)) == 1
+
+
+def test_the_cheapest_gate_stands_beside_showing_nothing_where_that_is_the_nearer_rival():
+    # Of 200 answers, it keeps 5 wrong and loses 10 right; showing nothing loses 100 right.
+    [cost] = [x for x in analysed(SHARP, cost_bad=4, cost_lost=1).findings if x.topic == "cost"]
+    assert "costs 0.15 per answer, against 2 ungated and 0.5 for showing nothing." in cost.detail
+
+
+def test_bands_do_not_put_down_to_chance_what_the_ranking_shows():
+    result = analysed([x for i in range(30) for x in items(i / 30, int(i > 14), int(i < 16))])
+    said = result["findings"].set_index("topic")
+    assert said["verdict"]["ranking"] == "better than chance"
+    assert said["text"]["shape"].endswith("but each is too uncertain on its own.")
+
+
+def test_a_sliver_beside_a_large_tie_joins_the_band_on_its_other_side():
+    run = [row for i in range(205) for row in items(i / 1000, 1)] + items(1.0, 700, 95)
+    table = analysed(run)["bands"]
+    assert table["n"].tolist() == [100, 105, 795]
+    assert "(80%)" in str(cc.charts.bands(table).to_dict())
+
+
+def test_text_with_no_spaces_leads_with_its_characters_in_every_table():
+    text = {"truth": ["今天天气很好"] * 4, "prediction": ["今天天气很坏"] * 4}
+    assert next(iter(cc.analyse(text, task="transcription").glossary)) == "cer"
+
+
+def test_a_score_for_one_class_is_not_sent_to_look_for_a_confidence():
+    table = SCORES | {"prediction": ["cat", "cat", "dog", "dog"]}
+    result = cc.analyse(table, task="classification", positive="cat", score="p")
+    assert "--task binary" in result.findings[0].detail
 
 
 def test_a_given_gate_does_not_stand_in_for_a_target():

@@ -88,7 +88,9 @@ def test_any_size_of_run_gets_strict_json_with_or_without_confidences(task, rate
     run = cc.example(task)[:rows]
     if not rated and task == "binary":
         with pytest.raises(cc.InputError, match="score"):
-            cc.analyse(run.drop(columns=settings.get("score", "score")), task=task, positive="malignant")
+            cc.analyse(
+                run.drop(columns=settings.get("score", "score")), task=task, positive="malignant"
+            )
         return
     if not rated:
         run = run.drop(columns=settings.pop("confidence", "confidence"))

@@ -147,14 +147,15 @@ def _differences(run: Run, result: Analysis) -> Finding | None:
 
 
 _COLUMNS = {
+    # On a phone only the first few are in view.
+    "verdict": Column("Verdict"),
+    "precision": gate.PRECISION._replace(needs="threshold"),
     "n": COUNT,
     "auroc": AUROC,
     "spurious_auroc": Column("Against spurious", "percent", needs="p_spurious_auroc"),
     "coverage": gate.KEPT._replace(needs="threshold"),
     "correct_kept": Column("Right kept", "percent", needs="p_correct_kept"),
     "spurious_shown": Column("Spurious shown", "percent", needs="p_spurious_shown"),
-    "precision": gate.PRECISION._replace(needs="threshold"),
-    "verdict": Column("Verdict"),
 }
 SLICES = Chapter(
     "Where does it do worse?",

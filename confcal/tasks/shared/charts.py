@@ -50,7 +50,7 @@ def interval_bars(
         .mark_text(align="left", dx=6, dy=alt.expr(f"{cut} ? -9 : 0"))
         .encode(x=alt.X("end:Q"), text=alt.Text("value:Q", format=form))
     )
-    return alt.layer(bars, spans, *arrows, figures, height=32 * len(labels))
+    return alt.layer(bars, spans, *arrows, figures, height=26 * len(labels))
 
 
 def kinds(table: pd.DataFrame) -> pd.Series:
