@@ -167,6 +167,7 @@ def test_the_published_paired_test_on_asah_reproduces(reference_data):
         ({"signal": "title"}, "holds ids or text"),
         ({"signal": "relation"}, "no column 'relation'"),
         ({"signal": "tempo"}, "'fast' is not a number"),
+        ({"each": "key", "min_recall": 0.3}, "cannot promise recall"),
         ({"threshold": 0.5}, "no part in fitting"),
         ({"min_precision": None}, "needs a target"),
     ],
@@ -186,6 +187,25 @@ def test_a_signal_that_is_too_good_is_called_out(caplog):
     cc.fit_gate(run, signal="rating", min_precision=0.8)
     assert "'rating' predicts the verdict suspiciously well" in caplog.text
     assert "suspect" in cc.analyse(run, signal="rating")["findings"].verdict.tolist()
+
+
+def test_a_leak_that_shows_only_when_combined_is_called_out(caplog):
+    run = simulated(1000)
+    run["signed_error"] = np.sign(run.noise) * ~run.correct
+    cc.fit_gate(run, signal=["signed_error", "language"], min_precision=0.8)
+    assert "One of 'signed_error', 'language' predicts the verdict suspiciously" in caplog.text
+
+
+def test_a_duration_is_its_seconds():
+    run = simulated(500).round(3)
+    timed = run.assign(entropy=pd.to_timedelta(run.entropy, unit="s"))
+    areas = [cc.signals(x, signal="entropy").auroc[1] for x in (run, timed)]
+    assert areas[0] == pytest.approx(areas[1])
+
+
+def test_a_class_s_score_is_refused_as_a_signal_by_its_own_name():
+    with pytest.raises(cc.InputError, match="'p_1' is taken by class_scores"):
+        cc.signals(cc.examples.settings("classification"), signal="p_1")
 
 
 def test_no_item_s_text_or_rare_level_reaches_the_file():

@@ -87,6 +87,21 @@ def test_the_docs_ports_decide_as_keep_does(kind, port):
     assert {*stated} == {True, False}
 
 
+@pytest.mark.parametrize("port", [in_python, in_javascript, in_sql])
+@pytest.mark.parametrize("options", [{"signal": ["n", "s"]}, {"signal": "n", "each": "s"}])
+def test_the_ports_take_booleans_and_columns_named_like_their_variables(options, port):
+    run = simulated(1500).dropna()
+    run = run.assign(n=run.entropy, s=run.language == "de", x=0, run=1)
+    gate = cc.fit_gate(run, **options, min_precision=0.8)
+    assert gate.columns == ["n", "s"]
+    assert port(gate, run[:200].to_dict("records")) == gate.keep(run[:200]).tolist()
+
+
+def test_the_file_s_tests_try_both_modes():
+    tests = cc.fit_gate(LOOPS, min_precision=0.7).tests[:8]
+    assert len({(x["row"]["key"][-5:], x["keep"]) for x in tests}) == 4
+
+
 def test_keep_reads_keys_in_any_spelling():
     gate = cc.fit_gate(LOOPS, min_precision=0.7)
     keys = ["A minor", "Am", "8A", "A major", "A", "none", ""]
@@ -175,8 +190,20 @@ def test_a_scan_a_comparison_a_check_and_an_unlabelled_run_price_it_alike():
 
 def test_pricing_it_on_its_own_run_is_said_to_be_optimistic():
     gate_of("combined").save("gate.json")
-    findings = cc.analyse(simulated()[::-1], gate="gate.json")["findings"]
-    assert "optimistic" in findings.verdict.tolist()
+    result = cc.analyse(simulated()[::-1], gate="gate.json")
+    assert "optimistic" in result["findings"].verdict.tolist() and result["gate_menu"].empty
+    with pytest.raises(cc.InputError, match="cannot promise its score a new target"):
+        cc.analyse(simulated(), gate="gate.json", min_precision=0.9)
+    assert len(cc.analyse(simulated(seed=1), gate="gate.json", min_precision=0.9)["gate_choice"])
+
+
+def test_a_promise_that_a_run_disproves_is_called_broken():
+    gate, run = gate_of("combined"), simulated(seed=1)
+    for table, broken in ((run, False), (run.assign(entropy=-run.entropy), True)):
+        gate.save("gate.json")
+        row = cc.analyse(table, gate="gate.json")["gate"].iloc[0]
+        assert (table.correct[gate.keep(table)].mean() < 0.78) == broken
+        assert gate.is_broken_by(row, None) == broken and not gate.is_broken_by(row, 0.5)
 
 
 @pytest.mark.parametrize(

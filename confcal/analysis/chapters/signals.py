@@ -21,7 +21,15 @@ from confcal.tasks.section import Section
 def _tables(run: Run, result: Analysis) -> Tables:
     if run.settings.each:
         raise InputError("--each is for `confcal gate`; price the gate that it saves with --gate")
-    return {"signals": Study(run).table} if run.settings.signal else {}
+    tables = {"signals": Study(run).table} if run.settings.signal else {}
+    gate = run.draft and run.draft.inputs.gate
+    if gate and gate.columns and gate.promise.get("fitted_on") == fingerprint(run.tally):
+        # Its score has seen these labels, so they can promise no other threshold on it.
+        if "gate_choice" in result:
+            problem = "--gate was fitted on this run, which cannot promise its score a new target"
+            raise InputError(f"{problem}; leave the target out, or give it to `confcal gate`")
+        tables["gate_menu"] = result["gate_menu"].head(0)
+    return tables
 
 
 def on_the_signals(table: pd.DataFrame, words: Words) -> Iterator[Finding]:
@@ -44,18 +52,23 @@ def on_the_signals(table: pd.DataFrame, words: Words) -> Iterator[Finding]:
     if abs(combined.difference) > 0:
         before, after = from_to(first.auroc, combined.auroc, "percent")
         said.append(
-            f"Out of fold, the combination puts a right {words.answer} above a bad one in {after} "
-            f"of pairs, against {before} for the confidence."
+            f"Out of fold, the combination puts a right {words.answer} above a bad {words.answer} "
+            f"in {after} of pairs, against {before} for the confidence."
         )
     if helps and combined.correct_kept > 0:
-        alone = percent(first.correct_kept) if first.correct_kept else "no gate at all"
-        kept = f"{percent(combined.correct_kept)} of the right {answers}"
-        said.append(f"At the target it keeps {kept}, against {alone}.")
+        alone = "where the confidence alone can be promised nothing"
+        if first.correct_kept:
+            alone = f"against {percent(first.correct_kept)} and {percent(first.errors_removed)}"
+        said.append(
+            f"At the target it keeps {percent(combined.correct_kept)} of the right {answers} and "
+            f"removes {percent(combined.errors_removed)} of the errors, {alone}."
+        )
     said += ["Ranking by {ahead} alone beats the confidence too."] * bool(helps and ahead)
     texts = (say(text, tried=tried, ahead=ahead) for text in (headline, " ".join(said)))
     yield Finding("signals", combined.verdict, *texts)
-    for each in (each for each in others if each.suspect):
-        headline = f"{quoted(each.signal)} predicts the verdict suspiciously well."
+    suspects = [quoted(each.signal) for each in others if each.suspect]
+    for name in suspects + [f"One of {tried}"] * bool(combined.suspect):
+        headline = f"{name} predicts the verdict suspiciously well."
         detail = "If it was made from the truth, a gate that uses it will fail on new items."
         yield Finding("signals", "suspect", headline, say(detail))
 

@@ -128,6 +128,9 @@ def _fit(study: Study, lookups: list[Lookup], held_out: Floats) -> Fitted:
         row = _chosen(study, study.judged, held_out, shipped, RISK)
         return Fitted(lookups, shipped, row, pd.DataFrame(), row["status"].iloc[0] == "chosen")
     name, values = study.each
+    if name == study.reading.get("prediction") and "min_recall" in study.targets:
+        problem = f"--each {quoted(name)} cannot promise recall, which is of each true class"
+        raise InputError(f"{problem}; give only --min-precision, or leave out --each")
     labels, groups = grouping.groups(
         pd.DataFrame({"level": grouping.tidy(pd.Series(values))}), "level"
     )

@@ -33,6 +33,8 @@ def check_name(run: Run, name: str, option: str) -> None:
         taken = run.draft.options.get(role, role)
         if role in run.task.options and columns.folded(taken) == columns.folded(own):
             raise InputError(f"{option} {quoted(name)} is the {what}; {_REMEDY}")
+    if settings.class_scores and own.startswith(settings.class_scores):
+        raise InputError(f"{option} {quoted(name)} is taken by --class-scores; name a copy of it")
     if [*map(columns.folded, id_names(settings.id))] == [columns.folded(own)]:
         raise InputError(f"{option} {quoted(name)} holds ids, which tell nothing of a new item")
 
@@ -51,8 +53,8 @@ def check_values(calls: pd.DataFrame, values: Values, name: str, option: str) ->
     Gives whether it is nearly always the truth where the detector is wrong.
     """
     if isinstance(values, pd.Categorical) and not is_category(values, calls):
-        problem = "holds ids or text, not numbers or levels that recur"
-        raise InputError(f"{option} {quoted(name)} {problem}; name a number or a category")
+        remedy = "name a category" + " or a number" * (option == "--signal")
+        raise InputError(f"{option} {quoted(name)} holds ids or text, or rarely repeats; {remedy}")
     if not isinstance(values, pd.Categorical) and _numbers_items(values, name):
         raise InputError(f"{option} {quoted(name)} holds ids, which tell nothing of a new item")
     codes = outcome_codes(calls)

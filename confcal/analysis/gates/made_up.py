@@ -17,7 +17,8 @@ def rows(gate: Gate) -> list[dict[str, Any]]:
     """The rows nearest to the threshold on each side, then blank, unseen and far-out values."""
     rng, known = np.random.default_rng(0), _values(gate)
     tried = [{name: x[rng.integers(len(x))] for name, x in known.items()} for _ in range(TRIED)]
-    tried = list({repr(row): row for row in tried}.values())
+    # Rows of one score, such as two major keys of one strength, would test the same thing.
+    tried = list(dict(zip(_scores(gate, tried), tried, strict=True)).values())
     scores = _scores(gate, tried)
     nearest, kept = np.argsort(np.abs(scores - gate.cut), kind="stable"), gate.passes(scores)
     found = [tried[i] for side in (kept, ~kept) for i in nearest[side[nearest]][:EACH_WAY]]

@@ -38,6 +38,8 @@ def reading_of(task: Task, options: Mapping[str, Any], table: pd.DataFrame) -> d
 def cells(table: pd.DataFrame, name: str, reading: Reading) -> pd.Series:
     """The user's column of a run or of its calls, with the `missing` cells blank."""
     column = columns.find(table, kept_as(table, name)).rename(name)
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
     return settled(column.to_frame(), reading.get("missing"), True, others=[name])[name]
 
 

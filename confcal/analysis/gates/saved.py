@@ -57,6 +57,15 @@ class Gate:
         """The threshold on its `scores`."""
         return 0.0 if self.threshold is None else self.threshold
 
+    def is_broken_by(self, priced: pd.Series, mix: float | None) -> bool:
+        """Whether `price_gate`'s row, at the mix that was promised, shows a target to be missed."""
+        promised = self.promise.get
+        return promised("no_truth_share") == mix and bool(
+            priced["precision_ci_high"] < promised("min_precision", 0)
+            or priced["recall_ci_high"] < promised("min_recall", 0)
+            or priced.get("fpr_ci_low", 0) > promised("max_fpr", 1)
+        )
+
     def keep(self, table: Table) -> Bools:
         """Whether to show each row's answer, from the run's own columns; no truth is needed.
 

@@ -145,9 +145,11 @@ class Study:
         combined = self.combined.held_out if learnt else self.confidence
         log.info("Ranking the signals")
         table = signals.ranked(self.judged, self.folds, self.signals, self.sign, combined, priced)
-        alone = table.index.isin(table.index[1:-1])
-        too_good = alone & (table["auroc"] >= leaks.SUSPECT) & (table["verdict"] == "better")
-        return table.assign(suspect=too_good | table["signal"].isin(self.suspect))
+        too_good = (table["auroc"] >= leaks.SUSPECT) & (table["verdict"] == "better")
+        suspect = too_good | table["signal"].isin(self.suspect)
+        # A leak that is no straight line, such as a signed error, shows only once it is combined.
+        suspect.iloc[-1] &= bool(self.run.settings.signal) and not suspect.iloc[:-1].any()
+        return table.assign(suspect=suspect)
 
     @property
     def helps(self) -> bool:

@@ -118,8 +118,11 @@ def _kinds(study: Study, name: str, lead: Floats, usable: Bools) -> dict[str, Bo
     blank = {"it is blank": np.asarray(pd.isna(values))}
     if isinstance(values, pd.Categorical):
         typical = pd.Series(lead[usable]).groupby(pd.Series(values[usable])).median().sort_values()
-        names: Any = typical.index[[0, -1]] if len(typical) > NAMED_LEVELS else typical.index
-        return {f"{what} is {quoted(x)}": np.asarray(values == x) for x in names} | blank
+        names: Any = dict.fromkeys(typical.index, "")
+        if len(typical) > NAMED_LEVELS:
+            hardest, *_, easiest = names
+            names = {hardest: f", the hardest of {len(typical):,}", easiest: ", the easiest"}
+        return {f"{what} is {quoted(x)}{names[x]}": np.asarray(values == x) for x in names} | blank
     low, high = np.nanquantile(values[usable], [0.2, 0.8], method="nearest")
     ends = [f"it is about {end}" for end in distinct([low, high])]
     return {f"{ends[0]} or less": values <= low, f"{ends[1]} or more": values >= high} | blank
@@ -135,7 +138,7 @@ def _needs(first: dict[str, Any], sign: float, leads: list[float]) -> list[str]:
 
     def need(passes: Floats) -> str:
         if len(passes) in (0, len(grid)):
-            return "any at all" if len(passes) else "more than can be had"
+            return "any at all" if len(passes) else "more than any in this run"
         low, high = passes[[0, -1]]
         if high == grid[-1] or low == grid[0]:
             return f"{texts[low]} or more" if high == grid[-1] else f"{texts[high]} or less"
