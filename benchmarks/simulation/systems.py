@@ -33,7 +33,7 @@ def _trial(task, answers, systems, n, packs, unequal, rng):
         luck = (shared + normals(rng, n, pack)) / np.sqrt(2)
         calls = task.calls(pd.DataFrame(answers(luck, truth) | {"pack": pack}))
         runs[str(name)] = GatedRun(task, calls, None, "pack" if packs else None, None, 1.0)
-    return {"Any behind": (standings(runs)["verdict"] == "behind").any()}
+    return {"Any behind": (standings(runs, next(iter(task.metrics)))["verdict"] == "behind").any()}
 
 
 _DESIGNS = {"500 items": (500, 0, 0), "40 packs": (1000, 40, 0), "12 unequal packs": (600, 12, 1.2)}

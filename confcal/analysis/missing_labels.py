@@ -47,9 +47,9 @@ def is_unlabelled(names: Sequence[str], settings: RunSettings, task: Task) -> bo
     if any(each is not None for each in named):
         return not any(named)
     present = pd.DataFrame(columns=pd.Index(names))
-    rated = settings.confidence or settings.score or settings.class_scores
-    rated = rated or columns.places(present, "confidence") or columns.places(present, "score")
-    return bool(rated) and not maybe_labels(names, settings)
+    rated = [settings.confidence, settings.score, settings.class_scores]
+    rated += [name for name in ("confidence", "score") if columns.places(present, name)]
+    return any(rated) and not maybe_labels(names, settings)
 
 
 def blank_labels(task: Task) -> dict[str, object]:

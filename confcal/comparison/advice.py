@@ -19,6 +19,10 @@ _MOST_GROWTH = 25
 
 def advise(result: Analysis) -> None:
     """Put the advice first among a comparison's findings. Call it again once there are `checks`."""
+    statuses = {row.status for row in rows_of(result.table("checks"))}
+    if result.unlabelled and not statuses & {"fail", "inconclusive"}:
+        # Checks that pass cannot make up for labels, so the advice on those stands.
+        return
     others = result["findings"].query("topic != 'advice'")
     advice = findings_table([_advice(result)], result.settings)
     result["findings"] = pd.concat([advice, others], ignore_index=True)

@@ -12,7 +12,7 @@ from confcal.analysis.chapters.gate import with_rounded
 from confcal.analysis.draft import log
 from confcal.analysis.items import shown_rows
 from confcal.analysis.loading import AnyRun, given
-from confcal.analysis.result import Analysis, findings_table, glossary
+from confcal.analysis.result import Analysis, findings_table
 from confcal.analysis.run import Run
 from confcal.analysis.settings import RunOptions, RunSettings
 from confcal.comparison import left_out, metrics, pairing, unlabelled
@@ -29,6 +29,7 @@ from confcal.core.arrays import Bools
 from confcal.core.calls import CORRECT, SILENT, UNJUDGED, outcome_codes, weights
 from confcal.core.columns import rows_of
 from confcal.core.errors import InputError, in_file
+from confcal.core.labels import Metric
 from confcal.core.text import Finding, counted
 
 MOST_SLICES = 50
@@ -73,7 +74,9 @@ def analyse_change(
     measured = list(map(_measured, runs, results, thresholds))
     if runs[0] and runs[1] and not pairs.why_not:
         with in_file(settings[1].run):
-            tables, compared = _paired(runs[0], runs[1], pairs, thresholds, measured)
+            tables, compared = _paired(
+                runs[0], runs[1], pairs, thresholds, measured, results[1].glossary
+            )
     else:
         table = metrics.table(metrics.unpaired(*measured), results[1].glossary)
         tables, compared = {"comparison": table}, 0
@@ -157,6 +160,7 @@ def _paired(
     pairs: pairing.Pairs,
     thresholds: Sequence[float | None],
     measured: Sequence[Mapping[str, Measured]],
+    glossary: Mapping[str, Metric],
 ) -> tuple[dict[str, pd.DataFrame], int]:
     """The tables on the items that both runs have and have judged, and how many those are."""
     weight = spurious_weight(new.tally, new.settings.mix)
@@ -174,12 +178,12 @@ def _paired(
         for each in measured
     )
     found = metrics.changes(before, after, pairs) | metrics.unpaired(*untested)
-    tables = {"comparison": metrics.table(found, glossary(new.task))}
+    tables = {"comparison": metrics.table(found, glossary)}
     tables |= _changed(old, new, pairs, thresholds)
     if new.by:
         sliced = metrics.by_slice(before, after, pairs, new.by, MOST_SLICES)
         tables["slice_comparison"] = sliced
-        tables["slice_changes"] = _slice_changes(sliced, next(iter(new.task.metrics)))
+        tables["slice_changes"] = _slice_changes(sliced, next(iter(glossary)))
     return tables, len(pairs.new)
 
 

@@ -13,14 +13,14 @@ from confcal.core import grouping, intervals
 COLUMNS = ["system", "value", "ci_low", "ci_high", "gap", "gap_high", "p_value", "verdict"]
 
 
-def standings(runs: Mapping[str, GatedRun], rankings: int = 1) -> pd.DataFrame:
+def standings(runs: Mapping[str, GatedRun], headline: str, rankings: int = 1) -> pd.DataFrame:
     """A row for each system, best first. Row n of every run's calls is the same item.
 
     `gap` is how far a system trails the leader, and `gap_high` how far it may. The p-values allow
     for this being one of so many `rankings`.
     """
     first = next(iter(runs.values()))
-    headline, metric = next(iter(first.task.metrics.items()))
+    metric = first.task.metrics[headline]
     way = -1 if metric.better == "lower" else 1
     clusters = grouping.cluster_codes(first.calls, first.cluster)
     found = {name: figures(run, clusters, ranking=False)[headline] for name, run in runs.items()}

@@ -118,6 +118,8 @@ def _ranking(result: Analysis) -> Finding | None:
     table = result["systems"]
     # Of a system with no spurious answers, the plain AUROC counts every error already.
     areas = table["auroc_with_spurious"].fillna(table["auroc"])
+    # One that withholds the confidences of its errors would gain by it.
+    areas = areas.mask(table["unrated"] > SERIOUS * result.about["pairs"])
     if areas.count() < 2:
         return None
     best = table.iloc[int(areas.argmax())]
@@ -128,7 +130,7 @@ def _ranking(result: Analysis) -> Finding | None:
     detail = result.words.say(
         "That is how often its confidence ranks a right answer above a bad answer. "
         "The lowest is {lowest}; the differences are not tested.",
-        lowest=percent(areas.min()),
+        lowest=percent(areas.min(), 1),
     )
     return Finding("ranking", "measured", headline, detail)
 
@@ -200,7 +202,7 @@ def caveats(
     whose: dict[Finding, list[str]] = defaultdict(list)
     ranked = set(result["systems"].dropna(subset="value")["system"])
     for name, error in unread.items():
-        whose[_unread(error)].append(name)
+        whose[_unread(error, bool(result.settings.system))].append(name)
     for name, entrant in lineup.items():
         for each in _own(entrant, sides[name], lacking.get(name, 0), name in ranked):
             whose[each].append(name)
@@ -223,10 +225,12 @@ def caveats(
     return found
 
 
-def _unread(error: InputError) -> Finding:
+def _unread(error: InputError, a_column: bool) -> Finding:
     # Its file's name would bring the user's folders with it.
     cause = InputError(error.problem, line=error.line, row=error.row, column=error.column)
     detail, example = "It has no figures, and is not ranked.", f"See {cause.for_commands()}."
+    if a_column:
+        detail += " If that column is no system, name it with --id or --by, or narrow --system."
     if error.row is None and error.line is None:
         example = f"The cause: {cause.for_commands()}."
     return Finding("caveat", "serious", "Its values cannot be scored.", detail, example)
@@ -242,6 +246,7 @@ def _own(entrant: Entrant, side: Analysis, lacking: int, ranked: bool) -> Iterat
         cost = "every system is ranked without those" if ranked else "it is not ranked"
         serious = not ranked or lacking > SERIOUS * len(entrant.rows)
         detail = f"Leaving out hard ones must be no gain, so {cost}."
+        detail += "" if ranked else " Fill those in, or drop them for every system."
         yield Finding("caveat", "serious" if serious else "minor", headline, detail)
     for gap in left_out.within(side, "auroc" if entrant.run.tally.n else next(iter(side.glossary))):
         if gap.needs != "answers":

@@ -23,7 +23,7 @@ from confcal.comparison.standings import standings
 from confcal.comparison.system_columns import by_column
 from confcal.comparison.together import stacked, told_apart
 from confcal.core import grouping
-from confcal.core.calls import SPURIOUS
+from confcal.core.calls import MISSED, SPURIOUS
 from confcal.core.errors import InputError
 from confcal.core.estimates import total
 
@@ -64,9 +64,10 @@ def analyse_systems(
     # The slices are ranked below, so no system needs its own.
     unsliced: dict[str, Any] = {"by": [], "sliced": None, "slice_metrics": None}
     sides = {name: analysed(replace(each.run, **unsliced)) for name, each in lineup.items()}
-    ranked, lacking = _on_the_same_answers(lineup)
+    headline = next(iter(next(iter(sides.values())).glossary))
+    ranked, lacking = _on_the_same_answers(lineup, headline)
     first, by = next(iter(ranked.values())), next(iter(lineup.values())).run.by
-    table = standings(ranked)
+    table = standings(ranked, headline)
     order = [*table["system"], *(name for name in systems if name not in ranked)]
     table = table.set_index("system").reindex(order).reset_index()
     figures = {name: _own_figures(lineup[name], side) for name, side in sides.items()}
@@ -82,7 +83,7 @@ def analyse_systems(
         "system_gates": stacked(curves, "system"),
     }
     if by:
-        tables["slice_systems"] = _by_slice(ranked, by)
+        tables["slice_systems"] = _by_slice(ranked, by, headline)
     files = [x for each in sources for x in inputs(each.settings, _in_memory(each))]
     about = next(iter(sides.values())).about | {
         "names": list(systems),
@@ -127,23 +128,22 @@ def _named(sources: Sequence[Given], names: Sequence[str] | None) -> dict[str, G
 
 
 def _on_the_same_answers(
-    lineup: Mapping[str, Entrant],
+    lineup: Mapping[str, Entrant], headline: str
 ) -> tuple[dict[str, GatedRun], dict[str, int]]:
     """The systems to rank, on items that all are measured on, and how many each is not.
 
     An absent number has no size of error, so it cannot count against its system. One that lacks
-    many is not ranked, unless that leaves nothing to compare.
+    many more than the fullest is not ranked: on the items that it picked, it would gain.
     """
     runs = {name: each.gated() for name, each in lineup.items()}
     first = next(iter(runs.values()))
-    headline = next(iter(first.task.metrics))
     counted = {name: run.task.estimates(run.calls)[headline].counted for name, run in runs.items()}
     anywhere = np.any(list(counted.values()), axis=0)
     lacking = {name: int(total(first.calls, anywhere & ~own)) for name, own in counted.items()}
     if not any(lacking.values()):
         return runs, {}
-    whole = [name for name, n in lacking.items() if n <= SERIOUS * total(first.calls, anywhere)]
-    ranked = whole if len(whole) > 1 else [name for name in runs if counted[name].any()]
+    allowed = min(lacking.values()) + SERIOUS * total(first.calls, anywhere)
+    ranked = [name for name, n in lacking.items() if n <= allowed]
     shared = np.flatnonzero(np.all([counted[name] for name in ranked], axis=0))
     return {name: runs[name].take(shared) for name in ranked}, lacking
 
@@ -151,6 +151,7 @@ def _on_the_same_answers(
 def _own_figures(entrant: Entrant, side: Analysis) -> dict[str, Any]:
     """What a system's own report says of its confidence, and of the gate that was asked for."""
     row: dict[str, Any] = {"missed": entrant.missed}
+    row["unrated"] = int(entrant.run.tally.aside[:MISSED].sum())
     figures = side.figures().set_index("metric")
     if not entrant.run.tally.counts[SPURIOUS]:
         figures = figures.drop(index="auroc_with_spurious", errors="ignore")
@@ -158,7 +159,7 @@ def _own_figures(entrant: Entrant, side: Analysis) -> dict[str, Any]:
         found = figures.reindex([name]).iloc[0]
         row |= dict(zip((name, f"{name}_ci_low", f"{name}_ci_high"), found, strict=True))
     if _ASKS_FOR_A_GATE & side.settings.plain().keys():
-        gate = the_gate(side)
+        gate = the_gate(side) if entrant.run.tally.n else None
         if gate is None:
             gate = pd.Series({"status": next(iter(side["gate"]["status"]), None)})
         row |= {"threshold": gate.get("rounded", np.nan), "status": gate.status}
@@ -171,12 +172,14 @@ def _curve(side: Analysis) -> pd.DataFrame:
     return curve.iloc[:: 1 + len(curve) // CURVE_POINTS]
 
 
-def _by_slice(runs: Mapping[str, GatedRun], by: list[str]) -> pd.DataFrame:
+def _by_slice(runs: Mapping[str, GatedRun], by: list[str], headline: str) -> pd.DataFrame:
     """The ranking within each of the largest slices."""
     labels, groups = grouping.groups(next(iter(runs.values())).calls, by)
     largest = np.sort(np.argsort([-len(rows) for rows in groups], kind="stable")[:MOST_SLICES])
     parts = [
-        standings({name: run.take(groups[at]) for name, run in runs.items()}, len(largest))
+        standings(
+            {name: run.take(groups[at]) for name, run in runs.items()}, headline, len(largest)
+        )
         for at in largest
     ]
-    return grouping.stack(labels.take(largest), parts, lambda: standings(runs))
+    return grouping.stack(labels.take(largest), parts, lambda: standings(runs, headline))

@@ -16,8 +16,9 @@ from confcal.analysis.loading import Given, loaded
 from confcal.analysis.missing_labels import label_option, maybe_labels
 from confcal.analysis.result import Analysis, findings_table
 from confcal.analysis.run import Run
-from confcal.comparison import left_out
+from confcal.comparison import left_out, metrics
 from confcal.comparison.opening import Opened, opened
+from confcal.comparison.together import stacked
 from confcal.comparison.unlabelled_findings import estimate_findings
 from confcal.confidence.coverage import answers, coverage
 from confcal.confidence.gate_sweep import price_gate
@@ -25,9 +26,10 @@ from confcal.confidence.mixture import Explained, Mixture
 from confcal.confidence.tally import Tally
 from confcal.core import columns, grouping, saved_files
 from confcal.core.calls import CORRECT, MISSED, WRONG
-from confcal.core.errors import InputError
+from confcal.core.errors import InputError, quoted
 
 SIDES = ("old", "new")
+_OF_THE_LABELS = ("truth", "correct", "blank_truth", "prevalence", "no_truth_share")
 
 
 def opened_with_or_without_labels(sides: list[Given], judged_on: str | Path | None) -> Opened:
@@ -56,7 +58,8 @@ def _names(side: Given) -> list[str]:
 
 def _having(side: Given, names: Sequence[str], options: Sequence[str]) -> Given:
     """The side without those of these options' columns that its file lacks."""
-    present, changed = pd.DataFrame(columns=pd.Index(names)), {}
+    present = pd.DataFrame(columns=pd.Index(names))
+    changed: dict[str, Any] = {}
     for option in options:
         value = getattr(side.settings, option)
         if isinstance(value, tuple):
@@ -81,16 +84,20 @@ def _opened_as_log(old: Given, new: Given) -> Opened | None:
     if absent and maybe_labels(names, new.settings):
         return None
     new = _having(new, names, ["id", "cluster", "has_truth", "correct", "count"])
-    unknown: dict[str, Any] = {"blank_truth": "unknown"} if "blank_truth" in task.options else {}
+    # A mix to price for is the labelled run's affair: the log's own is what is estimated.
+    as_log: dict[str, Any] = {"prevalence": None, "no_truth_share": None}
+    as_log |= {"blank_truth": "unknown"} if "blank_truth" in task.options else {}
+    as_log |= {option: ""} if absent else {}
     try:
-        log = loaded(
-            replace(new.settings, **unknown | ({option: ""} if absent else {})), new.tables
-        )
+        log = loaded(replace(new.settings, **as_log), new.tables)
     except InputError:
         if absent:
             raise
         return None
     if not (result := analysed(log)).unlabelled:
+        if absent:
+            problem = f"has no column {quoted(label)}, and no confidence to compare without it"
+            raise InputError(problem, file=new.settings.run)
         return None
     if stored[0]:
         why_not = "only the old run's summary is left"
@@ -103,17 +110,17 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
     """The comparison of two runs, one of which at least has no labels."""
     (old, new), (before, after) = found.runs, found.results
     threshold, source = _gate(found)
-    tables = {name: pd.DataFrame() for name in ("estimates", "comparison")}
+    tables = {"estimates": pd.DataFrame(), "comparison": metrics.table({}, after.glossary)}
     tables["left_out"] = pd.DataFrame(columns=list(left_out.Gap._fields))
     shown = {side: run.gated for side, run in zip(SIDES, found.runs, strict=True) if run}
-    tables["outcomes"] = _stacked(
-        dict(zip(SIDES, (before["outcomes"], after["outcomes"]), strict=True))
-    )
+    tables["outcomes"] = stacked({"old": before["outcomes"], "new": after["outcomes"]}, "release")
     if shown:
-        tables["coverage"] = _stacked({side: curves(x)["coverage"] for side, x in shown.items()})
+        tables["coverage"] = stacked(
+            {side: curves(x)["coverage"] for side, x in shown.items()}, "release"
+        )
     status = "no_gate" if threshold is None else "no_run"
     if new and threshold is not None:
-        tables["kept"] = _stacked({side: kept(run, threshold) for side, run in shown.items()})
+        tables["kept"] = stacked({side: kept(x, threshold) for side, x in shown.items()}, "release")
         explained = Explained("no_run" if old is None else "no_labels")
         if old and not before.unlabelled and after.unlabelled:
             whole = _mixture(old.gated, old.gated.tally, threshold)
@@ -124,12 +131,12 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
                 tables["slice_estimates"] = _by_slice(old.gated, new.gated, threshold, whole)
         gate, status = tables["kept"].iloc[-1], explained.status
         rows = [
-            figure_row("gate_coverage", gate.coverage, gate.ci_low, gate.ci_high),
-            figure_row("no_truth_share", *explained.no_truth_share),
-            figure_row("gate_precision", *explained.precision),
+            figure_row("gate_coverage", gate.coverage, gate.ci_low, gate.ci_high, gate.n),
+            figure_row("no_truth_share", *explained.no_truth_share, gate.n),
+            figure_row("gate_precision", *explained.precision, gate.kept),
         ]
         tables["estimates"] = pd.DataFrame(rows)
-    about = after.about | {
+    about: dict[str, Any] = after.about | {
         "names": list(names),
         "inputs": [
             item | {"role": f"{side} {item['role']}"}
@@ -145,7 +152,7 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
         "threshold_source": source,
         "unlike": {},
     }
-    labels = {name: getattr(before.settings, name) for name in ("truth", "correct", "blank_truth")}
+    labels = {name: getattr(before.settings, name) for name in _OF_THE_LABELS}
     result = Analysis(tables, replace(after.settings, **labels), about, found.results, after.task)
     result["findings"] = findings_table(estimate_findings(result, status), after.settings)
     return result
@@ -160,10 +167,6 @@ def _gate(found: Opened) -> tuple[float | None, str]:
     if gate is None or not np.isfinite(gate.rounded):
         return None, "none"
     return float(gate.rounded), "chosen"
-
-
-def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["release"]).reset_index(level=0).reset_index(drop=True)
 
 
 def _mixture(run: Run, labelled: Tally, threshold: float) -> Mixture:
@@ -181,7 +184,8 @@ def _by_slice(old: Run, new: Run, threshold: float, whole: Mixture) -> pd.DataFr
     for name, tally in zip(grouping.slice_names(labels), new.sliced.tallies, strict=True):
         mixture = _mixture(old, own[name], threshold) if name in own else whole
         status, share, precision = mixture.explain(answers(tally))
-        row = {"status": [status], "rests_on": ["this slice" if name in own else "the whole run"]}
+        rests_on = "this slice" if name in own else "the whole run"
+        row: dict[str, Any] = {"status": [status], "rests_on": [rests_on]}
         for metric, (value, low, high) in (
             ("no_truth_share", share),
             ("gate_precision", precision),

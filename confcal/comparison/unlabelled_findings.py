@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from confcal.analysis.chapter import Chapter, has
-from confcal.analysis.chapters.unlabelled import KEPT
+from confcal.analysis.chapters.unlabelled import KEPT, kept_by_slice, words_of
 from confcal.analysis.result import Analysis
 from confcal.core.columns import rows_of
 from confcal.core.grouping import slice_names
@@ -17,13 +17,14 @@ from confcal.tasks.section import Section
 # A sample should measure the precision to within this.
 MARGIN = 0.05
 _WHY_NOT = {
-    "changed": "No mix of the labelled run's items gives these confidences.",
+    "changed": "No mix of the labelled run's items gives these confidences. A log of only the "
+    "answers that were shown looks so too.",
     "alike": "Items with a true answer and without get too similar confidences to be counted.",
     "too_few": "The labelled run has too few answers, or too few that this gate keeps.",
     "nothing_kept": "The gate keeps nothing.",
     "no_run": "It needs the files of both runs; a summary is not enough.",
-    "no_labels": "It needs a labelled run first, and the one without labels second.",
-    "no_gate": "There is no gate to try; give --threshold or --gate.",
+    "no_labels": "It needs labels in the old run.",
+    "no_gate": "No gate was given, and the old run's own report chooses none.",
 }
 
 
@@ -35,7 +36,7 @@ def estimate_findings(result: Analysis, status: str) -> list[Finding]:
         found.append(_coverage(result))
     if status == "estimated":
         found.append(_estimate(result, rows))
-    else:
+    elif result.sides[1].unlabelled:
         headline = "The gate's precision on the new run is not estimated."
         if status == "changed":
             headline = "The detector or its input has changed, so no precision is estimated."
@@ -56,12 +57,20 @@ def labels_to_confirm(low: float, high: float) -> int:
 
 
 def _advice(result: Analysis, status: str, precision: Any) -> Finding:
-    words, say = result.words, result.words.say
+    words, say = words_of(result), result.words.say
+    if not result.sides[1].unlabelled:
+        headline = "The old run has no labels, so it cannot show whether the new one is better."
+        return Finding("advice", "not shown", headline, "Judge the new run by its own report.")
     if status == "no_gate":
-        return Finding("advice", "label", say("Name the gate to try."), say(_WHY_NOT[status]))
+        return Finding(
+            "advice", "label", say("Name the gate to try."), "Give --threshold or --gate."
+        )
     if status == "nothing_kept":
-        headline = f"Do not use this gate on the new run: it keeps no {words.answer} at all."
-        return Finding("advice", "stop", say(headline))
+        last = result["kept"].iloc[-1]
+        headline = f"The gate keeps nothing of the new run's {counted(last.n, words.answer)}."
+        if last.ci_high > MARGIN:
+            return Finding("advice", "not shown", say(headline), "Compare a longer run.")
+        return Finding("advice", "stop", say(headline), "Do not use it there.")
     n = labels_to_confirm(*((precision.ci_low, precision.ci_high) if precision else (np.nan,) * 2))
     shown = int(result["kept"]["kept"].iloc[-1]) if len(result.table("kept")) else n
     sample = f"a random {n:,} of the" if n < shown else f"all {shown:,}"
@@ -84,7 +93,7 @@ def _advice(result: Analysis, status: str, precision: Any) -> Finding:
 
 def _coverage(result: Analysis) -> Finding:
     *earlier, new = rows_of(result["kept"])
-    words = result.words
+    words = words_of(result)
     gate = "The saved gate" if result.settings.gate else f"The gate at {exact(new.threshold)}"
     headline = f"{gate} keeps {percent(new.coverage)} of the new run's {plural(words.answer)}"
     headline += "".join(f", against {percent(old.coverage)} of the old run's" for old in earlier)
@@ -98,7 +107,7 @@ def _coverage(result: Analysis) -> Finding:
 
 
 def _estimate(result: Analysis, rows: dict[str, Any]) -> Finding:
-    words, precision, share = result.words, rows["gate_precision"], rows["no_truth_share"]
+    words, precision, share = words_of(result), rows["gate_precision"], rows["no_truth_share"]
     figure = measured(precision.value, precision.ci_low, precision.ci_high)
     detail = f"On the labelled run it is {percent(result['kept']['precision'].iloc[0])}. "
     if np.isnan(share.value):
@@ -126,13 +135,12 @@ def _slices(result: Analysis) -> Finding:
             f"No mix explains {changed.sum():,} of them, such as {table['name'][changed].iloc[0]}."
         )
     if len(known):
-        row = known.loc[known["gate_precision"].idxmin()]
+        row = known.iloc[int(known["gate_precision"].argmin())]
         figure = measured(row.gate_precision, row.gate_precision_ci_low, row.gate_precision_ci_high)
         details.append(f"The lowest estimate of precision is {figure}, in {row['name']}.")
     if missing := len(table) - len(known):
         details.append(f"{missing:,} of the {len(table):,} have no estimate.")
-    least, most = (percent(each) for each in table["coverage"].agg(["min", "max"]))
-    headline = say(f"By slice, the gate keeps from {least} to {most}.")
+    headline = say(kept_by_slice(table["coverage"]))
     return Finding("coverage_by_slice", "estimated", headline, " ".join(details))
 
 

@@ -102,14 +102,14 @@ class Mixture:
         alike = _shares(np.maximum(fitted + drawn - seen, 0))
         chance = _misfit(_mixed(self.drawn_kinds, _likeliest(self.drawn_kinds, alike)), alike)
         doubt = _doubt(min(self.worth, worth), FALSE_ALARMS) * np.quantile(chance, 1 - FALSE_ALARMS)
-        if _misfit(fitted, seen) > max(doubt, SLIGHT):
+        if _misfit(fitted, seen) > max(doubt, SLIGHT) or self._cut_off(seen, share, new.n):
             return Explained("changed")
 
         noise = _misfit(self.drawn_kinds, self.kinds).sum(axis=1)
         told_apart = _misfit(*self.kinds) > 1.5 * np.quantile(noise, 0.95)
         shares, found = _likeliest(self.drawn_kinds, drawn), Figure(np.nan, 0.0, 1.0)
         if told_apart:
-            found = _around(share, shares, min(self.worth, worth), new.outcomes.sum())
+            found = _around(round(share, 4), shares, min(self.worth, worth), new.outcomes.sum())
         no_truth = found if self.by_truth else Figure()
         if not (shown := items.seen[0] @ self.kept):
             return Explained("nothing_kept", no_truth)
@@ -131,6 +131,15 @@ class Mixture:
             ends = [self._precision(self.calls.seen, seen, end) for end in found[1:]]
             low, high = min(low, *ends), max(high, *ends)
         return Explained("estimated", no_truth, Figure(value, max(low, 0.0), high))
+
+    def _cut_off(self, seen: Floats, share: float, n: int) -> bool:
+        """Whether the run lacks all its lowest confidences, as a log of what was shown does.
+
+        Such a log can pass for one with only the surer kind of item, but for this.
+        """
+        empty = seen[1:].cumsum() == 0
+        expected = np.quantile(_mixed(self.drawn_kinds, share)[:, 1:] @ empty, FALSE_ALARMS)
+        return bool(expected > SLIGHT and (1 - expected) ** n < FALSE_ALARMS)
 
     def _first_kind(self, calls: Floats) -> Floats:
         return calls[..., CORRECT, :] + self.by_truth * calls[..., WRONG, :]

@@ -109,6 +109,15 @@ def test_a_blank_truth_or_verdict_is_no_way_out_either(wide):
     assert ranked(verdicts, system="*")["value"].tolist() == pytest.approx([2 / 3, 1 / 3])
 
 
+def test_withheld_confidences_win_no_contest_and_none_at_all_give_no_gate(wide):
+    hidden = wide["c_conf"].where((wide["c"] == wide["truth"]) | (wide.index % 20 == 0))
+    result = cc.analyse_systems(wide.assign(c_conf=hidden), system="*", **LABELS)
+    assert result["systems"].set_index("system")["unrated"]["c"] == hidden.isna().sum()
+    assert said(result, "ranking").startswith(("a has", "b has"))
+    table = ranked(wide.drop(columns="c_conf"), system="*", threshold=0.3, **LABELS)
+    assert table["kept_exact"].isna().to_dict() == {"a": False, "b": False, "c": True}
+
+
 def test_a_pattern_does_not_take_the_counts_for_a_system():
     table = {"truth": [1, 1, 2], "a": [1, 2, 2], "b": [2, 1, 2], "count": [50, 10, 40]}
     assert ranked(table, system="*", count="count", **LABELS)["value"].tolist() == [0.9, 0.5]
@@ -128,6 +137,9 @@ def test_a_forecaster_that_skips_many_items_is_not_ranked():
     assert result["systems"]["value"].tolist() == pytest.approx([100.5, 201, np.nan], nan_ok=True)
     assert "shy: there is nothing to measure on 192" in said(result, "caveat")
     assert result.findings[0].verdict == "not shown"
+    # Nor is it where that leaves only one to rank.
+    pair = ranked(table, system=["a", "shy"], task="regression")
+    assert pair["value"].dropna().to_dict() == {"a": 100.5}
     # One gap costs all the systems that one item.
     table["shy"] = np.where(errors < 200, errors, np.nan)
     assert ranked(table, system="*", task="regression")["value"].tolist() == [100, 100, 200]

@@ -110,6 +110,42 @@ def test_a_changed_scale_withholds_the_estimate(change):
     assert estimates(result)["value"].isna().tolist() == [False, True, True]
 
 
+def test_a_short_log_of_only_what_was_shown_withholds_the_estimate():
+    shown = LOG[LOG["key_strength"] >= 0.7].sample(286, random_state=0)
+    assert verdicts(compared(shown))["estimate"] == "changed"
+    keyed = estimates(compared(drawn(0, 286)[["key", "key_strength"]]))
+    assert keyed.loc["no_truth_share", "ci_low"] == 0
+
+
+def test_a_mix_to_price_for_leaves_the_logs_estimate_alone():
+    assert compared(LOG, no_truth_share=0.5)["estimates"].equals(compared(LOG)["estimates"])
+
+
+def test_a_log_with_no_confidences_says_so():
+    with pytest.raises(cc.InputError, match="no confidence"):
+        compared(LOG.assign(key_strength=np.nan))
+
+
+@pytest.mark.parametrize(
+    ("sides", "bar", "advice"),
+    [
+        ("LU", 0.1, "label"),
+        ("LU", 0.9, "do not ship"),
+        ("UU", 0.1, "label"),
+        ("UL", 0.1, "not shown"),
+    ],
+)
+def test_a_release_that_gains_or_loses_its_labels_has_a_page_and_no_ship(sides, bar, advice):
+    run = cc.example("classification")
+    runs = [run if side == "L" else run.drop(columns="truth") for side in sides]
+    result = cc.analyse_change(*runs, task="classification", threshold=0.8)
+    result["checks"] = cc.check(result, {"checks": {"gate_coverage": {"min": bar}}})
+    page = cc.Page(result)
+    page.summary()
+    page.show(cc.change_chapters.ESTIMATES)
+    assert result.findings[0].verdict == advice
+
+
 def test_a_column_of_blanks_is_no_labels_even_where_the_test_sets_blanks_mean_none():
     blanked = LOOPS.assign(true_key=LOOPS["true_key"].mask(KEYLESS))
     log = FULL.assign(true_key=None).drop(columns="pack")
@@ -135,7 +171,7 @@ def test_with_no_spurious_answers_calibrated_confidences_are_averaged():
     harder = run.sample(20_000, weights=2 - run["correct"], replace=True, random_state=0)
     found = estimates(cc.analyse_change(run, harder[["confidence"]], threshold=0.6))
     shown = harder[harder["confidence"] >= 0.6]
-    value, low, high = found.loc["gate_precision"]
+    value, low, high, _ = found.loc["gate_precision"]
     assert value == pytest.approx(shown["confidence"].mean(), abs=0.01)
     assert low < shown["correct"].mean() < value - 0.05 < high
     assert np.isnan(found.loc["no_truth_share", "value"])

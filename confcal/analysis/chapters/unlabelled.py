@@ -16,7 +16,7 @@ from confcal.confidence.coverage import answers, coverage
 from confcal.confidence.tally.tables import Sliced, analysed
 from confcal.core.calls import MISSED, SILENT
 from confcal.core.grouping import slice_names
-from confcal.core.labels import CI, COUNT, GATE, LIMITS, Column
+from confcal.core.labels import CI, COUNT, GATE, LIMITS, Column, Words
 from confcal.core.text import Finding, counted, exact, measured, percent, plural
 from confcal.tasks.section import Section
 
@@ -50,9 +50,22 @@ def curves(run: Run) -> Tables:
     }
 
 
-def figure_row(metric: str, value: float, low: float, high: float) -> dict[str, Any]:
+def figure_row(metric: str, value: float, low: float, high: float, n: int) -> dict[str, Any]:
     """A row of the table `estimates`."""
-    return {"metric": metric, "value": value, "ci_low": low, "ci_high": high}
+    return {"metric": metric, "value": value, "ci_low": low, "ci_high": high, "n": int(n)}
+
+
+def words_of(result: Analysis) -> Words:
+    """The task's words, but a class is an answer here: the labels are what the run lacks."""
+    words = result.words
+    return words._replace(answer="answer") if words.answer == "label" else words
+
+
+def kept_by_slice(shares: pd.Series) -> str:
+    """The least and the most that a gate keeps of any slice."""
+    least, most = percent(shares.min()), percent(shares.max())
+    reach = f"about {least} of each" if least == most else f"from {least} to {most}"
+    return f"By slice, the gate keeps {reach}."
 
 
 def _tables(run: Run, result: Analysis) -> Tables:
@@ -62,8 +75,8 @@ def _tables(run: Run, result: Analysis) -> Tables:
     threshold = run.settings.threshold
     if threshold is not None:
         gate = kept(run, threshold).iloc[0]
-        row = figure_row("gate_coverage", gate.coverage, gate.ci_low, gate.ci_high)
-        tables["estimates"] = pd.DataFrame([row | {"n": int(gate.n), "kept": int(gate.kept)}])
+        row = figure_row("gate_coverage", gate.coverage, gate.ci_low, gate.ci_high, gate.n)
+        tables["estimates"] = pd.DataFrame([row | {"kept": int(gate.kept)}])
         if run.by:
             sliced = kept(run, threshold, by_slice=True)
             tables["slice_coverage"] = sliced.sort_values(
@@ -75,7 +88,7 @@ def _tables(run: Run, result: Analysis) -> Tables:
 def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
     if not result.unlabelled:
         return
-    words, settings, tally = result.words, run.settings, answers(run.tally)
+    words, settings, tally = words_of(result), run.settings, answers(run.tally)
     say, given = words.say, plural(words.answer)
     option = label_option(run.task)
     named = f" If a column holds them, name it with {flag(option)}." if option else ""
@@ -99,12 +112,11 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
         yield Finding("coverage", "none", say("No gate was given."), detail)
     if len(rated := result.table("slice_coverage").dropna(how="any")) > 1:
         ends = rated.iloc[[0, -1]]
-        least, most = (percent(each) for each in ends["coverage"])
         by = " · ".join(run.by)
         first, last = slice_names(ends.iloc[:, : len(run.by)])
         detail = f"The least is in {by} {first}, and the most in {by} {last}. "
         detail += "Small slices vary by chance."
-        headline = f"By slice, it keeps from {least} to {most}."
+        headline = say(kept_by_slice(rated["coverage"]))
         yield Finding("coverage_by_slice", "measured", headline, detail)
     if unrated := tally.aside.sum():
         headline = (
