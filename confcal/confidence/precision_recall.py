@@ -1,6 +1,7 @@
 """Precision against recall at every threshold, and the average precision."""
 
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from confcal.confidence.gate_sweep import rates_of, spurious_weight
 from confcal.confidence.tally import Tally, uncertainty
 from confcal.confidence.tally.tables import Calls, analysed
 from confcal.core.arrays import Bools, Floats, divide, inner
-from confcal.core.estimates import Estimate
+from confcal.core.estimates import Estimate, Spread
 from confcal.core.grouping import By
 
 
@@ -51,18 +52,33 @@ def average_precision(tally: Tally, scores: Floats, right: Bools, erring: Bools)
 
     `scores`, `right` and `erring` describe the rows of the table that was tallied.
     """
+    value, influence = _area(tally)
+    moves = partial(uncertainty.by_row, influence, scores, right, erring)
+    return Estimate(value, moves, right | erring, "bounded", mean_of=int(tally.counts[0]))
+
+
+def average_precision_spread(tally: Tally) -> Spread:
+    """The same with what its interval needs, from the tally alone."""
+    found = uncertainty.mean_spread(tally, *_area(tally), "bounded")
+    return replace(found, mean_of=int(tally.counts[0]))
+
+
+def _area(tally: Tally) -> tuple[float, uncertainty.Influence]:
     steps, sizes, n = tally.by_outcome[0].scores, tally.by_outcome[0].sizes(), tally.counts[0]
     if not n or n == tally.n:
-        return Estimate(np.nan, np.zeros(len(scores)), right | erring, "bounded")
+        return np.nan, lambda at, is_right: np.zeros(len(at))
     hits, kept = uncertainty.precision(tally.kept(steps))
-    value = inner(hits / kept, sizes) / n
+    shares, pulls = hits / kept, sizes / kept
+    value = inner(shares, sizes) / n
+
+    @cache
+    def changes(is_right: bool) -> Floats:
+        # One more call changes the precision of every gate that keeps it.
+        return np.append(0.0, (pulls * (is_right - shares)).cumsum())
 
     def influence(at: Floats, is_right: bool) -> Floats:
-        # One more call changes the precision of every gate that keeps it.
-        changes = sizes * (is_right - hits / kept) / kept
         places = steps.searchsorted(at, "right")
-        moves = np.append(0.0, changes.cumsum())[places]
-        return (moves + (hits / kept)[places - 1] - value if is_right else moves) / n
+        moves = changes(is_right)[places]
+        return (moves + shares[places - 1] - value if is_right else moves) / n
 
-    moves = partial(uncertainty.by_row, influence, scores, right, erring)
-    return Estimate(value, moves, right | erring, "bounded", mean_of=int(n))
+    return value, influence
