@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from confcal.analysis.draft import Draft
+from confcal.analysis.draft import WHOLE, Draft
 from confcal.analysis.loading import Given
 from confcal.analysis.run import Run
 from confcal.comparison import pairing
 from confcal.comparison.figures import GatedRun
 from confcal.comparison.left_out import NO_TRUTH, UNKNOWN, standing_of
-from confcal.comparison.opening import MOST_PAIRED
 from confcal.comparison.system_columns import shared_columns
 from confcal.comparison.together import clustered_alike, drafted
 from confcal.confidence.tally.tables import whole
@@ -54,7 +53,7 @@ def lined_up(
                 "is a summary, with no items to pair; give the run", file=given.settings.run
             )
         try:
-            drafts[name] = drafted(given, [*systems.values()], MOST_PAIRED)
+            drafts[name] = drafted(given, [*systems.values()], WHOLE)
         except InputError as error:
             if not one_table and error.row is None and error.line is None:
                 raise
@@ -65,9 +64,6 @@ def lined_up(
     for each in drafts.values():
         if each.task is not first.task:
             raise InputError(f"cannot compare a {first.task.name} run with a {each.task.name} run")
-        if each.scanned:
-            problem = f"pairing is limited to runs of {MOST_PAIRED:,} rows; compare a sample"
-            raise InputError(problem, file=each.settings.run)
     scored = [*drafts.values()]
     if one_table:
         rows: list[Ints] = [np.arange(len(first.scored.calls))] * len(scored)
@@ -108,7 +104,7 @@ def _on_the_same_items(drafts: list[Draft]) -> tuple[list[Draft], list[Ints]]:
 def _against(labels: pd.DataFrame, draft: Draft) -> Draft:
     settings = replace(draft.settings, reference=(_EVERY_ITEM,))
     tables = {**draft.inputs.tables, _EVERY_ITEM: labels}
-    again = Draft(settings, tables, most_rows=MOST_PAIRED, search=False)
+    again = Draft(settings, tables, most_rows=WHOLE, search=False)
     # The added rows are all missed and mostly blank, so they would look like a group.
     again.grouping = draft.grouping
     return again

@@ -25,7 +25,10 @@ def load_together(given: Sequence[Given], *, most_rows: int = MOST_ROWS) -> list
 def drafted(one: Given, among: Sequence[Given], most_rows: int) -> Draft:
     """One of the runs, read and scored."""
     named = [each.settings.cluster for each in among if each.settings.cluster]
-    return (one.loaded and one.loaded.draft) or Draft(
+    draft = one.loaded and one.loaded.draft
+    if draft and not (draft.scanned and draft.rows <= most_rows):
+        return draft
+    return Draft(
         one.settings, one.tables, most_rows=most_rows, search=_searching(among), also=named
     )
 
@@ -43,7 +46,7 @@ def clustered_alike(given: Sequence[Given], drafts: Sequence[Draft]) -> list[Run
     name, note = (leader.cluster, leader.note) if leader else (None, None)
     runs = []
     for (settings, _, run), draft in zip(given, drafts, strict=True):
-        if run is None or draft.cluster != name:
+        if run is None or run.draft is not draft or draft.cluster != name:
             run = draft.finished(name, note, _borrowed(draft, leader) if leader else None)
         runs.append(replace(run, settings=settings, grouping=note))
     return runs

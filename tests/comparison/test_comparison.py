@@ -7,6 +7,7 @@ from scipy import stats
 
 import confcal as cc
 from confcal import examples, tasks
+from confcal.analysis.loading import loaded
 from confcal.comparison import significance
 from confcal.comparison.pairing import pair
 from tests.runs import random_calls
@@ -207,3 +208,13 @@ def test_calls_are_not_compared_with_a_raw_run_or_scored_again():
         cc.compare(cc.tempo.score(run), run, task="tempo")
     with pytest.raises(cc.InputError, match="tolerance= applies to raw runs"):
         cc.compare(cc.tempo.score(run), cc.tempo.score(run), tolerance=0.1)
+
+
+def test_runs_that_were_scanned_are_read_again_to_be_paired(tmp_path):
+    paths = [str(tmp_path / f"{name}.csv") for name in "abc"]
+    for n, path in enumerate(paths, 2):
+        judged(np.arange(60) % n > 0).to_csv(path, index=False)
+    scanned = [loaded(cc.RunSettings(path), most_rows=10) for path in paths]
+    assert all(run.scanned for run in scanned)
+    for n in (2, 3):
+        pd.testing.assert_frame_equal(cc.compare(*scanned[:n]), cc.compare(*paths[:n]))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal import __version__, tasks
-from confcal.analysis.draft import log
+from confcal.analysis.draft import WHOLE, log
 from confcal.analysis.gates import made_up, wording
 from confcal.analysis.gates.saved import Gate, fingerprint, margins
 from confcal.analysis.gates.study import RISK, Fitted, Study
@@ -115,7 +115,7 @@ def _whole(run: AnyRun, options: Mapping[str, Any], *, fitting: bool = False) ->
     return loaded(
         replace(settings, by=(), gate=None, threshold=None, cost_bad=None, cost_lost=None),
         tables,
-        most_rows=2**63,
+        most_rows=WHOLE,
     )
 
 
