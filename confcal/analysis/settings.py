@@ -187,8 +187,6 @@ class RunSettings:
                 raise InputError(f"{flag(name)} takes a share between 0 and 1, such as {usual}")
         if self.gate and self.threshold is not None:
             raise InputError("--gate and --threshold each name the gate in use; give one")
-        if self.logprob and (self.threshold or 0) > 0:
-            raise InputError("with --logprob, --threshold is a logarithm: -0.105 stands for 90%")
         if self.no_truth_share is not None and not 0 <= self.no_truth_share < 1:
             raise InputError("--no-truth-share takes a share from 0 to under 1, such as 0.3")
         for name in ("max_fpr", "prevalence"):

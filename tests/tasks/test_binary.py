@@ -82,7 +82,6 @@ def test_a_truth_is_a_flag_or_one_label_against_the_rest(truths, options):
         ({"truth": [1, 0], "confidence": [1, 1]}, {}, "could each be the score"),
         ({"truth": [1, 1]}, {"prevalence": 0.1}, "both positives and negatives"),
         ({"truth": [1, 0]}, {"no_truth_share": 0.1}, "give prevalence="),
-        ({"truth": [1, 0]}, {"logprob": True, "threshold": 0.9}, "is a logarithm"),
         ({"truth": [1, 0]}, {"truth": "truth", "score": "truth"}, "scored against itself"),
     ],
 )
