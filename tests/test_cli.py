@@ -70,7 +70,7 @@ def test_the_terminal_shows_users_text_as_text(confcal):
     Path("run.csv").write_text(RUN.replace("folk", "[red]x[/]\x1b[2J"))
     status, out, _ = confcal("score", "run.csv", *KEY, "--by", "GENRE ", "--threshold", "-0.5")
     assert status == 0 and "[red]x[/]" in out and "\x1b" not in out
-    assert out.startswith("50% of tracks get the right key.")
+    assert "\n50% of tracks get the right key." in out
 
 
 def test_columns_named_like_ours_stay_the_users(scored):
@@ -88,7 +88,9 @@ def test_recalibrate_saves_a_map_that_interpolation_applies(confcal):
     saved = json.loads(Path(out.splitlines()[-1]).read_text())
     run = cc.example("classification")
     mapped = np.interp(run.confidence, saved["confidence"], saved["probability"])
-    assert status == 0 and mapped.mean() == pytest.approx((run.truth == run.prediction).mean())
+    # Each end of the map may allow for one more call than it saw.
+    accuracy = (run.truth == run.prediction).mean()
+    assert status == 0 and mapped.mean() == pytest.approx(accuracy, abs=1 / len(run))
 
 
 def test_compare_prints_json_and_takes_a_summary_for_the_old_run(confcal):

@@ -23,10 +23,9 @@ def remember(table: pd.DataFrame, **settings: object) -> pd.DataFrame:
     'key'
     """
     table = table.drop(columns=[column for name in settings for column in _found(table, name)])
-    for name, value in settings.items():
-        if value is not None:
-            table[f"{_PREFIX}{name}={value}"] = True
-    return table
+    names = [f"{_PREFIX}{name}={value}" for name, value in settings.items() if value is not None]
+    # Adding them one at a time would make pandas warn on a table of many columns.
+    return pd.concat([table, pd.DataFrame(True, table.index, pd.Index(names))], axis=1)
 
 
 def recall(table: pd.DataFrame, name: str) -> str | None:

@@ -83,7 +83,7 @@ def one_check(task, check):
         ("key", "mirex_score.min = 70", "write 0.7"),
         ("key", "spurious_rate.max = 5", "write 0.05"),
         ("key", 'accuracy.min = "120%"', "lower it"),
-        ("key", 'auroc.min = "70%"', "plain number"),
+        ("key", 'brier.max = "20%"', "plain number"),
         ("key", "brier.max = 20", "write 0.2"),
         ("transcription", "wer.max = 15", "write 0.15"),
         ("transcription", "ece.max = 5", "write 0.05"),
