@@ -1,7 +1,7 @@
 """Tally a run a batch at a time. One that fits in memory is a single batch."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -61,6 +61,9 @@ def scan(
     if task.takes_reference:
         # An unjudged turn lies outside what the user chose to score; it lacks no label.
         tally = replace(tally, ungated=())
+    if counts and task.tallied:
+        table = _with_tallied(task.measure(scored.calls, cluster=cluster), task, [tally])
+        scored = replace(scored, tables={**scored.tables, "metrics": table})
     run = Run(settings, task, scored, tally, worst.total(), by, cluster, scanned=bool(counts))
     if not by:
         return run
@@ -68,11 +71,21 @@ def scan(
     slices = counts.slices(by, cluster) if counts else [scored.calls]
     metrics = [metrics_table(calls, task.estimates, by=by, cluster=cluster) for calls in slices]
     stacked = pd.concat(metrics, ignore_index=True)
-    return replace(
-        run,
-        sliced=Sliced(labels.reset_index(drop=True), [totals[i] for i in labels.index]),
-        slice_metrics=_in_order(stacked, list(stacked.columns[: len(by)])).reset_index(drop=True),
-    )
+    stacked = _in_order(stacked, list(stacked.columns[: len(by)])).reset_index(drop=True)
+    sliced = Sliced(labels.reset_index(drop=True), [totals[i] for i in labels.index])
+    stacked = _with_tallied(stacked, task, sliced.tallies) if counts else stacked
+    return replace(run, sliced=sliced, slice_metrics=stacked)
+
+
+def _with_tallied(metrics: pd.DataFrame, task: Task, tallies: Sequence[Tally]) -> pd.DataFrame:
+    """The metrics of some slices' counted calls, with those that only their tallies can give."""
+    for name, spread in task.tallied.items():
+        rows = [(each.value, *each.bounds(), each.n) for each in map(spread, tallies)]
+        figures = pd.DataFrame(rows, columns=["value", "ci_low", "ci_high", "n"])
+        metrics.loc[metrics["metric"] == name, figures.columns] = figures.set_axis(
+            metrics.index[metrics["metric"] == name]
+        )
+    return metrics
 
 
 class _Numbering:

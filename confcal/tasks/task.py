@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from confcal.confidence.tally import Tally
 from confcal.core import columns
 from confcal.core.columns import Table
 from confcal.core.errors import InputError, quoted
 from confcal.core.estimates import (
     Estimate,
     Estimator,
+    Spread,
     accuracy,
     metrics_table,
     ratio,
@@ -116,6 +118,8 @@ class Task:
     # The calls' columns, beside `outcome`, that its metrics and tables read. A task that names
     # them can be scanned, so its items must stand alone and its tables must honour `count`.
     kept: Sequence[str] | None = None
+    # The metrics that a scan reads from its tally, which spares it keeping the confidences.
+    tallied: Mapping[str, Callable[[Tally], Spread]] = field(default_factory=dict)
     # `score` for one batch of such a run, where that differs.
     batch: Callable[..., pd.DataFrame] | None = None
     # The few rows of some calls that a table names, which a scan must keep whole.

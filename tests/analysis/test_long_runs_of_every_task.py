@@ -140,3 +140,13 @@ def test_a_scanned_log_is_the_new_side_of_a_comparison(saved, monkeypatch, caplo
     assert f"Read {2 * ROWS} of" in caplog.text
     assert whole["estimates"].value.count() > 1
     pd.testing.assert_frame_equal(scanned["estimates"], whole["estimates"])
+
+
+@pytest.mark.parametrize("options", [{"count": "n", "lower_is_surer": True}, {"cluster": "user"}])
+def test_average_precision_comes_from_the_tally_in_every_kind_of_slice(saved, options):
+    run = log(600, 2).drop(columns=["truth", "prediction", "has_truth"]).assign(metric="x")
+    run.loc[run.site == "b", "correct"] = False
+    options = {"count": "", "truth": "correct", "by": ["site", "metric"], **options}
+    settings = cc.RunSettings(saved(run), task="binary", **options)
+    assert_alike(*both_ways(settings))
+    assert loading.loaded(settings, most_rows=10).calls.confidence.isna().all()

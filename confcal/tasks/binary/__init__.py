@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from confcal.confidence.precision_recall import average_precision
+from confcal.confidence.precision_recall import average_precision, average_precision_spread
 from confcal.confidence.tally.counting import count
 from confcal.confidence.tally.tables import confidences
 from confcal.core import columns
@@ -97,7 +97,8 @@ TASK = Task(
     review=review,
     finding=describe,
     words=WORDS,
-    kept=("truth", "confidence"),
+    kept=("truth",),
+    tallied={"average_precision": average_precision_spread},
     batch=partial(score, check_labels=False),
 )
 metrics = TASK.measure
