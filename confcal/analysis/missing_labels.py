@@ -49,7 +49,7 @@ def is_unlabelled(names: Sequence[str], settings: RunSettings, task: Task) -> bo
     present = pd.DataFrame(columns=pd.Index(names))
     rated = [settings.confidence, settings.score, settings.class_scores]
     rated += [name for name in ("confidence", "score") if columns.places(present, name)]
-    return any(rated) and not maybe_labels(names, settings)
+    return any(rated) and not (columns.places(present, option) or maybe_labels(names, settings))
 
 
 def blank_labels(task: Task) -> dict[str, object]:

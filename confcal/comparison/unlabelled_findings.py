@@ -20,7 +20,7 @@ _WHY_NOT = {
     "changed": "No mix of the labelled run's items gives these confidences. A log of only the "
     "answers that were shown looks so too.",
     "alike": "Items with a true answer and without get too similar confidences to be counted.",
-    "too_few": "The labelled run has too few answers, or too few that this gate keeps.",
+    "too_few": "Too few of the labelled run's answers are judged right or wrong, or kept.",
     "nothing_kept": "The gate keeps nothing.",
     "no_run": "It needs the files of both runs; a summary is not enough.",
     "no_labels": "It needs labels in the old run.",

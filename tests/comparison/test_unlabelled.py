@@ -76,6 +76,11 @@ def test_a_column_named_like_labels_stops_the_run_until_it_is_settled():
         compared(FULL.rename(columns={"true_key": "gold_key"}))
 
 
+def test_slicing_by_the_truth_leaves_a_run_its_labels():
+    run = cc.example("classification")
+    assert not cc.analyse(run, task="classification", by="truth").unlabelled
+
+
 def test_the_estimates_are_near_what_the_hidden_labels_show():
     found = estimates(compared(LOG))
     shown = FULL[FULL["key_strength"] >= 0.7]
