@@ -27,7 +27,8 @@ function mark(chart) {
 
 async function draw(chart) {
   // A closed fold gives its chart no width, and it must be drawn all the same to be printed.
-  const width = (chart.box.closest("details") ?? chart.box).clientWidth;
+  const full = chart.box.closest("details") ? document.querySelector("main > .output") : chart.box;
+  const width = full.clientWidth;
   if (width === chart.width) return;
   chart.width = width;
   chart.view?.finalize();

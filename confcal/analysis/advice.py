@@ -93,6 +93,11 @@ def _at(run: Run, result: Analysis, gate: Any) -> Advice:
     """On the page's gate. One that a target chose has its evidence; any other must show some."""
     name = "the saved gate" if result.settings.gate else f"the gate at {exact(gate.rounded)}"
     detail, likely = _effects(run, result, gate), pd.notna(gate.get("clusters_needed"))
+    saved = run.draft and run.draft.inputs.gate
+    if saved and saved.is_broken_by(gate, result.settings.mix):
+        names = {"min_precision": "target", "min_recall": "target_recall", "max_fpr": "target_fpr"}
+        promised = wanted({column: saved.promise.get(name) for name, column in names.items()})
+        return "do not gate", f"Fit {name} again: it no longer gives {promised}.", detail
     if gate.coverage == 1:
         if gate.status == "given":
             return "do not gate", f"Do not count on {name}: it removes nothing.", detail

@@ -17,7 +17,9 @@ from confcal.tasks.section import Section
 def sections(result: Analysis) -> list[Section]:
     """Every section that is declared for an analysis of this kind and task."""
     chapters = change_chapters.CHAPTERS if result.compares else run_chapters.CHAPTERS
-    return [*(each for chapter in chapters for each in chapter.sections), *result.task.sections]
+    shown = [x.sections for x in chapters if x.needs_labels != result.unlabelled]
+    shown += [] if result.unlabelled else [result.task.sections]
+    return [each for some in shown for each in some]
 
 
 def applies(section: Section, table: pd.DataFrame) -> bool:
