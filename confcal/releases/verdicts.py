@@ -116,6 +116,9 @@ def judged(request: Request, run: str, plan: Plan, failed: dict[Path, str]) -> R
     reasons = " ".join(row["reason"] for row in rows)
     compared = [] if change is None else rows_of(change["findings"])
     cautions = [row.headline for row in compared if row.topic in ("caveat", "pairing")]
+    if all(row["status"] != "fail" for row in rows):
+        # No check may be watching what got worse.
+        cautions += [x.headline for x in compared if x.topic == "answers" and x.verdict == "worse"]
     entry = plan.entry | {
         "status": checks.worst(row["status"] for row in rows if row["status"] != "unchecked"),
         "report": True,
