@@ -172,3 +172,9 @@ def test_published_tempo_counts(scored, reference_data):
         columns = ["--truth", "GROUNDTRUTH", "--prediction", name]
         outcomes = scored(folder / "AES42_Tempo_2011.xlsx", "--task", "tempo", *columns)["outcomes"]
         assert outcomes.n[0] == figures["published_good"]
+
+
+def test_a_threshold_that_no_logarithm_could_reach_is_refused(confcal):
+    Path("run.csv").write_text("confidence,correct\n-0.1,yes\n-2,no\n")
+    status, _, err = confcal("score", "run.csv", "--logprob", "--threshold", "0.9")
+    assert status == 2 and "a logarithm too" in err

@@ -221,7 +221,11 @@ class RunSettings:
                 raise InputError(f"there is no option {quoted(name)}{suggestion(name, _NAMES)}")
         if "run" not in given:
             raise InputError('no run is named; add run = "PATH"')
-        return cls(**given)
+        settings = cls(**given)
+        # Not checked on making them, since a saved gate's own score takes the threshold's place.
+        if settings.logprob and (settings.threshold or 0) > 0:
+            raise InputError("with --logprob, --threshold is a logarithm too, such as -0.1 for 0.9")
+        return settings
 
     @property
     def title(self) -> str:
