@@ -27,8 +27,8 @@ function mark(chart) {
 
 async function draw(chart) {
   // A closed fold gives its chart no width, and it must be drawn all the same to be printed.
-  const full = chart.box.closest("details") ? document.querySelector("main > .output") : chart.box;
-  const width = full.clientWidth;
+  const main = chart.box.closest("main");
+  const width = main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft);
   if (width === chart.width) return;
   chart.width = width;
   chart.view?.finalize();

@@ -108,7 +108,7 @@ CALIBRATION = Chapter(
             "Promised against delivered",
             "reliability",
             "If 80% meant right 80% of the time, the line would mostly stay in the grey band. "
-            "Below the band the detector promises too much; above it, too little.",
+            "Below it, the detector promises too much.",
             chart="reliability",
             numbers="calibration",
             columns={
