@@ -81,7 +81,7 @@ def gates(result: Analysis) -> Chapter:
             Section(
                 "Each system's confidence and gate",
                 "systems",
-                columns=_SYSTEM | gate | areas | {"unrated": Column("No confidence")},
+                columns=_SYSTEM | gate | areas | {"unrated": Column("No confidence", "percent")},
                 applies=lambda _: not result["system_gates"].empty,
                 most_rows=_EVERY_ROW,
             ),

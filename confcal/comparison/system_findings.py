@@ -119,7 +119,7 @@ def _ranking(result: Analysis) -> Finding | None:
     # Of a system with no spurious answers, the plain AUROC counts every error already.
     areas = table["auroc_with_spurious"].fillna(table["auroc"])
     # One that withholds the confidences of its errors would gain by it.
-    areas = areas.mask(table["unrated"] > SERIOUS * result.about["pairs"])
+    areas = areas.mask(table["unrated"] > SERIOUS)
     if areas.count() < 2:
         return None
     best = table.iloc[int(areas.argmax())]

@@ -23,6 +23,7 @@ from confcal.comparison.standings import standings
 from confcal.comparison.system_columns import by_column
 from confcal.comparison.together import stacked, told_apart
 from confcal.core import grouping
+from confcal.core.arrays import divide
 from confcal.core.calls import MISSED, SPURIOUS
 from confcal.core.errors import InputError
 from confcal.core.estimates import total
@@ -151,15 +152,16 @@ def _on_the_same_answers(
 def _own_figures(entrant: Entrant, side: Analysis) -> dict[str, Any]:
     """What a system's own report says of its confidence, and of the gate that was asked for."""
     row: dict[str, Any] = {"missed": entrant.missed}
-    row["unrated"] = int(entrant.run.tally.aside[:MISSED].sum())
+    tally = entrant.run.tally
+    row["unrated"] = float(1 - divide(tally.n, tally.outcomes[:MISSED].sum()))
     figures = side.figures().set_index("metric")
-    if not entrant.run.tally.counts[SPURIOUS]:
+    if not tally.counts[SPURIOUS]:
         figures = figures.drop(index="auroc_with_spurious", errors="ignore")
     for name in ("auroc", "auroc_with_spurious", "brier"):
         found = figures.reindex([name]).iloc[0]
         row |= dict(zip((name, f"{name}_ci_low", f"{name}_ci_high"), found, strict=True))
     if _ASKS_FOR_A_GATE & side.settings.plain().keys():
-        gate = the_gate(side) if entrant.run.tally.n else None
+        gate = the_gate(side) if tally.n else None
         if gate is None:
             gate = pd.Series({"status": next(iter(side["gate"]["status"]), None)})
         row |= {"threshold": gate.get("rounded", np.nan), "status": gate.status}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from confcal.analysis.chapter import Chapter, has
-from confcal.analysis.chapters.unlabelled import KEPT, kept_by_slice, words_of
+from confcal.analysis.chapters.unlabelled import COVERAGE, KEPT, kept_by_slice, words_of
 from confcal.analysis.result import Analysis
 from confcal.core.columns import rows_of
 from confcal.core.grouping import slice_names
@@ -163,15 +163,7 @@ ESTIMATES = Chapter(
     "can only be estimated.",
     needs_labels=False,
     sections=(
-        Section(
-            "The share that each gate keeps",
-            "coverage",
-            "The shading is the 95% interval.",
-            chart="coverage",
-            chart_takes="threshold",
-            columns=KEPT,
-            layout="curve",
-        ),
+        COVERAGE,
         Section(
             "The new run at this gate",
             "estimates",

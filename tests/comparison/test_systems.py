@@ -112,7 +112,8 @@ def test_a_blank_truth_or_verdict_is_no_way_out_either(wide):
 def test_withheld_confidences_win_no_contest_and_none_at_all_give_no_gate(wide):
     hidden = wide["c_conf"].where((wide["c"] == wide["truth"]) | (wide.index % 20 == 0))
     result = cc.analyse_systems(wide.assign(c_conf=hidden), system="*", **LABELS)
-    assert result["systems"].set_index("system")["unrated"]["c"] == hidden.isna().sum()
+    unrated = result["systems"].set_index("system")["unrated"]
+    assert unrated["c"] == pytest.approx(hidden.isna().mean())
     assert said(result, "ranking").startswith(("a has", "b has"))
     table = ranked(wide.drop(columns="c_conf"), system="*", threshold=0.3, **LABELS)
     assert table["kept_exact"].isna().to_dict() == {"a": False, "b": False, "c": True}

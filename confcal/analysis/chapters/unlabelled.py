@@ -1,6 +1,7 @@
 """What does a gate keep of a run that has no labels?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -135,6 +136,15 @@ KEPT = {
     "kept": Column("Kept"),
     "coverage": Column("Share kept", "percent", CI),
 }
+COVERAGE = Section(
+    "The share kept at every gate",
+    "coverage",
+    "The shading is the 95% interval.",
+    chart="coverage",
+    chart_takes="threshold",
+    columns=KEPT,
+    layout="curve",
+)
 CONFIDENCES = {**LIMITS, "n": COUNT, "share": Column("Share", "percent")}
 UNLABELLED = Chapter(
     "What does a gate keep of this run?",
@@ -143,16 +153,7 @@ UNLABELLED = Chapter(
     tables=_tables,
     findings=_findings,
     sections=(
-        Section(
-            "The share kept at every gate",
-            "coverage",
-            "The shading is the 95% interval.",
-            chart="coverage",
-            chart_takes="threshold",
-            columns=KEPT,
-            layout="curve",
-            terminal="The share kept at every gate",
-        ),
+        replace(COVERAGE, terminal=COVERAGE.question),
         Section(
             "The share kept in each slice",
             "slice_coverage",
