@@ -201,9 +201,10 @@ def test_a_promise_that_a_run_disproves_is_called_broken():
     gate, run = gate_of("combined"), simulated(seed=1)
     for table, broken in ((run, False), (run.assign(entropy=-run.entropy), True)):
         gate.save("gate.json")
-        row = cc.analyse(table, gate="gate.json")["gate"].iloc[0]
+        result = cc.analyse(table, gate="gate.json")
         assert (table.correct[gate.keep(table)].mean() < 0.78) == broken
-        assert gate.is_broken_by(row, None) == broken and not gate.is_broken_by(row, 0.5)
+        assert ("no longer gives at least 80% precision" in result.findings[0].headline) == broken
+        assert not gate.is_broken_by(result["gate"].iloc[0], mix=0.5)
 
 
 @pytest.mark.parametrize(
