@@ -71,11 +71,10 @@ def answered(scored: Scored, prediction: str | None) -> Scored:
     Elsewhere its outcome, or that of the labelled items like it, already says so.
     """
     calls = scored.calls
-    codes = outcome_codes(calls)
-    if codes.min(initial=UNJUDGED) <= SPURIOUS or not columns.places(
-        calls, prediction or "prediction"
-    ):
+    judged = outcome_codes(calls).min(initial=UNJUDGED) <= SPURIOUS
+    if judged or not columns.places(calls, prediction or "prediction"):
         return scored
     given = columns.find(calls, prediction or "prediction")
-    silent = columns.label_codes(given)[0] < 0
+    # Measurements are nearly all distinct, and so slow to read as labels.
+    silent = given.isna() if given.dtype.kind == "f" else columns.label_codes(given)[0] < 0
     return replace(scored, calls=calls.assign(confidence=calls["confidence"].mask(silent)))
