@@ -19,6 +19,8 @@ MOST_WAITING = 500_000
 SAMPLED, SAMPLE_BYTES = 1_000_000, 150_000_000
 # Measurements are no longer counted once that leaves this many rows, and this share of them all.
 MANY_ROWS, FEW_REPEATS = 2_000_000, 0.75
+# From this many rows, the repeats so far tell how many there will be.
+TELLING_ROWS = 100_000
 
 
 class Sum(Generic[T]):
@@ -87,12 +89,21 @@ class Counts:
         rows = self._narrow(calls, [cluster, *by])
         self.whole.include(self._narrow(rows, [cluster]) if by else rows)
         measured = any(each.kind == "f" for each in rows.dtypes) and not self.unlabelled
-        if measured and self.whole.settled > max(MANY_ROWS, FEW_REPEATS * self.done):
+        if measured and self._hardly_repeat():
             self.repeating = False
         if by:
             self.waiting.append(labelled(rows, by))
         if sum(map(len, self.waiting)) > MOST_WAITING:
             self._put_aside(by)
+
+    def _hardly_repeat(self) -> bool:
+        """Whether counting has saved little or, as repeats grow with the rows squared, will."""
+        done, distinct = self.done, self.whole.held
+        if distinct > self.whole.settled:
+            return False  # Repeats between the latest batches are not yet known.
+        if done > TELLING_ROWS and (done - distinct) * self.rows < (1 - FEW_REPEATS) * done**2:
+            return True
+        return distinct > max(MANY_ROWS, FEW_REPEATS * done)
 
     def _narrow(self, calls: pd.DataFrame, also: Iterable[str | None]) -> pd.DataFrame:
         rows = calls[[x for x in dict.fromkeys([*self.kept, *also, "count"]) if x in calls]]
