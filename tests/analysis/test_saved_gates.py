@@ -197,6 +197,15 @@ def test_pricing_it_on_its_own_run_is_said_to_be_optimistic():
     assert len(cc.analyse(simulated(seed=1), gate="gate.json", min_precision=0.9)["gate_choice"])
 
 
+def test_a_signal_that_has_gone_blank_is_named_with_or_without_labels():
+    gate_of("combined").save("gate.json")
+    run = simulated(seed=1)
+    lost = run.assign(entropy=run.entropy.where(run.index % 4 == 0))
+    for table, said in ((run, False), (lost, True), (lost.drop(columns="correct"), True)):
+        text = " ".join(cc.analyse(table, gate="gate.json")["findings"].text)
+        assert ("knows nothing of 'entropy' on 7" in text) == said
+
+
 def test_a_promise_that_a_run_disproves_is_called_broken():
     gate, run = gate_of("combined"), simulated(seed=1)
     for table, broken in ((run, False), (run.assign(entropy=-run.entropy), True)):

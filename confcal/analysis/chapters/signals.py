@@ -73,9 +73,16 @@ def on_the_signals(table: pd.DataFrame, words: Words) -> Iterator[Finding]:
         yield Finding("signals", "suspect", headline, say(detail))
 
 
-def _on_the_saved_gate(run: Run, words: Words) -> Iterator[Finding]:
-    if not (gate := run.draft and run.draft.inputs.gate):
+def on_the_saved_gate(run: Run, words: Words) -> Iterator[Finding]:
+    """What else the gate of `--gate` reads, and why its figures on this run may mislead."""
+    if not run.draft or not (gate := run.draft.inputs.gate):
         return
+    # Of a scanned run, the frame is a sample.
+    for name, share in gate.unknown(run.draft.frames[0]).items():
+        if share > 0.5:
+            headline = f"The saved gate knows nothing of {{name}} on {percent(share)} of the rows."
+            detail = "It is blank there, or holds levels that the gate has no figure for."
+            yield Finding("note", "unknown signal", words.say(headline, name=quoted(name)), detail)
     if gate.columns:
         headline = "The saved gate also reads {names}."
         detail = "So the gate's thresholds here are on its own score, and not on the confidence."
@@ -88,7 +95,7 @@ def _on_the_saved_gate(run: Run, words: Words) -> Iterator[Finding]:
 
 
 def _findings(run: Run, result: Analysis) -> Iterator[Finding]:
-    yield from _on_the_saved_gate(run, result.words)
+    yield from on_the_saved_gate(run, result.words)
     if "signals" not in result:
         return
     found = list(on_the_signals(result["signals"], result.words))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from confcal.analysis.chapter import Chapter, Tables
+from confcal.analysis.chapters.signals import on_the_saved_gate
 from confcal.analysis.missing_labels import label_option
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
@@ -127,6 +128,7 @@ def _findings(run: Run, result: Analysis) -> Iterator[Finding | None]:
     if unused := [flag(name) for name in _TARGETS if getattr(settings, name) is not None]:
         headline = f"Without labels, nothing can be made of {' or '.join(unused)}."
         yield Finding("note", "unused", headline)
+    yield from on_the_saved_gate(run, words)
     yield run.grouping
 
 

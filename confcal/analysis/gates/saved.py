@@ -103,6 +103,23 @@ class Gate:
             return total
         return margins(total, values(self.each["column"], True), self.each, self.lower_is_surer)
 
+    def unknown(self, table: pd.DataFrame) -> dict[str, float]:
+        """For each other column that this table has, the share of rows that are blank or unseen."""
+        shares = {}
+        for part in filter(None, (*self.signals[1:], self.each)):
+            name, known = part["column"], part.get("levels", part.get("thresholds"))
+            if (
+                name != self.reading.get("prediction")
+                and len(table)
+                and columns.places(table, name)
+            ):
+                cells = reading.cells(table, name, self.reading)
+                if known is None:
+                    shares[name] = float(np.isnan(columns.floats(cells)).mean())
+                else:
+                    shares[name] = float(1 - reading.levels(cells).isin(list(known)).mean())
+        return shares
+
     def rescored(self, scored: Scored) -> Scored:
         """A scored run with this gate's `scores` in place of its confidences."""
         rated = scored.calls if scored.parts is None else scored.parts
