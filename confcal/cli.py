@@ -352,7 +352,7 @@ def _in_ascii(error: UnicodeError) -> tuple[str, int]:
 def main() -> None:
     """The `confcal` program."""
     # Imports make many objects and free few, so the usual rate of collecting is wasted work.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     # Being terminated unwinds like Ctrl-C, so that kernels and drafts are cleaned up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     codecs.register_error("confcal", _in_ascii)
