@@ -224,7 +224,8 @@ def worded(metrics: Mapping[str, Metric], words: Words) -> dict[str, Metric]:
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows in JSON's types."""
     cells = [_cells(column) for _, column in table.items()]
-    return [dict(zip(table.columns, row, strict=True)) for row in zip(*cells, strict=True)]
+    names = table.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
 def _cells(column: pd.Series) -> list[Any]:

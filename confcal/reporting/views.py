@@ -17,9 +17,10 @@ from confcal.tasks.section import Section
 def sections(result: Analysis) -> list[Section]:
     """Every section that is declared for an analysis of this kind and task."""
     chapters = change_chapters.CHAPTERS if result.compares else run_chapters.CHAPTERS
-    shown = [x.sections for x in chapters if x.needs_labels != result.unlabelled]
-    shown += [] if result.unlabelled else [result.task.sections]
-    return [each for some in shown for each in some]
+    shown = [
+        x for each in chapters if each.needs_labels != result.unlabelled for x in each.sections
+    ]
+    return shown if result.unlabelled else [*shown, *result.task.sections]
 
 
 def applies(section: Section, table: pd.DataFrame) -> bool:
