@@ -255,6 +255,8 @@ def _widen(narrow: np.ndarray) -> Floats:
 def _parse(column: pd.Series) -> Floats:
     cells = texts(column)
     try:
+        # Arrow words an error for every bad cell, so a column of them is better failed early.
+        cells[:100].cast(pa.float64())
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         pass  # Some cell is padded, marked missing, written another way, or wrong.

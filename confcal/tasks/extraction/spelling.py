@@ -70,6 +70,8 @@ def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
 def _number(text: str) -> str | None:
     """The shortest exact spelling of a number. A float could not tell long ids apart."""
     digits = text[1:] if text.startswith(("+", "-")) else text
+    if digits[:1].isalpha():
+        return None
     for form, marks in _NUMBERS:
         if form.fullmatch(digits):
             plain = format(Decimal(digits.translate(str.maketrans(marks))), "f")

@@ -86,14 +86,15 @@ def quantiles(values: Floats, sizes: Ints, shares: Any) -> Floats:
     """The values below which these shares of the items lie, or the mean of the two either side."""
     if not len(values):
         return values
+    ranks = np.round(np.asarray(shares) * sizes.sum(), 6)
     if (sizes == 1).all():
         # Sorting the values is several times as quick as sorting their places.
-        ordered, so_far = np.sort(values), np.arange(1, len(values) + 1)
+        ordered = np.sort(values)
+        below, above = np.ceil(ranks).astype(int).clip(1) - 1, ranks.astype(int)
     else:
         order = np.argsort(values)
         ordered, so_far = values[order], np.cumsum(sizes[order])
-    ranks = np.round(np.asarray(shares) * so_far[-1], 6)
-    below, above = so_far.searchsorted(ranks), so_far.searchsorted(ranks, "right")
+        below, above = so_far.searchsorted(ranks), so_far.searchsorted(ranks, "right")
     return (ordered[below] + ordered.take(above, mode="clip")) / 2
 
 
