@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import Empty
 from typing import TYPE_CHECKING, Any
 
-from jupyter_client import AsyncKernelManager
+from jupyter_client import AsyncKernelClient, AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_core.utils import run_sync
 
@@ -23,11 +25,27 @@ if TYPE_CHECKING:
 log = logging.getLogger("confcal")
 
 
+class _Client(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Return once the kernel's outputs arrive.
+
+        The stock client then waits for 0.2 s of silence, which nbclient has no need of: it passes
+        over the messages that answer other requests.
+        """
+        deadline = time.monotonic() + (timeout or float("inf"))
+        while await self.is_alive() and time.monotonic() < deadline:
+            self.kernel_info()
+            with suppress(Empty):
+                await self.get_iopub_msg(timeout=0.1)
+                return
+        raise RuntimeError("the notebook's kernel did not start")
+
+
 class Kernel(AsyncKernelManager):
     """One kernel, which may run several notebooks in turn."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(client_factory=_Client, **options)
         self.clients: list[Any] = []
 
     @property
