@@ -17,6 +17,8 @@ T = TypeVar("T")
 MOST_WAITING = 500_000
 # The most rows, and bytes, that are kept whole: for advice, and to be searched for a grouping.
 SAMPLED, SAMPLE_BYTES = 1_000_000, 150_000_000
+# They are this many stretches of each batch: neighbours stay together, and no part goes unseen.
+STRETCHES = 25
 # Measurements are no longer counted once that leaves this many rows, and this share of them all.
 MANY_ROWS, FEW_REPEATS = 2_000_000, 0.75
 # From this many rows, the repeats so far tell how many there will be.
@@ -79,7 +81,8 @@ class Counts:
         weight = calls.memory_usage().sum() / max(len(calls), 1)
         share = min(1.0, min(SAMPLED, SAMPLE_BYTES / max(weight, 1)) / max(self.rows, 1))
         # A slice, even a copied one, would keep all the batch's texts alive.
-        self.stretches.append(calls.take(np.arange(int(len(calls) * share))))
+        along = np.arange(len(calls)) * STRETCHES % max(len(calls), 1)
+        self.stretches.append(calls.take(np.flatnonzero(along < share * len(calls))))
         self.worst.include(self.task.worst(calls))
         if self.unlabelled:
             # With no truth these are in no figure, and would keep the rows from being alike.

@@ -21,7 +21,7 @@ def stray_finding(run: Run) -> Finding | None:
     if n > FEW_SHARE * tally.n and len(values) > NAMED:
         return None
     detail = (
-        f"The other {tally.n - n:,} lie within it. Correct {_some([*map(exact, values)])}, "
+        f"The other {tally.n - n:,} lie within it. Fix {_some([*map(exact, values)])}, "
         "or use --missing for a value that stands for no confidence."
     )
     headline = f"Calibration is not checked, because of {counted(n, 'confidence')} outside 0 to 1."

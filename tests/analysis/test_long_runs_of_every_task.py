@@ -150,3 +150,14 @@ def test_average_precision_comes_from_the_tally_in_every_kind_of_slice(saved, op
     settings = cc.RunSettings(saved(run), task="binary", **options)
     assert_alike(*both_ways(settings))
     assert loading.loaded(settings, most_rows=10).calls.confidence.isna().all()
+
+
+def test_a_scan_finds_a_grouping_that_shows_only_at_the_end_of_a_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(counts, "SAMPLED", 2000)
+    rows = np.arange(10_000)
+    site = np.where(rows < 5000, rows % 3, 3 + rows % 3)
+    pd.DataFrame({"truth": rows >= 9000, "score": rows % 7, "site": site}).to_csv(
+        path := tmp_path / "sorted.csv", index=False
+    )
+    run = loading.loaded(cc.RunSettings(str(path), task="binary"), most_rows=10)
+    assert (run.scanned, run.cluster) == (True, "site")
