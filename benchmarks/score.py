@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy.special import expit
 
 from benchmarks.diarization import meetings
@@ -97,7 +98,10 @@ class Job(NamedTuple):
 
 def _script(make: Callable[[int], pd.DataFrame], script: str, *flags: str) -> Callable[..., Job]:
     def saved(folder: Path, n: int) -> Job:
-        make(n).to_csv(folder / "run.csv", index=False, float_format="%.8g")
+        run = make(n)
+        # Models give single precision. Polars writes it far sooner than pandas would.
+        run = run.astype(dict.fromkeys(run.select_dtypes(float), "float32"))
+        pl.from_pandas(run).write_csv(folder / "run.csv")
         opening = "import pandas as pd\nrun = pd.read_csv('run.csv')"
         return Job(["run.csv", *flags], [sys.executable, "-c", opening + script])
 
@@ -146,11 +150,11 @@ TASKS = {
         "accuracy",
         "a pandas script",
         _script(_answers, EXTRACTION, *PLAIN),
-        [1_000_000],
+        [1_500_000],
     ),
     "transcription": ("wer", "the `jiwer` command", _transcripts, [100_000]),
     "translation": ("bleu", "the `sacrebleu` command", _translations, [30_000]),
-    "diarization": ("der", "the `spyder` command", _turns, [400_000]),
+    "diarization": ("der", "the `spyder` command", _turns, [600_000]),
     "key": ("accuracy", "a mir_eval script", _script(keys, KEY), [1_500_000]),
     "tempo": ("accuracy", "a mir_eval script", _script(tempos, TEMPO), [100_000]),
 }
