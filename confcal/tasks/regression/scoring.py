@@ -101,17 +101,21 @@ def score(
 
 def scatter_scale(true: Floats, given: Floats, sizes: Ints) -> Spread:
     """One scale for truths and predictions, which ends before any that lie far beyond the rest."""
-    both = np.append(true, given)
-    if not len(both):
+    if not len(true):
         return Spread(0, 1)
     # In a short run one item is over 2%, and must still be able to count as an outlier.
     tail = min(max(0.02, 1.25 / sizes.sum()), 0.25)
-    bulk = quantiles(both, np.tile(sizes, 2), np.linspace(tail, 1 - tail, 200))
+    bulk = quantiles(np.append(true, given), np.tile(sizes, 2), np.linspace(tail, 1 - tail, 200))
     scale = spread(bulk, bounded=False, crowd=0.25)
-    (low, high), places = scale.place([scale.least, scale.most]), scale.place(both)
+    low, high = scale.place([scale.least, scale.most])
     reach = (high - low) * (2 if scale.even else 0.5) or np.inf
-    near = both[(places >= low - reach) & (places <= high + reach)]
-    return scale._replace(least=float(near.min()), most=float(near.max()))
+    least, most = np.inf, -np.inf
+    # A side at a time, since this is where a long run's memory peaks.
+    for side in (true, given):
+        places = scale.place(side)
+        near = (places >= low - reach) & (places <= high + reach)
+        least, most = side.min(initial=least, where=near), side.max(initial=most, where=near)
+    return scale._replace(least=float(least), most=float(most))
 
 
 def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
@@ -129,7 +133,7 @@ def against_truth(calls: Table, *, by: By = None) -> pd.DataFrame:
         true, given, sizes = items(part, part["error"].notna().to_numpy(), "truth", "prediction")
         scale = scatter_scale(true, given, sizes)
         # Outliers on either side have a grid of their own, so that none is averaged with the rest.
-        sides = [np.sign(x - x.clip(scale.least, scale.most)) + 1 for x in (true, given)]
+        sides = [(x >= scale.least).astype(np.int8) + (x > scale.most) for x in (true, given)]
         table = cloud(true, given, sizes, 3 * sides[0] + sides[1], scale.pinned)
         return table.drop(columns="kind")
 
