@@ -9,7 +9,7 @@ import pytest
 
 import confcal as cc
 from confcal import cli
-from confcal.analysis.settings import flag
+from confcal.core.errors import flag
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -15,12 +15,12 @@ from confcal import formats, tasks
 from confcal.analysis import missing_labels
 from confcal.analysis.gates.saved import Gate
 from confcal.analysis.repeats import with_ids_checked
-from confcal.analysis.settings import RunSettings, flag
+from confcal.analysis.settings import RunSettings
 from confcal.core import columns
 from confcal.core.arrays import Bools
 from confcal.core.calls import weights
 from confcal.core.counted_rows import COUNT_NAMES
-from confcal.core.errors import InputError, in_file, listed, quoted
+from confcal.core.errors import InputError, flag, in_file, listed, quoted
 from confcal.core.ids import id_names, item_ids
 from confcal.core.memory import recall
 from confcal.tasks.shared.truths import marked

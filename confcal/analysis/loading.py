@@ -12,9 +12,9 @@ from confcal import tasks
 from confcal.analysis.draft import MOST_ROWS, Draft
 from confcal.analysis.inputs import Tables
 from confcal.analysis.run import Run
-from confcal.analysis.settings import PATHS, RunOptions, RunSettings, flag
+from confcal.analysis.settings import PATHS, RunOptions, RunSettings
 from confcal.core import columns
-from confcal.core.errors import InputError
+from confcal.core.errors import InputError, flag
 
 AnyRun: TypeAlias = str | os.PathLike[str] | columns.Table | RunSettings | Mapping[str, Any] | Run
 # The settings that only an analysis reads, so that they can change once a run is loaded.

@@ -3,23 +3,16 @@
 Nothing here imports pandas, so that help is instant and a kernel can start before anything else.
 """
 
-import json
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from numbers import Integral, Real
 from pathlib import Path
-from types import UnionType
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-from confcal import tasks
-from confcal.core.errors import InputError, quoted, suggestion
+from confcal.analysis.option_values import own_value, plain_value
+from confcal.core.errors import InputError, flag, quoted, suggestion
 
 if TYPE_CHECKING:
-    from inspect import Parameter
-
     from confcal.core.columns import Table
     from confcal.tasks.task import Task
 
@@ -178,7 +171,7 @@ class RunSettings:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            object.__setattr__(self, field.name, _plain(field, getattr(self, field.name)))
+            object.__setattr__(self, field.name, plain_value(field, getattr(self, field.name)))
         for name, (least, most) in _LIMITS.items():
             if not least <= getattr(self, name) <= most:
                 raise InputError(f"{flag(name)} takes a whole number from {least} to {most:,}")
@@ -269,7 +262,7 @@ class RunSettings:
             if name not in taken:
                 hint = suggestion(name, taken)
                 raise InputError(f"the {task.name} task has no option {quoted(name)}{hint}")
-            given[name] = _own_value(taken[name], text)
+            given[name] = own_value(taken[name], text)
         for name, parameter in taken.items():
             if name not in given and parameter.default is parameter.empty:
                 wanted = flag(name) if name in _NAMES else f"--option {quoted(name + '=VALUE')}"
@@ -364,67 +357,7 @@ class RunOptions(TypedDict, total=False):
 _NAMES = [field.name for field in fields(RunSettings)]
 
 
-def flag(name: str) -> str:
-    """An option as the command line spells it."""
-    return "--" + name.replace("_", "-")
-
-
 def check_name(name: str, what: str) -> None:
     """Refuse a name that would not stay one file or folder inside the reports folder."""
     if name.strip(". ") == "" or len(name.encode()) > 200 or any(c in "/\\\0\n" for c in name):
         raise InputError(f"{what} {quoted(name)} must be a short file name, with no slashes")
-
-
-def _plain(field: Any, value: Any) -> Any:
-    """The value in the field's own built-in type, since papermill turns any other into text."""
-    kind, *others = get_args(field.type) or (field.type,)
-    if value is None and field.default is None:
-        return None
-    if field.name == "task" and hasattr(value, "score"):
-        return tasks.address(value)
-    if field.name == "option" and isinstance(value, Mapping):
-        value = [f"{name}={_as_text(each)}" for name, each in value.items()]
-    if ... in others:
-        values = value if isinstance(value, list | tuple) else [] if value is None else [value]
-        return tuple(_one(field.name, kind, each) for each in values)
-    return _one(field.name, kind, value)
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, str | os.PathLike):
-        return str(value)
-    try:
-        return json.dumps(value.item() if getattr(value, "shape", None) == () else value)  # type: ignore[attr-defined]
-    except TypeError:
-        problem = f"--option takes text, numbers and lists of them, not {type(value).__name__}"
-        raise InputError(problem) from None
-
-
-def _own_value(parameter: "Parameter", text: str) -> Any:
-    """An outside task's option, in the type of its annotation or else of its default."""
-    hint = parameter.annotation
-    hints = (get_args(hint)[0] if isinstance(hint, UnionType) else hint, type(parameter.default))
-    kinds = [kind for kind in hints if kind in (str, bool, int, float)]
-    value: Any = text
-    if kinds[:1] != [str]:
-        with suppress(ValueError):
-            value = json.loads({"True": "true", "False": "false"}.get(text, text))
-    return _one(parameter.name, kinds[0], value) if kinds and value is not None else value
-
-
-def _one(name: str, kind: type, value: Any) -> Any:
-    value = value.item() if getattr(value, "shape", None) == () else value
-    if kind is bool and isinstance(value, bool):
-        return value
-    # A class, a sheet or a column may well be named by a number.
-    if kind is str and isinstance(value, str | os.PathLike | Integral):
-        return str(value)
-    if name == "missing" and isinstance(value, float):
-        return str(value)
-    wanted = {int: Integral, float: Real}.get(kind)
-    fits = wanted and isinstance(value, wanted) and not isinstance(value, bool)
-    if fits and (kind is int or math.isfinite(value)):
-        return kind(value)
-    takes = {bool: "true or false", str: "text", int: "a whole number", float: "a finite number"}
-    shown = quoted(value) if isinstance(value, str | Real) else type(value).__name__
-    raise InputError(f"{flag(name)} takes {takes[kind]}, not {shown}")

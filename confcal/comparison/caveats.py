@@ -2,8 +2,9 @@
 
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
-from confcal.analysis.settings import RunSettings, flag
+from confcal.analysis.settings import RunSettings
 from confcal.comparison import left_out, pairing
+from confcal.core.errors import flag
 from confcal.core.text import Finding, counted
 
 # Test sets get small repairs. Past this share of the items, a difference between them is serious.

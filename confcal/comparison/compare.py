@@ -7,13 +7,13 @@ import pandas as pd
 from confcal import tasks
 from confcal.analysis.loading import AnyRun, given
 from confcal.analysis.result import glossary
-from confcal.analysis.settings import RunOptions, RunSettings, flag
+from confcal.analysis.settings import RunOptions, RunSettings
 from confcal.comparison import metrics, pairing
 from confcal.comparison.analyse import analyse_change
 from confcal.comparison.figures import GatedRun
 from confcal.comparison.systems import analyse_systems
 from confcal.core.calls import OUTCOMES, PART_OF, direction, outcome_codes, usual_cluster
-from confcal.core.errors import InputError
+from confcal.core.errors import InputError, flag
 from confcal.core.memory import recall
 from confcal.tasks.task import Task
 

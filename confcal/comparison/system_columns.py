@@ -7,10 +7,10 @@ import pandas as pd
 
 from confcal import formats, tasks
 from confcal.analysis.loading import Given
-from confcal.analysis.settings import RunSettings, flag
+from confcal.analysis.settings import RunSettings
 from confcal.core import columns
 from confcal.core.counted_rows import COUNT_NAMES
-from confcal.core.errors import InputError, in_file, listed, quoted
+from confcal.core.errors import InputError, flag, in_file, listed, quoted
 
 _CONFIDENCE_WORDS = {"confidence", "conf"}
 _ANSWER_WORDS = {"prediction", "pred", "answer", "label", "correct"}

@@ -13,7 +13,7 @@ from confcal.analysis.draft import log
 from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.loading import AnyRun, Given, given
 from confcal.analysis.result import Analysis, findings_table, inputs
-from confcal.analysis.settings import RunOptions, flag
+from confcal.analysis.settings import RunOptions
 from confcal.comparison import system_findings
 from confcal.comparison.analyse import MOST_SLICES
 from confcal.comparison.caveats import SERIOUS, other_settings
@@ -25,7 +25,7 @@ from confcal.comparison.together import stacked, told_apart
 from confcal.core import grouping
 from confcal.core.arrays import divide
 from confcal.core.calls import MISSED, SPURIOUS
-from confcal.core.errors import InputError
+from confcal.core.errors import InputError, flag
 from confcal.core.estimates import total
 
 _FOR_ONE_RUN = ("signal", "each", "gate", "bands", "steps")

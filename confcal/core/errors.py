@@ -92,3 +92,8 @@ def suggestion(name: str, known: Iterable[object]) -> str:
     """' (did you mean …?)' where one known name is near, else nothing."""
     near = get_close_matches(name, [str(each) for each in known], n=1)
     return f" (did you mean {quoted(near[0])}?)" if near else ""
+
+
+def flag(name: str) -> str:
+    """An option as the command line spells it."""
+    return "--" + name.replace("_", "-")

@@ -16,11 +16,11 @@ from confcal.analysis.chapter import Chapter
 from confcal.analysis.gate_findings import the_gate
 from confcal.analysis.result import Analysis, file_name
 from confcal.analysis.run import Run
-from confcal.analysis.settings import PATHS, flag
+from confcal.analysis.settings import PATHS
 from confcal.comparison import chapters as change_chapters
 from confcal.comparison.advice import advise
 from confcal.core.columns import Table, as_frame
-from confcal.core.errors import InputError, listed, quoted, suggestion
+from confcal.core.errors import InputError, flag, listed, quoted, suggestion
 from confcal.core.labels import Column
 from confcal.core.memory import is_memory
 from confcal.core.text import counted, plural

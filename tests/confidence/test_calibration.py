@@ -49,7 +49,10 @@ def test_the_isotonic_fit_and_the_decomposition_match_scikit_learn(n, digits):
     right = rng.random(n) < confidence**2
     calls, fit = judged(confidence, right), IsotonicRegression().fit(confidence, right)
     ours, probes = cc.recalibrate(calls, method="isotonic", folds=0), rng.uniform(0.1, 0.9, 99)
-    np.testing.assert_allclose(ours(probes), fit.predict(probes), atol=1e-9)
+    # A map's end that would be certain gets one call of the other kind.
+    ends = [x for x in (confidence.min(), confidence.max()) if fit.predict([x])[0] in (0, 1)]
+    doubted = IsotonicRegression().fit([*confidence, *ends], [*right, *1 - fit.predict(ends)])
+    np.testing.assert_allclose(ours(probes), doubted.predict(probes), atol=1e-9)
     brier, fitted = (brier_score_loss(right, x) for x in (confidence, fit.predict(confidence)))
     expected = [brier, brier - fitted, right.var() - fitted]
     found = figures(calls)[["brier", "miscalibration", "discrimination"]]

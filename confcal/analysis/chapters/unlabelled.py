@@ -12,11 +12,11 @@ from confcal.analysis.chapters.signals import on_the_saved_gate
 from confcal.analysis.missing_labels import label_option
 from confcal.analysis.result import Analysis
 from confcal.analysis.run import Run
-from confcal.analysis.settings import flag
 from confcal.confidence.bands import distribution
 from confcal.confidence.coverage import answers, coverage
 from confcal.confidence.tally.tables import Sliced, analysed
 from confcal.core.calls import MISSED, SILENT
+from confcal.core.errors import flag
 from confcal.core.grouping import slice_names
 from confcal.core.labels import CI, COUNT, GATE, LIMITS, Column, Words
 from confcal.core.text import Finding, counted, exact, measured, percent, plural

@@ -15,13 +15,13 @@ from confcal.analysis.gates.study import RISK, Fitted, Study
 from confcal.analysis.loading import AnyRun, given, loaded
 from confcal.analysis.result import Analysis, findings_table, inputs, records, versions
 from confcal.analysis.run import Run
-from confcal.analysis.settings import RunOptions, RunSettings, flag
+from confcal.analysis.settings import RunOptions, RunSettings
 from confcal.confidence.combining import Judged, Lookup, looked_up
 from confcal.confidence.gate_sweep import price_gate, with_rounded
 from confcal.core import columns, grouping
 from confcal.core.arrays import Floats
 from confcal.core.calls import direction, usual_cluster
-from confcal.core.errors import InputError, quoted
+from confcal.core.errors import InputError, flag, quoted
 from confcal.core.memory import recall
 
 MOST_LEVELS = 5000

@@ -12,13 +12,12 @@ import pandas as pd
 
 from confcal.analysis.gates import reading
 from confcal.analysis.gates.reading import Reading
-from confcal.analysis.settings import flag
 from confcal.confidence.combining import Lookup, looked_up
 from confcal.confidence.tally import Tally
 from confcal.core import columns, saved_files
 from confcal.core.arrays import Bools, Floats
 from confcal.core.columns import Table
-from confcal.core.errors import InputError, quoted
+from confcal.core.errors import InputError, flag, quoted
 from confcal.core.memory import remember
 from confcal.core.text import printable
 from confcal.tasks.task import Scored

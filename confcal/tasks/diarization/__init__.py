@@ -73,6 +73,7 @@ SECTIONS = (
         "Speakers are paired one to one so that they share the most time. A speaker without a "
         "partner is never counted as right. Times are scored seconds.",
         shows_items=True,
+        most_rows=MOST_SPEAKERS,
     ),
 )
 
