@@ -198,8 +198,6 @@ def reliability(
     """
 
     def rows(tally: Tally) -> dict[str, Any]:
-        from scipy.optimize import isotonic_regression
-
         names = ("confidence", "n", "fitted", "band_low", "band_high")
         if not are_probabilities(tally):
             return {name: np.empty(0, dtype=int if name == "n" else float) for name in names}
@@ -213,6 +211,8 @@ def reliability(
         draws = _calibrated_draws(tally, lows, n, promised, np.zeros(len(n)), seed)
         band = np.full((2, len(n)), np.nan)
         if not np.isnan(draws).any():
+            from scipy.optimize import isotonic_regression
+
             fits = [isotonic_regression(each, weights=n).x for each in draws[:400]]
             band = np.quantile(fits, [0.025, 0.975], axis=0)
         return dict(zip(names, (means, n, fitted, *band), strict=True))

@@ -35,11 +35,12 @@ class Auroc:
 
     def bounds(self) -> tuple[float, float]:
         """The outer bounds of the logit and Newcombe 95% intervals."""
-        from scipy.optimize import brentq
-
         area = self.value
         if np.isnan(area * self.inflation):
             return np.nan, np.nan
+        # This takes 0.15 s, which a run with no confidences is spared.
+        from scipy.optimize import brentq
+
         degrees = min(self.right, self.wrong) - 1 if self.degrees is None else self.degrees
         t = float(intervals.t_quantile(degrees, intervals.ALPHA / 2))
         z = float(special.ndtri(intervals.ALPHA / 2)) if self.degrees is None else t

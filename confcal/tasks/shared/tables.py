@@ -64,10 +64,11 @@ def cloud(
     The grid is the finest that keeps within MOST_POINTS, so a small run shows every item.
     `place` gives where values stand along its sides.
     """
-    both = place(np.array([true, given]))
-    low, high = both.min(initial=np.inf), both.max(initial=-np.inf)
-    side = 1024
-    x, y = np.minimum((both - low) / (high - low if high > low else 1) * side, side - 1).astype(int)
+    both, side = [place(true), place(given)], 1024
+    low, high = min(x.min(initial=np.inf) for x in both), max(x.max(initial=-np.inf) for x in both)
+    width = high - low if high > low else 1
+    x, y = (np.minimum((each - low) / width * side, side - 1).astype(np.int16) for each in both)
+    del both
     n, sums = sizes.astype(float), [true * sizes, given * sizes]
     kinds = np.broadcast_to(kinds, len(x)).astype(int)
     while True:
