@@ -17,8 +17,8 @@ from unicodedata import normalize
 from cyclopts import App, CycloptsError, Parameter
 
 from confcal import __version__, tasks
-from confcal.analysis.settings import RunSettings, flag
-from confcal.core.errors import InputError
+from confcal.analysis.settings import RunSettings
+from confcal.core.errors import InputError, flag
 
 app = App(
     name="confcal",
