@@ -23,6 +23,7 @@ from confcal.core.counted_rows import COUNT_NAMES
 from confcal.core.errors import InputError, flag, in_file, listed, quoted
 from confcal.core.ids import id_names, item_ids
 from confcal.core.memory import recall
+from confcal.core.threads import threaded
 from confcal.tasks.shared.truths import marked
 from confcal.tasks.task import Scored, UnscannableError
 
@@ -86,7 +87,12 @@ class Inputs:
             (settings.reference[0], settings.reference_format or settings.format),
             (settings.run, settings.format),
         ]
-        return [self._read(path, format=form, sheet=settings.sheet).frame for path, form in sides]
+
+        def read(side: tuple[str, str | None]) -> pd.DataFrame:
+            return self._read(side[0], format=side[1], sheet=settings.sheet).frame
+
+        # Splitting the two files is over half of a long diarization's time.
+        return threaded(read, sides)
 
     @cached_property
     def scan(self) -> formats.Scan | None:

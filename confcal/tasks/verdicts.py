@@ -128,17 +128,18 @@ def _unlisted(
     """The table with one text in each truth and prediction, and each truth's list of texts."""
     frame, answers = frame.copy(deep=False), None
     if "prediction" in named:
-        answers = columns.texts(column := frame[named["prediction"]]).to_pylist()
-        if lists := text_lists(pd.Series(answers, dtype="str")):
+        answers = pd.Series(columns.texts(column := frame[named["prediction"]]), dtype="str")
+        if lists := text_lists(answers):
             pairs = zip(lists, answers, strict=True)
-            answers = [text if len(each) > 1 else next(iter(each), None) for each, text in pairs]
-        frame[column.name] = pd.array(answers, dtype="str")
+            lone = [text if len(each) > 1 else next(iter(each), None) for each, text in pairs]
+            answers = pd.Series(lone, dtype="str")
+        frame[column.name] = answers.array
     if "truth" not in named:
         return frame, None
     truths = frame[named["truth"]]
     flat, sizes = truths, np.ones(len(frame), dtype=int)
     if lists := text_lists(truths):
-        if answers and not columns.holds_lists(truths):
+        if answers is not None and not columns.holds_lists(truths):
             # An answer that repeats the whole text shows that the list itself was asked for.
             rows = zip(lists, columns.texts(truths).to_pylist(), answers, strict=True)
             lists = [[text] if text == answer else each for each, text, answer in rows]
@@ -147,6 +148,9 @@ def _unlisted(
     flat = pd.Series(columns.texts(flat), flat.index, "str", flat.name)
     flat = settle(flat.to_frame(), labels=[truths.name]).iloc[:, 0].fillna("").str.strip()
     texts, ends = flat.tolist(), sizes.cumsum().tolist()
+    if not lists:
+        frame[truths.name] = flat.mask(flat == "").array
+        return frame, pd.Series([[text] if text else [] for text in texts], frame.index, object)
     choices = [[*filter(None, texts[a:b])] for a, b in zip([0, *ends], ends, strict=False)]
     frame[truths.name] = pd.array([" | ".join(each) or None for each in choices], dtype="str")
     return frame, pd.Series(choices, frame.index, object)

@@ -277,7 +277,7 @@ def test_log_probabilities_are_read_as_pytorch_prints_them(cell):
 
 
 def test_the_quick_test_parts_no_texts_that_some_options_spell_alike():
-    rng, alike = random.Random(0), 0
+    rng, alike = random.Random(0), []
     pieces = [*"0015.,-+ _/eEaAßé$", "00", "000", "SS", "e3", "−"]
     for case, marks in ((False, False), (True, False), (False, True), (True, True)):
         firsts = {}
@@ -286,6 +286,7 @@ def test_the_quick_test_parts_no_texts_that_some_options_spell_alike():
             first = firsts.setdefault(
                 spelled(text, ignore_case=case, strip_punctuation=marks), text
             )
-            assert may_match(first, text)
-            alike += first != text
-    assert alike > 1000 and not may_match("room 12", "room 21")
+            alike += [(first, text)] * (first != text)
+    pairs = pd.DataFrame([*alike, ("room 12", "room 21")])
+    assert len(alike) > 1000
+    assert may_match(pairs[0], pairs[1]).tolist() == [True] * len(alike) + [False]

@@ -4,7 +4,7 @@ This task uses only confcal's public names, as a user's own would.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -109,24 +109,27 @@ def _judged(
     spell = cache(spelled)
 
     def equal(truths: list[str], answer: str, case: bool, marks: bool) -> bool:
-        how = partial(
-            spell, ignore_case=case or ignore_case, strip_punctuation=marks or strip_punctuation
-        )
-        return how(answer) in map(how, truths)
+        how = {"ignore_case": case or ignore_case, "strip_punctuation": marks or strip_punctuation}
+        return spell(answer, **how) in [spell(each, **how) for each in truths]
 
     def needs(truths: list[str], answer: str) -> str | None:
-        if answer in truths:
-            return ""
-        if not (truths := [each for each in truths if may_match(each, answer)]):
-            return None
         if equal(truths, answer, False, False):
             return ""
         if not equal(truths, answer, True, True):
             return None
         return next(name for name, how in _EXCUSES.items() if equal(truths, answer, *how))
 
-    answers = table[prediction].fillna("").tolist()
-    found = pd.Series(map(needs, table[truth], answers), table.index, "str")
+    # Most answers are a truth to the letter, or nothing like one. Only the rest are respelled.
+    truths = table[truth].reset_index(drop=True)
+    answers = table[prediction].fillna("").reset_index(drop=True)
+    each = truths.explode().dropna().astype("str")
+    given = answers[each.index]
+    found = pd.Series(None, truths.index, object)
+    found[each.index[each == given]] = ""
+    unlike = found[each.index].isna()
+    rows = each.index[unlike][may_match(each[unlike], given[unlike])].unique()
+    found[rows] = list(map(needs, truths[rows].tolist(), answers[rows].tolist()))
+    found = found.astype("str").set_axis(table.index)
     return table.assign(correct=found == "", right_with=found.mask(found == ""))
 
 

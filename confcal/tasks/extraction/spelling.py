@@ -4,6 +4,8 @@ import re
 import unicodedata
 from decimal import Decimal
 
+import pandas as pd
+
 # Each way to write a number, and how to make it plain. `007` is none of them, as it may be an id.
 _NUMBERS: tuple[tuple[re.Pattern[str], dict[str, str | None]], ...] = (
     (re.compile(r"(0|[1-9]\d*)(\.\d*)?|\.\d+|[1-9](\.\d+)?[eE][+-]?\d{1,3}", re.ASCII), {}),
@@ -27,25 +29,22 @@ _GRADE = re.compile(r"[A-DO]{1,3}-\.?", re.IGNORECASE)
 # A ledger's negative amount. A plain (2), (2019) or (1,2) is more often something else.
 _BRACKETED = re.compile(r"\(([$€£¥₹]\d[\d.,]*|\d[\d.,]*(\.\d\d|[.,]\d{3}(,\d\d)?))\)\.?")
 _WITHIN_ID = re.compile(r"(?<=\d{3})-(?=\d{3})")
-_EXPONENT = re.compile(r"\d[eE][+-]?\d")
-# All that a spelling may add to plain ASCII, or drop from it.
-_PASSING = bytes(code for code in range(128) if not chr(code).isalnum()) + b"0"
+# What may be spelled in ways that `may_match` cannot foresee: beyond ASCII, or an exponent.
+_UNFORESEEN = r"[^\x00-\x7f]|[0-9][eE][+-]?[0-9]"
 
 
-def may_match(truth: str, answer: str) -> bool:
+def may_match(truths: pd.Series, answers: pd.Series) -> pd.Series:
     """False where no options could spell two texts alike, which is far quicker to see.
 
-    >>> may_match("1,200.50", "1200.5"), may_match("1e3", "1000"), may_match("Rome", "Paris")
-    (True, True, False)
+    >>> truths, answers = ["1,200.50", "1e3", "Rome"], ["1200.5", "1000", "Paris"]
+    >>> may_match(pd.Series(truths), pd.Series(answers)).tolist()
+    [True, True, False]
     """
-    both = f"{truth} {answer}"
-    if not both.isascii() or _EXPONENT.search(both):
-        return True
-    return _lasting(truth) == _lasting(answer)
-
-
-def _lasting(text: str) -> bytes:
-    return text.encode().lower().translate(None, _PASSING)
+    # A spelling may add or drop anything but letters and the digits from 1 to 9.
+    first, second = (
+        x.str.lower().str.replace("[^a-z1-9]+", "", regex=True) for x in (truths, answers)
+    )
+    return (first == second) | truths.str.contains(_UNFORESEEN) | answers.str.contains(_UNFORESEEN)
 
 
 def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
@@ -57,6 +56,8 @@ def spelled(text: str, *, ignore_case: bool, strip_punctuation: bool) -> str:
     """
     text = text.casefold() if ignore_case else text
     text = " ".join(unicodedata.normalize("NFC", text).replace("−", "-").split())
+    if text.replace(" ", "").isalpha():
+        return text
     if (number := _number(text)) is not None or not strip_punctuation:
         return number or text
     if _GRADE.fullmatch(text):
