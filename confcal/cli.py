@@ -234,7 +234,10 @@ def recalibrate(
             fit = recalibrate(load(settings).tally, method=method, seed=settings.seed)
     path = saving.save_map(fit.to_json(), settings, out)
     title = f"An out-of-fold test of the {fit.method} map on {fit.n:,} answers; lower is better"
-    terminal.print_table(terminal.console(), title, tables.cells(fit.evaluation))
+    brier = fit.evaluation.set_index("metric").loc["brier"]
+    no_gain = brier["before"] <= brier["after"]
+    note = "The confidence as it is does no worse than this map." if no_gain else ""
+    terminal.print_table(terminal.console(), title, tables.cells(fit.evaluation), note)
     print(path)
 
 

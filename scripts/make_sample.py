@@ -10,14 +10,14 @@ from playwright.sync_api import sync_playwright
 import confcal as cc
 
 ROOT = Path(__file__).parents[1]
-WIDTH, HEIGHT = 780, 730
+WIDTH, HEIGHT = 780, 715
 
 
 def main() -> None:
-    """Report on the bundled key run, and picture its findings beside its gate."""
+    """Report on the bundled key run, and picture its advice beside its gate."""
     sample = ROOT / "reports" / "sample.html"
     with tempfile.TemporaryDirectory() as folder:
-        options = {"name": "Loop keys 1.0", "min_precision": 0.55}
+        options = {"name": "Loop keys 1.0", "threshold": 0.75}
         shutil.copyfile(cc.report(cc.examples.settings("key"), out=folder, **options), sample)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -26,7 +26,7 @@ def main() -> None:
         page.goto(sample.as_uri())
         page.wait_for_selector("html[data-drawn]", state="attached")
         views = [page.screenshot()]
-        page.evaluate("document.querySelector('.gate').scrollIntoView(); scrollBy(0, -24)")
+        page.evaluate("document.querySelector('.gate').scrollIntoView(); scrollBy(0, -6)")
         views.append(page.screenshot())
         sources = [f"data:image/png;base64,{base64.b64encode(view).decode()}" for view in views]
         images = "".join(f'<img width="{WIDTH}" src="{source}">' for source in sources)

@@ -178,3 +178,12 @@ def test_a_threshold_that_no_logarithm_could_reach_is_refused(confcal):
     Path("run.csv").write_text("confidence,correct\n-0.1,yes\n-2,no\n")
     status, _, err = confcal("score", "run.csv", "--logprob", "--threshold", "0.9")
     assert status == 2 and "a logarithm too" in err
+
+
+@pytest.mark.parametrize(("power", "said"), [(1, True), (4, False)])
+def test_a_map_that_does_not_help_is_said_not_to(confcal, power, said):
+    rng = np.random.default_rng(0)
+    confidence = rng.random(2000)
+    rows = zip(confidence, rng.random(2000) < confidence**power, strict=True)
+    Path("run.csv").write_text("confidence,correct\n" + "".join(f"{x},{y}\n" for x, y in rows))
+    assert ("does no worse than this map" in confcal("recalibrate", "run.csv")[1]) == said
