@@ -169,7 +169,9 @@ def just_reaching(tally: Tally, asked: list[Targets], weight: float) -> Floats:
         found = []
         for targets in asked:
             met = [seen[x] <= bar if x == "fpr" else seen[x] >= bar for x, bar in targets.items()]
-            found.append(scores[np.all(met, axis=0)][:: -1 if _strictest(targets) else 1][:1])
+            ordered = scores[np.all(met, axis=0)][:: -1 if _strictest(targets) else 1]
+            # A view would hold every block's scores in memory until the scan ends.
+            found.append(ordered[:1].copy())
         return found
 
     best = []
