@@ -20,7 +20,7 @@ from confcal.comparison.advice import advise
 from confcal.comparison.caveats import partial, unlike
 from confcal.comparison.figures import GATE_SCORE, GatedRun
 from confcal.comparison.findings import change_findings
-from confcal.comparison.opening import MOST_PAIRED
+from confcal.comparison.opening import MOST_PAIRED, SIDES
 from confcal.comparison.significance import Measured
 from confcal.comparison.together import stacked, told_apart
 from confcal.confidence.gate_sweep import price_gate, spurious_weight
@@ -34,7 +34,6 @@ from confcal.core.text import Finding, counted
 
 MOST_SLICES = 50
 NO_PAIRED_TEST = ("ece", "brier")
-SIDES = ("old", "new")
 
 
 def analyse_change(
@@ -90,11 +89,7 @@ def analyse_change(
     differing = unlike(runs, results, pairs)
     about = results[1].about | {
         "names": names,
-        "inputs": [
-            item | {"role": f"{side} {item['role']}"}
-            for side, each in zip(SIDES, results, strict=True)
-            for item in each.about["inputs"]
-        ],
+        "inputs": opened.inputs,
         "unpaired_because": pairs.why_not,
         "pairs": compared,
         "threshold": threshold,

@@ -17,6 +17,7 @@ from confcal.core import saved_files
 from confcal.core.arrays import divide
 from confcal.core.errors import InputError
 
+SIDES = ("old", "new")
 # Pairing holds both runs' rows in memory, at about 200 bytes a call.
 MOST_PAIRED = 10_000_000
 # These describe what a release gave and shipped with, so today's settings do not replace them.
@@ -29,6 +30,15 @@ class Opened(NamedTuple):
     runs: tuple[Run | None, ...]
     results: tuple[Analysis, ...]
     why_not: str | None
+
+    @property
+    def inputs(self) -> list[dict[str, str]]:
+        """Both sides' inputs, each with its side in front of its role."""
+        return [
+            item | {"role": f"{side} {item['role']}"}
+            for side, each in zip(SIDES, self.results, strict=True)
+            for item in each.about["inputs"]
+        ]
 
 
 def opened(sides: list[Given], judged_on: str | Path | None) -> Opened:
@@ -83,7 +93,7 @@ def _both(sides: list[Given]) -> Opened:
     loaded = iter(load_together(files, most_rows=MOST_PAIRED))
     runs = tuple(next(loaded) if result is None else None for result in saved)
     results = tuple(result or analysed(run) for run, result in zip(runs, saved, strict=True))  # type: ignore[arg-type]
-    left = [side for side, run in zip(("old", "new"), runs, strict=True) if run is None]
+    left = [side for side, run in zip(SIDES, runs, strict=True) if run is None]
     return Opened(runs, results, f"only the {left[0]} run's summary is left" if left else None)
 
 

@@ -17,7 +17,7 @@ from confcal.analysis.missing_labels import label_option, maybe_labels
 from confcal.analysis.result import Analysis, findings_table
 from confcal.analysis.run import Run
 from confcal.comparison import left_out, metrics
-from confcal.comparison.opening import Opened, opened
+from confcal.comparison.opening import SIDES, Opened, opened
 from confcal.comparison.together import stacked
 from confcal.comparison.unlabelled_findings import estimate_findings
 from confcal.confidence.coverage import answers, coverage
@@ -28,7 +28,6 @@ from confcal.core import columns, grouping, saved_files
 from confcal.core.calls import CORRECT, MISSED, WRONG
 from confcal.core.errors import InputError, quoted
 
-SIDES = ("old", "new")
 _OF_THE_LABELS = ("truth", "correct", "blank_truth", "prevalence", "no_truth_share")
 
 
@@ -138,11 +137,7 @@ def estimated(found: Opened, names: Sequence[str]) -> Analysis:
         tables["estimates"] = pd.DataFrame(rows)
     about: dict[str, Any] = after.about | {
         "names": list(names),
-        "inputs": [
-            item | {"role": f"{side} {item['role']}"}
-            for side, each in zip(SIDES, found.results, strict=True)
-            for item in each.about["inputs"]
-        ],
+        "inputs": found.inputs,
         "unlabelled": True,
         "lost_labels": not before.unlabelled,
         "unpaired_because": "a run has no labels",

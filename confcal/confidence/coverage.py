@@ -18,13 +18,9 @@ def answers(tally: Tally) -> Tally:
     return Tally((unjudged, *tally.by_outcome[1:]), aside, tally.sign)
 
 
-def _kept(counts: Any) -> tuple[Any, Any]:
-    return counts[0] + counts[1] + counts[2], counts[3] + counts[4] + counts[5]
-
-
 def coverage(tally: Tally, scores: Floats) -> dict[str, Any]:
     """The share of the answers with a confidence that a gate at each ascending score keeps."""
-    [rate] = uncertainty.at_gates(tally, scores, [_kept])
+    [rate] = uncertainty.at_gates(tally, scores, [uncertainty.coverage])
     low, high = rate.bounds()
     return {
         "threshold": tally.confidence(scores),

@@ -44,7 +44,7 @@ MEASURES = {
     "correct_kept": Measure("p_correct_kept", "loses more"),
 }
 _RATES: dict[str, uncertainty.Rate] = {
-    "coverage": lambda x: (x[0] + x[1] + x[2], x[3] + x[4] + x[5]),
+    "coverage": uncertainty.coverage,
     "precision": uncertainty.precision,
     "accuracy": lambda x: (x[3], x[3] + x[4]),
     "spurious_shown": lambda x: (x[2], x[5]),

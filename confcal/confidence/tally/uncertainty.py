@@ -22,6 +22,11 @@ def precision(counts: Any) -> tuple[Any, Any]:
     return counts[0], counts[0] + counts[1] + counts[2]
 
 
+def coverage(counts: Any) -> tuple[Any, Any]:
+    """Calls of every outcome, out of those at any score."""
+    return counts[0] + counts[1] + counts[2], counts[3] + counts[4] + counts[5]
+
+
 class Proportion(NamedTuple):
     """A rate at each of some thresholds or bands."""
 
