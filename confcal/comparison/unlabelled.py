@@ -80,7 +80,9 @@ def _opened_as_log(old: Given, new: Given) -> Opened | None:
     names = _names(new)
     label = getattr(new.settings, option) or option
     absent = not columns.places(pd.DataFrame(columns=pd.Index(names)), label)
-    if absent and maybe_labels(names, new.settings):
+    # A column that the labelled run has as well is not its labels under another name.
+    renamed = set(maybe_labels(names, new.settings)) if absent else set()
+    if renamed and (stored[0] or old.loaded or renamed - set(_names(old))):
         return None
     new = _having(new, names, ["id", "cluster", "has_truth", "correct", "count"])
     # A mix to price for is the labelled run's affair: the log's own is what is estimated.

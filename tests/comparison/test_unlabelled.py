@@ -81,6 +81,11 @@ def test_slicing_by_the_truth_leaves_a_run_its_labels():
     assert not cc.analyse(run, task="classification", by="truth").unlabelled
 
 
+def test_a_log_may_keep_another_tasks_truth_that_the_test_set_has_too():
+    log = FULL[["key", "key_strength", "true_bpm"]]
+    assert compared(log)["estimates"].equals(compared(LOG)["estimates"])
+
+
 def test_the_estimates_are_near_what_the_hidden_labels_show():
     found = estimates(compared(LOG))
     shown = FULL[FULL["key_strength"] >= 0.7]
