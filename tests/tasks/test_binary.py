@@ -181,3 +181,14 @@ def test_a_rare_prevalence_moves_the_ends_of_precisions_interval_by_bayes_too():
         np.testing.assert_allclose(rare[end], 0.001 * ratio / (0.001 * ratio + 0.999))
     chosen = cc.choose_gate(calls, min_precision=0.01, no_truth_share=0.999).iloc[0]
     assert chosen.status == "chosen" and chosen.precision_ci_low > 0.01
+
+
+@pytest.mark.parametrize("blanks", [0, 24])
+def test_the_average_precision_says_beside_it_how_many_it_leaves_out(blanks):
+    run = cc.example("binary")
+    run = run.assign(score=run.score.mask(run.index < blanks))
+    found = cc.analyse(run, task="binary", positive="malignant").findings
+    [detail] = [each.detail for each in found if each.topic == "answers"]
+    assert (
+        ("leaves out" in detail) == ("leaves out 24 items with no score" in detail) == bool(blanks)
+    )

@@ -86,6 +86,8 @@ def describe(metrics: Mapping[str, Any], scored: Scored) -> Finding:
         return Finding("answers", "undefined", headline, detail)
     figure = measured(area.value, area.ci_low, area.ci_high)
     detail += f" A random score would get about their share, {percent(prevalence.value, 1)}."
+    if unscored := prevalence.n - area.n:
+        detail += f" The average precision leaves out {counted(unscored, item)} with no score."
     return Finding("answers", "measured", f"Average precision is {figure}.", detail)
 
 
